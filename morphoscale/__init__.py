@@ -1,0 +1,1 @@
+"""Cell states, their dynamics and a hit list from label-free time-lapse screens."""

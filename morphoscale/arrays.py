@@ -1,0 +1,38 @@
+"""Names for the kinds of array that the rooms pass to each other, and how kernels are compiled."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias, TypeVar, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Ints: TypeAlias = NDArray[np.integer[Any]]
+Bools: TypeAlias = NDArray[np.bool_]
+
+Image: TypeAlias = NDArray[Any]
+"""One (y, x) plane as the camera gave it: 8-bit, 16-bit or float."""
+
+Labels: TypeAlias = NDArray[np.uint32]
+"""One (y, x) label image. 0 is background; labels need not be consecutive or small."""
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile with Numba: cached on disk, free of the GIL, and on one thread.
+
+    Dask supplies the parallelism. Numba's own can abort a process that calls it from two threads.
+    """
+    import numba
+
+    return cast(Function, numba.njit(nogil=True, cache=True, error_model="numpy")(function))
+
+
+def fast_kernel(function: Function) -> Function:
+    """A `kernel` whose sums may be reordered, so that they vectorise. NaN keeps its meaning."""
+    import numba
+
+    flags = {"reassoc", "contract", "arcp", "nsz"}
+    compile_ = numba.njit(nogil=True, cache=True, error_model="numpy", fastmath=flags)
+    return cast(Function, compile_(function))

@@ -1,0 +1,19 @@
+"""The one key that every table and image shares: plate, well, field, frame and label."""
+
+from typing import NamedTuple
+
+KEY_COLUMNS = ("plate", "well", "field", "frame", "label")
+
+
+class FieldKey(NamedTuple):
+    """One field of view: the unit in which work is done and stored."""
+
+    plate: str
+    """Any text; "1" if the plate has no name."""
+    well: str
+    """Row letters and a column of at least two digits: "B02"."""
+    field: int
+    """Counted from 1."""
+
+    def __str__(self) -> str:
+        return f"plate {self.plate}, well {self.well}, field {self.field}"
