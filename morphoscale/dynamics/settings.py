@@ -1,0 +1,31 @@
+"""Settings of the states, and of what is reported about them."""
+
+from typing import Annotated, Self
+
+from pydantic import Field, PositiveInt, StringConstraints, model_validator
+
+from morphoscale.section import Section
+
+MAX_STATES = 20
+
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=80)]
+
+
+class StateSettings(Section):
+    """States are numbered from 1, commonest first. Changing these redoes only the analysis."""
+
+    count: int | None = Field(default=None, ge=1, le=MAX_STATES)
+    """How many states to find, before any merging. By default the spectrum decides."""
+    merge: tuple[Annotated[tuple[PositiveInt, ...], Field(min_length=2)], ...] = ()
+    """Groups of states to treat as one, such as [[2, 4]]. A group keeps its lowest number."""
+    names: dict[PositiveInt, Name] = Field(default_factory=dict)
+    """Names by state number, such as {1 = "round", 2 = "spread"}."""
+
+    @model_validator(mode="after")
+    def _each_state_and_name_once(self) -> Self:
+        merged = [state for group in self.merge for state in group]
+        if len(set(merged)) < len(merged):
+            raise ValueError("states.merge lists a state twice: put it in one group")
+        if len(set(self.names.values())) < len(self.names):
+            raise ValueError("states.names gives two states one name: use states.merge for that")
+        return self

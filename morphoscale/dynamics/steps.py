@@ -1,0 +1,58 @@
+"""Pairs of rows that show one cell at two times, and the families that links make.
+
+`previous[i]` is the row of cell i's parent in the frame just before, or -1. Rows are sorted by
+frame, so a parent's row comes before its children's.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from morphoscale.arrays import Bools, Floats, Ints
+
+
+@dataclass(frozen=True)
+class Steps:
+    """Row `end[k]` is the cell of row `start[k]`, or its descendant, a fixed lag later."""
+
+    start: Ints
+    end: Ints
+    weight: Floats
+    """Split among the daughters at each division, so that shared history counts once."""
+
+    def __len__(self) -> int:
+        return len(self.start)
+
+    def where(self, keep: Bools | Ints) -> "Steps":
+        return Steps(self.start[keep], self.end[keep], self.weight[keep])
+
+
+def steps_at_lag(previous: Ints, lag: int = 1, usable: Bools | None = None) -> Steps:
+    """Every step of `lag` frames whose two ends are `usable`, such as rows that end a snippet."""
+    children = _count_children(previous)
+    end = np.arange(len(previous)) if usable is None else np.flatnonzero(usable)
+    start, weight = end, np.ones(len(end))
+    for _ in range(lag):
+        linked = previous[start] >= 0
+        start, end = previous[start[linked]], end[linked]
+        weight = weight[linked] / children[start]
+    steps = Steps(start, end, weight)
+    return steps if usable is None else steps.where(usable[start])
+
+
+def lineage_roots(previous: Ints) -> Ints:
+    """For each row, the first row of its lineage. Sisters have the same."""
+    root = np.where(previous >= 0, previous, np.arange(len(previous)))
+    while not np.array_equal(root, further := root[root]):
+        root = further
+    return root
+
+
+def track_roots(previous: Ints) -> Ints:
+    """For each row, the first row of its track: a run of links with no division inside."""
+    only_child = (previous >= 0) & (_count_children(previous)[previous] == 1)
+    return lineage_roots(np.where(only_child, previous, -1))
+
+
+def _count_children(previous: Ints) -> Ints:
+    return np.bincount(previous[previous >= 0], minlength=len(previous))
