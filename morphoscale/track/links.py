@@ -1,0 +1,52 @@
+"""What follows from the parent links of one field, whose rows are sorted by (frame, label)."""
+
+import numpy as np
+
+from morphoscale.arrays import Ints, kernel
+
+
+def previous_rows(frame: Ints, label: Ints, parent_frame: Ints, parent_label: Ints) -> Ints:
+    """The row of each cell's parent if that is in the frame just before, else -1."""
+    keys, wanted = _keys(frame, label), _keys(parent_frame, parent_label)
+    rows = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
+    return np.where((keys[rows] == wanted) & (parent_frame + 1 == frame), rows, -1)
+
+
+def history_lengths(previous: Ints) -> Ints:
+    """The number of consecutive frames in each cell's history, its own included."""
+    return _history_lengths(np.array(previous, np.int64))
+
+
+def track_ids(parent: Ints) -> Ints:
+    """Number the tracks from 1, given each cell's parent row (-1: none).
+
+    An only child continues its parent's track, also across a gap. Sisters start their own.
+    """
+    children = np.bincount(parent[parent >= 0], minlength=len(parent))
+    return _number_tracks(np.where(children[parent] == 1, parent, -1).astype(np.int64))
+
+
+def _keys(frame: Ints, label: Ints) -> Ints:
+    return (np.asarray(frame, np.int64) << 32) + np.asarray(label, np.int64)
+
+
+@kernel
+def _history_lengths(previous: Ints) -> Ints:
+    lengths = np.ones(len(previous), np.int64)
+    for row in range(len(previous)):
+        if previous[row] >= 0:
+            lengths[row] += lengths[previous[row]]
+    return lengths
+
+
+@kernel
+def _number_tracks(continues: Ints) -> Ints:
+    ids = np.empty(len(continues), np.int64)
+    started = 0
+    for row in range(len(continues)):
+        if continues[row] >= 0:
+            ids[row] = ids[continues[row]]
+        else:
+            started += 1
+            ids[row] = started
+    return ids
