@@ -58,3 +58,31 @@ def held_out_likelihood(training: Floats, held_out: Floats) -> Likelihood:
         unseen=float(held_out[training == 0].sum()) / total,
         n_steps=total,
     )
+
+
+def eigenvalues(transitions: Floats) -> Floats:
+    """The moduli of the eigenvalues of a matrix or a stack, largest first: 1, then the rest."""
+    return np.asarray(np.sort(np.abs(np.linalg.eigvals(transitions)))[..., ::-1])
+
+
+def implied_timescales(transitions: Floats, lag: int) -> Floats:
+    """How many frames each process takes to fade by 1/e, slowest first; infinite if it never does.
+
+    In a Markov chain they do not depend on the lag.
+    """
+    moduli = eigenvalues(transitions)[..., 1:]
+    with np.errstate(divide="ignore"):
+        return np.where(moduli < 1 - 1e-12, -lag / np.log(moduli), np.inf)
+
+
+def chapman_kolmogorov(counts: Floats) -> tuple[Floats, Floats]:
+    """The predicted and the observed chances of being in the same state 1, 2, ... lags later.
+
+    `counts` is (..., multiples of the lag, from, to); both results are (..., multiples, state).
+    """
+    observed = transition_matrix(counts)
+    powers = [
+        np.linalg.matrix_power(observed[..., 0, :, :], multiple + 1)
+        for multiple in range(counts.shape[-3])
+    ]
+    return np.einsum("...ii->...i", np.stack(powers, axis=-3)), np.einsum("...ii->...i", observed)
