@@ -1,0 +1,206 @@
+"""Runs lazy graphs on a cluster, a bounded window of them at a time."""
+
+import errno
+import time
+import uuid
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from queue import Empty, SimpleQueue
+from typing import Any, Generic, TypeVar
+
+import dask
+from dask.delayed import Delayed, delayed
+from distributed import Client, Future
+
+from morphoscale.engine.connect import connect
+from morphoscale.engine.progress import Progress
+from morphoscale.engine.settings import ClusterSettings
+from morphoscale.engine.task import Needs, Task, execute
+from morphoscale.engine.workers import Workers, check_workers, wait_for_workers
+from morphoscale.errors import InputError, MorphoscaleError
+
+Key = TypeVar("Key")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_RETRIES = 1
+_POLL_S = 1.0
+
+
+@dataclass
+class Outcome(Generic[Key]):
+    """What became of one graph: its last task's result, or the first error."""
+
+    key: Key
+    tasks: Sequence[Task]
+    pending: set[Future] = field(default_factory=set)
+    result: Any = None
+    error: BaseException | None = None
+
+
+class Engine:
+    """The cluster starts on first use, so a run with nothing to do never starts one."""
+
+    def __init__(
+        self,
+        settings: ClusterSettings,
+        progress: Progress,
+        needs: Needs = Needs(),  # noqa: B008 - frozen
+        client: Client | None = None,
+    ) -> None:
+        self.settings = settings
+        self.progress = progress
+        self.seconds: Counter[str] = Counter()
+        self._needs = needs
+        self._given_client = client
+        self._exit = ExitStack()
+        self._warm_up: Future | None = None
+
+    def __enter__(self) -> "Engine":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._warm_up = None
+        self._exit.close()
+
+    @cached_property
+    def client(self) -> Client:
+        client = self._given_client or self._exit.enter_context(connect(self.settings))
+        wait_for_workers(client, self.settings, self.progress)
+        check_workers(client, self._needs)
+        return client
+
+    @cached_property
+    def has_gpu(self) -> bool:
+        """Whether tasks may ask for a GPU. Decided once, so a run never changes device."""
+        return self.settings.device != "cpu" and Workers.of(self.client).can_take(gpu=True)
+
+    def map(
+        self,
+        stage: str,
+        function: Callable[..., Result],
+        items: Iterable[Item],
+        *shared: object,
+        unit: str = "fields",
+        gpu: bool = False,
+    ) -> Iterator[Result]:
+        """Yield `function(item, *shared)` for each item, in the items' order.
+
+        Nothing runs until the results are asked for. `shared` travels with every task, so keep
+        it small: a task reads a model from the store.
+        """
+        graphs = {
+            index: [Task(stage, partial(function, item, *shared), unit=unit, gpu=gpu)]
+            for index, item in enumerate(items)
+        }
+        ahead: dict[int, Result] = {}
+        wanted = 0
+        for outcome in self.run(graphs):
+            if outcome.error:
+                raise outcome.error
+            ahead[outcome.key] = outcome.result
+            while wanted in ahead:
+                yield ahead.pop(wanted)
+                wanted += 1
+
+    def call(
+        self, stage: str, function: Callable[..., Result], *args: object, gpu: bool = False
+    ) -> Result:
+        """Run one task on a worker and return its result."""
+        task = Task(stage, partial(function, *args), unit="steps", gpu=gpu)
+        (outcome,) = self.run({stage: [task]})
+        if outcome.error:
+            raise outcome.error
+        return outcome.result  # type: ignore[no-any-return]
+
+    def warm_up(self, function: Callable[[], object]) -> None:
+        """Start compiling on one worker, beside the work that comes next."""
+        placement = Workers.of(self.client).placement(gpu=False)
+        self._warm_up = self.client.submit(function, pure=False, priority=1, **placement)
+
+    def call_warm(
+        self, stage: str, function: Callable[..., Result], *args: object, gpu: bool = False
+    ) -> Result:
+        """As `call`, once `warm_up` has finished, so that nothing is compiled twice."""
+        if self._warm_up:
+            self._warm_up.exception()  # a real fault will come up again in the call
+        return self.call(stage, function, *args, gpu=gpu)
+
+    def run(self, graphs: Mapping[Key, Sequence[Task]]) -> Iterator[Outcome[Key]]:
+        """Run graphs, each a list in dependency order, and yield each when it has ended.
+
+        An error ends its own graph. Refused input and a full disk end them all, and are raised.
+        """
+        for tasks in graphs.values():
+            for task in tasks:
+                self.progress.expect(task.stage, task.units, task.unit)
+        waiting = [Outcome(key, tasks) for key, tasks in reversed(list(graphs.items())) if tasks]
+        running: dict[Future, tuple[Outcome[Key], Task]] = {}
+        finished: SimpleQueue[Future] = SimpleQueue()
+        n_open, checked, stranded_since = 0, -_POLL_S, None
+        try:
+            while waiting or running:
+                if time.monotonic() - checked >= _POLL_S:
+                    workers, checked = Workers.of(self.client), time.monotonic()
+                    tasks = [task for _, task in running.values()]
+                    stranded_since = self._stranded(workers, tasks, stranded_since)
+                while waiting and n_open < workers.window:
+                    outcome = waiting.pop()
+                    for future, task in self._submit(outcome.tasks, workers):
+                        running[future] = outcome, task
+                        outcome.pending.add(future)
+                        future.add_done_callback(finished.put)
+                    n_open += 1
+                with suppress(Empty):
+                    future = finished.get(timeout=_POLL_S)
+                    outcome, task = running.pop(future)
+                    self._collect(future, task, outcome)
+                    if not outcome.pending:
+                        n_open -= 1
+                        yield outcome
+        finally:
+            if running and self.client.status == "running":
+                self.client.cancel(list(running))
+
+    def _submit(self, tasks: Sequence[Task], workers: Workers) -> Iterable[tuple[Future, Task]]:
+        # Annotated `delayed` objects keep their resources; fused array graphs lose them.
+        nodes: dict[Task, Delayed] = {}
+        for task in tasks:
+            with dask.annotate(retries=_RETRIES, **workers.placement(gpu=task.gpu)):
+                nodes[task] = delayed(partial(execute, task.call, self._needs), name=task.stage)(
+                    *(nodes[earlier] for earlier in task.after),
+                    dask_key_name=f"{task.stage}-{uuid.uuid4().hex}",
+                )
+        futures = self.client.compute(list(nodes.values()), optimize_graph=False)
+        return zip(futures, tasks, strict=True)
+
+    def _collect(self, future: Future, task: Task, outcome: Outcome[Key]) -> None:
+        outcome.pending.remove(future)
+        try:
+            result, seconds = future.result()
+        except Exception as error:
+            is_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+            if is_full or isinstance(error, InputError):
+                raise
+            outcome.error = outcome.error or error
+            return
+        if task is outcome.tasks[-1]:
+            outcome.result = result
+        self.seconds[task.stage] += seconds
+        self.progress.advance(task.stage, task.units)
+
+    def _stranded(self, workers: Workers, tasks: list[Task], since: float | None) -> float | None:
+        """Since when some task has had no worker to take it. Dask alone would wait for ever."""
+        lacking = [task for task in tasks if not workers.can_take(gpu=task.gpu)]
+        if not lacking:
+            return None
+        since = since or time.monotonic()
+        if time.monotonic() - since > self.settings.wait_s:
+            raise MorphoscaleError(
+                f"No {'GPU ' if lacking[0].gpu else ''}worker has been there to {lacking[0].stage} "
+                f"for {self.settings.wait_s:g} s. Start one and run the same command to go on."
+            )
+        return since

@@ -1,0 +1,108 @@
+"""A cluster on this machine: a worker for each core and one for each GPU, on loopback only."""
+
+import logging
+import os
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.machinery import ModuleSpec
+
+import dask.config
+from dask.system import CPU_COUNT
+from distributed import Client, LocalCluster
+from distributed.system import MEMORY_LIMIT
+
+from morphoscale.engine.settings import ClusterSettings
+from morphoscale.errors import InputError
+
+_WORKER_BYTES = 2 * 2**30
+
+WORKER_ENVIRONMENT = {
+    # Dask's own malloc setting hands every frame-sized temporary back to the system, and the
+    # page faults that follow make array code two to five times slower.
+    "MALLOC_TRIM_THRESHOLD_": str(256 * 2**20),
+    "MALLOC_MMAP_THRESHOLD_": str(32 * 2**20),
+    "MALLOC_ARENA_MAX": "1",
+    "NUMBA_NUM_THREADS": "1",
+    "OMP_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+}
+
+
+def visible_gpus(settings: ClusterSettings) -> list[str]:
+    """The GPUs that torch can use here, as values for CUDA_VISIBLE_DEVICES."""
+    # Importing torch takes seconds, which a machine with no NVIDIA driver is spared.
+    if settings.device == "cpu" or (settings.device == "auto" and not shutil.which("nvidia-smi")):
+        return []
+    import torch
+
+    count = torch.cuda.device_count()
+    listed = os.environ.get("CUDA_VISIBLE_DEVICES")
+    gpus = listed.split(",")[:count] if listed else [str(index) for index in range(count)]
+    if settings.device == "gpu" and not gpus:
+        raise InputError('cluster.device is "gpu", but torch finds no GPU on this machine.')
+    return gpus
+
+
+@contextmanager
+def local_client(settings: ClusterSettings) -> Iterator[Client]:
+    gpus = visible_gpus(settings)
+    affordable = min(CPU_COUNT, MEMORY_LIMIT // _WORKER_BYTES) - len(gpus)
+    config = {
+        "distributed.nanny.pre-spawn-environ": WORKER_ENVIRONMENT,
+        "distributed.worker.profile.enabled": False,
+        # Compiling and pystackreg hold the GIL for long; a dead local worker is noticed anyway.
+        "distributed.scheduler.worker-ttl": None,
+        "distributed.comm.timeouts.connect": "300s",
+    }
+    with (
+        _spawning(),
+        dask.config.set(config),
+        LocalCluster(
+            n_workers=settings.workers or max(1, affordable),
+            threads_per_worker=1,
+            # Results live in the store, so there is nothing to spill, and a fit may use more
+            # than an even share of memory.
+            memory_limit=0,
+            # The dashboard's default address would listen on every interface.
+            host="127.0.0.1",
+            dashboard_address="127.0.0.1:0",
+            worker_dashboard_address="127.0.0.1:0",
+            scheduler_kwargs={"dashboard": False},
+            silence_logs=logging.CRITICAL,
+        ) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        _add_gpu_workers(cluster, gpus)
+        client.wait_for_workers(len(cluster.worker_spec), timeout=settings.wait_s)
+        yield client
+
+
+def _add_gpu_workers(cluster: LocalCluster, gpus: list[str]) -> None:
+    for gpu in gpus:
+        pinned = {"resources": {"GPU": 1}, "env": {"CUDA_VISIBLE_DEVICES": gpu}}
+        options = {**cluster.new_spec["options"], **pinned}
+        cluster.worker_spec[f"gpu-{gpu}"] = {**cluster.new_spec, "options": options}
+    cluster.scale(len(cluster.worker_spec))
+
+
+@contextmanager
+def _spawning() -> Iterator[None]:
+    """Keep the start of worker processes from touching the caller's program.
+
+    Dask copies the workers' environment into this process, so it is restored afterwards. And
+    multiprocessing runs the caller's script again in each worker, unless the main module is
+    named "__main__" in its spec: with that, a script needs no `if __name__` guard.
+    """
+    main = sys.modules["__main__"]
+    environment, spec = dict(os.environ), main.__spec__
+    main.__spec__ = ModuleSpec("__main__", None)
+    try:
+        yield
+    finally:
+        main.__spec__ = spec
+        for name in os.environ.keys() - environment.keys():
+            del os.environ[name]
+        os.environ.update(environment)

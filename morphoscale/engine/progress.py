@@ -1,0 +1,87 @@
+"""A progress bar for each stage, with its rate and the time left."""
+
+import time
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
+from datetime import timedelta
+from types import TracebackType
+from typing import Any
+
+from rich.console import Console
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+
+_REPORT_EVERY_S = 5
+_LOG_EVERY_S = 60
+
+
+@dataclass
+class Bar:
+    unit: str
+    total: int = 0
+    done: int = 0
+    started: float = field(default_factory=time.time)
+    updated: float = field(default_factory=time.time)
+
+    def __str__(self) -> str:
+        count = f"{self.done:,}/{self.total:,} {self.unit}"
+        if not self.done:
+            return count
+        elapsed = max(self.updated - self.started, 1e-3)
+        rate = self.done / elapsed
+        if self.done >= self.total:
+            return f"{count}, {rate:.3g}/s, took {timedelta(seconds=round(elapsed))}"
+        left = timedelta(seconds=round((self.total - self.done) / rate))
+        return f"{count}, {rate:.3g}/s, {left} left"
+
+
+class Progress:
+    """Live bars on a terminal. In a log file: a line a minute, and one when a stage ends."""
+
+    def __init__(self, *, show: bool, report: Callable[[Any], None] = lambda bars: None) -> None:
+        self._bars: dict[str, Bar] = {}
+        self._console = Console(stderr=True, quiet=not show, markup=False, highlight=False)
+        self._live = Live(console=self._console, get_renderable=self._render, refresh_per_second=2)
+        self._report = report
+        self._reported = self._logged = time.monotonic()
+
+    def __enter__(self) -> "Progress":
+        if self._console.is_terminal:
+            self._live.start()
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: object, trace: TracebackType | None
+    ) -> None:
+        self._live.stop()
+        if self._bars and kind is None:
+            self._save()
+
+    def say(self, text: str) -> None:
+        self._console.print(text, soft_wrap=True)
+
+    def expect(self, stage: str, units: int, unit: str) -> None:
+        self._bars.setdefault(stage, Bar(unit)).total += units
+
+    def advance(self, stage: str, units: int) -> None:
+        bar = self._bars[stage]
+        bar.done += units
+        bar.updated = time.time()
+        now = time.monotonic()
+        if now - self._reported > _REPORT_EVERY_S:
+            self._reported = now
+            self._save()
+        is_due = bar.done >= bar.total or now - self._logged > _LOG_EVERY_S
+        if is_due and not self._console.is_terminal:
+            self._logged = now
+            self.say(f"{stage}: {bar}")
+
+    def _save(self) -> None:
+        self._report({stage: asdict(bar) for stage, bar in self._bars.items()})
+
+    def _render(self) -> Table:
+        table = Table.grid(padding=(0, 1))
+        for stage, bar in list(self._bars.items()):
+            table.add_row(stage, ProgressBar(bar.total, bar.done, width=30), str(bar))
+        return table

@@ -1,0 +1,57 @@
+"""A unit of work, and what happens around it on the worker."""
+
+import socket
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import morphoscale
+from morphoscale.errors import InputError
+from morphoscale.store.location import Location
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """A call that reads and writes the store itself, and returns something small."""
+
+    stage: str
+    call: Callable[[], Any]
+    units: int = 1
+    """How far it moves its stage's progress bar."""
+    unit: str = "fields"
+    after: tuple["Task", ...] = ()
+    gpu: bool = False
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What a worker must have to take part in a run."""
+
+    paths: tuple[str, ...] = ()
+    version: str = morphoscale.__version__
+
+
+@cache
+def verify(needs: Needs) -> None:
+    """Raise if this process could not do a run's tasks, or would write them somewhere else."""
+    worker = f"A worker on {socket.gethostname()}"
+    if needs.version != morphoscale.__version__:
+        raise InputError(
+            f"{worker} has morphoscale {morphoscale.__version__}, and this run has "
+            f"{needs.version}. Install the same version everywhere."
+        )
+    for path in needs.paths:
+        if not Location.of(path).exists():
+            raise InputError(
+                f"{worker} cannot see {path}. The input and the output must be on storage that "
+                "every worker reaches under the same name."
+            )
+
+
+def execute(call: Callable[[], Any], needs: Needs, *_finished: object) -> tuple[Any, float]:
+    """Run a task: its result, and the seconds it took. Workers that join late are checked here."""
+    verify(needs)
+    start = time.perf_counter()
+    return call(), time.perf_counter() - start
