@@ -1,0 +1,1 @@
+"""What each cell looks like, as numbers: size, shape, pattern, texture and contact."""

@@ -1,0 +1,91 @@
+"""Trace each cell's outline: the outer edge of its largest piece."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from morphoscale.arrays import Ints, Labels, kernel
+from morphoscale.features.runs import Cells
+
+
+class Outlines(NamedTuple):
+    """Closed polygons with a vertex in the middle of each pixel side that faces out of the cell."""
+
+    vertex: Ints
+    """(vertices, 2): y and x in half pixels, which makes them whole numbers."""
+    pixel: Ints
+    """(vertices, 2): y and x of the cell's pixel at each vertex."""
+    first: Ints
+    """Cell i owns `vertex[first[i] : first[i + 1]]`."""
+
+
+def trace_outlines(labels: Labels, cells: Cells) -> Outlines:
+    """Pixels that meet at a corner belong to one piece. Of equal pieces, the first is taken."""
+    return Outlines(*_trace(labels, cells, *_largest_pieces(cells)))
+
+
+@kernel
+def _root(parent: Ints, run: int) -> int:
+    while parent[run] != run:
+        parent[run] = parent[parent[run]]
+        run = parent[run]
+    return run
+
+
+@kernel
+def _largest_pieces(cells: Cells) -> tuple[Ints, int]:
+    """The first run of each cell's largest piece, and how many pixel sides face out of any cell."""
+    runs = cells.runs
+    parent, area = np.empty(len(runs), np.int64), np.empty(len(runs), np.int64)
+    largest = np.empty(len(cells.label), np.int64)
+    sides = 0
+    for i in range(len(largest)):
+        above = largest[i] = cells.first_run[i]
+        for run in range(cells.first_run[i], cells.first_run[i + 1]):
+            row, start, stop = runs[run, 0], runs[run, 1], runs[run, 2]
+            parent[run], area[run] = run, stop - start
+            sides += 2 + 2 * (stop - start)
+            while runs[above, 0] < row - 1 or (runs[above, 0] < row and runs[above, 2] < start):
+                above += 1
+            other = above
+            while runs[other, 0] < row and runs[other, 1] <= stop:
+                sides -= 2 * (min(stop, runs[other, 2]) - max(start, runs[other, 1]))
+                a, b = _root(parent, run), _root(parent, other)
+                if a != b:
+                    parent[max(a, b)] = min(a, b)
+                    area[min(a, b)] += area[max(a, b)]
+                other += 1
+        for run in range(cells.first_run[i], cells.first_run[i + 1]):
+            if area[run] > area[largest[i]]:
+                largest[i] = run
+    return largest, sides
+
+
+@kernel
+def _trace(labels: Labels, cells: Cells, start: Ints, sides: int) -> tuple[Ints, Ints, Ints]:
+    """Walk clockwise from the top of each starting run, with the outside on the left hand."""
+    height, width = labels.shape
+    vertex, pixel = np.empty((sides, 2), np.int32), np.empty((sides, 2), np.int32)
+    first = np.zeros(len(start) + 1, np.int64)
+    n = 0
+    for i in range(len(start)):
+        label = cells.label[i]
+        y = first_y = cells.runs[start[i], 0]
+        x = first_x = cells.runs[start[i], 1]
+        out_y, out_x = -1, 0
+        while n == first[i] or y != first_y or x != first_x or out_y != -1:
+            vertex[n, 0], vertex[n, 1] = 2 * y + out_y, 2 * x + out_x
+            pixel[n, 0], pixel[n, 1] = y, x
+            n += 1
+            ahead_y, ahead_x = y + out_x, x - out_y
+            left_y, left_x = ahead_y + out_y, ahead_x + out_x
+            if 0 <= left_y < height and 0 <= left_x < width and labels[left_y, left_x] == label:
+                y, x, out_y, out_x = left_y, left_x, -out_x, out_y
+            elif (
+                0 <= ahead_y < height and 0 <= ahead_x < width and labels[ahead_y, ahead_x] == label
+            ):
+                y, x = ahead_y, ahead_x
+            else:
+                out_y, out_x = out_x, -out_y
+        first[i + 1] = n
+    return vertex[:n], pixel[:n], first

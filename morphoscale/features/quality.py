@@ -1,0 +1,69 @@
+"""What one frame says about the microscope: focus, light, and whether it saw anything at all.
+
+Focus and blankness come from mean squared differences between pixels some distance apart. Camera
+noise adds the same to that at every distance, so subtracting the value at one pixel removes it.
+"""
+
+import math
+
+import numpy as np
+
+from morphoscale.arrays import Floats, Image, Labels, kernel
+from morphoscale.features.light import as_pixels
+from morphoscale.features.moments import FAINT
+from morphoscale.features.scale import FeatureScale
+
+_PATCH_PX = 64
+_LINE_SPACING_PX = 8
+
+
+def frame_quality(image: Image, labels: Labels, scale: FeatureScale) -> dict[str, float]:
+    """`focus`, `blank`, `brightness` and `confluence`.
+
+    - `focus` is the share of the contrast across a quarter of a cell that is reached within a
+      fifteenth of one. It falls with blur. Compare it within a run; it is NaN on a blank frame.
+    - `blank` is 1 if no part of the frame shows more than noise, else 0.
+    - `brightness` is the mean grey level.
+    - `confluence` is the share of the frame that cells cover.
+    """
+    near = max(2, round(scale.cell_diameter_px / 15))
+    far = max(2 * near, round(scale.cell_diameter_px / 4))
+    pixels = as_pixels(image)
+    sums = _patch_sums(pixels, near, far) + _patch_sums(pixels.T, near, far).transpose(1, 0, 2)
+    patches = sums[sums[..., 0] > 0]
+    count, grey, noise, fine, coarse = patches.T
+    full = count >= count.max(initial=0) / 2
+    structure = coarse - noise > np.maximum(noise, count * (FAINT * scale.grey_range) ** 2)
+    blank = not (structure & full).any()
+    return {
+        "focus": math.nan if blank else float((fine - noise).sum() / (coarse - noise).sum()),
+        "blank": float(blank),
+        "brightness": float(grey.sum() / count.sum()) if len(patches) else math.nan,
+        "confluence": float(np.count_nonzero(labels) / labels.size),
+    }
+
+
+@kernel
+def _patch_sums(image: Image, near: int, far: int) -> Floats:
+    """Per patch, along spaced rows: pixels, their sum, and squared differences at three distances."""
+    height, width = image.shape
+    sums = np.zeros((-(-height // _PATCH_PX), -(-width // _PATCH_PX), 5))
+    for y in range(0, height, _LINE_SPACING_PX):
+        for patch in range(sums.shape[1]):
+            count = grey = noise = fine = coarse = 0.0
+            for x in range(patch * _PATCH_PX, min((patch + 1) * _PATCH_PX, width - far)):
+                here = np.float64(image[y, x])
+                a, b, c = (
+                    image[y, x + 1] - here,
+                    image[y, x + near] - here,
+                    image[y, x + far] - here,
+                )
+                if math.isfinite(a + b + c):
+                    count += 1
+                    grey += here
+                    noise += a * a
+                    fine += b * b
+                    coarse += c * c
+            for k, value in enumerate((count, grey, noise, fine, coarse)):
+                sums[y // _PATCH_PX, patch, k] += value
+    return sums
