@@ -1,0 +1,63 @@
+"""PCA from sums that can be merged, and linear maps that treat every row alike."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from morphoscale.arrays import Floats, kernel
+
+NEGLIGIBLE_VARIANCE = 1e-10
+"""Relative to the first axis. Less than this is float32 rounding."""
+
+
+@dataclass(frozen=True)
+class Moments:
+    """The count, mean and scatter matrix of some rows. `a + b` describes the rows of both."""
+
+    count: int
+    mean: Floats
+    scatter: Floats
+    """The sum of the outer products of the rows' deviations from `mean`."""
+
+    @classmethod
+    def of(cls, rows: Floats) -> "Moments":
+        mean = rows.sum(axis=0, dtype=np.float64) / max(len(rows), 1)
+        deviations = rows - mean
+        return cls(len(rows), mean, deviations.T @ deviations)
+
+    def __add__(self, other: "Moments") -> "Moments":
+        count = self.count + other.count
+        share, gap = other.count / max(count, 1), other.mean - self.mean
+        between = self.count * share * np.outer(gap, gap)
+        return Moments(count, self.mean + share * gap, self.scatter + other.scatter + between)
+
+    @property
+    def covariance(self) -> Floats:
+        return self.scatter / self.count
+
+
+def principal_axes(covariance: Floats, most: int) -> tuple[Floats, Floats]:
+    """Up to `most` leading axes that carry variance, as columns, and their variances."""
+    variances, axes = np.linalg.eigh(covariance)
+    kept = np.flatnonzero(variances > NEGLIGIBLE_VARIANCE * variances.max(initial=0))[::-1][:most]
+    axes = axes[:, kept]
+    for axis in axes.T:  # An eigenvector's sign is arbitrary, and would flip the map.
+        axis *= np.sign(axis[np.abs(axis).argmax()])
+    return axes, variances[kept]
+
+
+def project(rows: Floats, centre: Floats, weights: Floats) -> Floats:
+    """`(rows - centre) @ weights`, in float32. Unlike BLAS, it rounds a row alike in any batch."""
+    projected = np.zeros((len(rows), weights.shape[1]), dtype=np.float32)
+    rows, centre, weights = (np.ascontiguousarray(a, np.float32) for a in (rows, centre, weights))
+    _project(rows, centre, weights, projected)
+    return projected
+
+
+@kernel
+def _project(rows: Floats, centre: Floats, weights: Floats, projected: Floats) -> None:
+    for row in range(len(rows)):
+        for column in range(len(centre)):
+            deviation = rows[row, column] - centre[column]
+            for axis in range(weights.shape[1]):
+                projected[row, axis] += deviation * weights[column, axis]

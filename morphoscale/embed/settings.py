@@ -1,0 +1,43 @@
+"""Settings of the trajectory embedding."""
+
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field
+
+from morphoscale.section import Section
+
+MAX_LENGTH = 64
+
+Length = Annotated[int, Field(ge=1, le=MAX_LENGTH)]
+OneOrMany = BeforeValidator(lambda value: (value,) if isinstance(value, str | int) else value)
+
+
+class SpaceSettings(Section):
+    """What decides a snippet's vector, and so the hits. Nothing here concerns the map."""
+
+    length: Length = 8
+    """Frames in a snippet. 1 is a snapshot."""
+    features: Annotated[tuple[str, ...], OneOrMany, Field(min_length=1)] = ("appearance", "motion")
+    """Columns of the cell table, or groups of them: `appearance` (all measured from the images, or
+    a table's own), `motion`, `paper` (the 91 of Copperman et al.) and `latent` (learned codes)."""
+    standardise: bool = True
+    """Give every feature of appearance the same variance before PCA."""
+    components: int = Field(10, ge=1, le=32)
+    """Principal components of appearance kept for each frame."""
+    motion_share: float = Field(0.2, gt=0, lt=1)
+    """Motion's share of a frame's variance, beside those components."""
+
+
+class EmbedSettings(SpaceSettings):
+    """Snippets, their map and its microstates."""
+
+    n_neighbors: int = Field(50, ge=2, le=1000)
+    """Neighbours of each snippet in UMAP's graph."""
+    umap_seed: int = Field(0, ge=0, lt=2**31)
+    """Seeds the map and its microstates. Hits do not depend on it."""
+    microstates: int = Field(100, ge=2, le=1000)
+    """k-means cells on the map. Small data get fewer: one for every 20 snippets."""
+    backend: Literal["auto", "cpu", "cuml"] = "auto"
+    """What fits the map. `auto` takes cuML if a GPU worker can use it."""
+    reference: str | None = None
+    """The folder of an earlier run, whose scaling, map and microstates are applied unchanged."""

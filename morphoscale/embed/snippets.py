@@ -1,0 +1,95 @@
+"""Snippets: a cell's last L frames, gathered from the parent links.
+
+A snippet reads its own L frames and no other. A motion feature that looks k frames back is
+therefore left out of its first k frames, and a snippet of one frame is a true snapshot.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Protocol, TypeVar
+
+import numpy as np
+
+from morphoscale.arrays import Bools, Floats, Ints, kernel
+from morphoscale.keys import FieldKey
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Cells:
+    """The cells of one field, in rows sorted by frame."""
+
+    key: FieldKey
+    values: Floats
+    """(cells, features), NaN where a value is missing."""
+    previous: Ints
+    """The row of each cell's parent in the frame just before, or -1."""
+    usable: Bools
+    """False for cells that no snippet may hold, such as those cut by the image's edge."""
+
+    def histories(self) -> Ints:
+        """The length of the longest snippet that ends at each cell."""
+        return _histories(self.previous.astype(np.int64), self.usable.astype(np.bool_))
+
+    def ends(self, length: int) -> Ints:
+        """The rows at which a snippet of `length` frames ends."""
+        return np.flatnonzero(self.histories() >= length)
+
+
+class EachField(Protocol):
+    """Applies a picklable function to the cells of every field, and yields in a fixed order.
+
+    Fits are written against this, so the same code runs on a list and on a cluster.
+    """
+
+    def __call__(self, function: Callable[[Cells], Result], /) -> Iterable[Result]: ...
+
+
+def in_memory(fields: Iterable[Cells]) -> EachField:
+    """An `EachField` for cells that are already loaded."""
+    ordered = sorted(fields, key=lambda cells: cells.key)
+    return lambda function: map(function, ordered)
+
+
+def snippet_width(lags: Ints, length: int) -> int:
+    """How many numbers a snippet holds, given the earlier frames that each component reads."""
+    return int(np.maximum(length - lags, 0).sum())
+
+
+def gather(components: Floats, lags: Ints, previous: Ints, ends: Ints, length: int) -> Floats:
+    """The snippets that end at the rows `ends`: components frame by frame, oldest first."""
+    snippets = np.empty((len(ends), snippet_width(lags, length)), dtype=np.float32)
+    _gather(
+        np.ascontiguousarray(components, dtype=np.float32),
+        lags.astype(np.int64),
+        np.ascontiguousarray(previous, dtype=np.int64),
+        ends.astype(np.int64),
+        length,
+        snippets,
+    )
+    return snippets
+
+
+@kernel
+def _histories(previous: Ints, usable: Bools) -> Ints:
+    frames = np.zeros(len(previous), dtype=np.int64)
+    for row in range(len(previous)):
+        if usable[row]:
+            frames[row] = 1 + (frames[previous[row]] if previous[row] >= 0 else 0)
+    return frames
+
+
+@kernel
+def _gather(
+    components: Floats, lags: Ints, previous: Ints, ends: Ints, length: int, snippets: Floats
+) -> None:
+    # Links point back in time, so each snippet is filled from its end.
+    for snippet in range(len(ends)):
+        row, column = ends[snippet], snippets.shape[1]
+        for frames_before in range(length - 1, -1, -1):
+            for component in range(len(lags) - 1, -1, -1):
+                if lags[component] <= frames_before:
+                    column -= 1
+                    snippets[snippet, column] = components[row, component]
+            row = previous[row]

@@ -1,0 +1,134 @@
+"""The space of snippet vectors. It owes nothing to UMAP, so hits can be called in it."""
+
+import operator
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial, reduce
+
+import numpy as np
+
+from morphoscale.arrays import Floats, Ints
+from morphoscale.embed.linear import Moments, principal_axes, project
+from morphoscale.embed.sample import balanced_quotas, draw
+from morphoscale.embed.scaling import Fences, Scaling, fit_scaling
+from morphoscale.embed.settings import SpaceSettings
+from morphoscale.embed.snippets import Cells, EachField, gather, snippet_width
+from morphoscale.errors import InputError
+from morphoscale.keys import FieldKey
+
+DIMENSIONS = 32
+"""Of a vector, at most. The cost of placing a snippet on the map grows with it."""
+FENCE_CELLS = 50_000
+BATCH = 8192
+"""Rows worked on at a time, so that temporaries stay small however large a field is."""
+
+
+class NoSnippetsError(InputError):
+    """The cells and their links allow no embedding at this length."""
+
+
+@dataclass(frozen=True)
+class SnippetSpace:
+    """Turns the last `length` frames of a cell into one vector."""
+
+    scaling: Scaling
+    length: int
+    centre: Floats
+    axes: Floats
+    """(numbers in a snippet, dimensions): the snippets' own principal axes."""
+
+    def vectors(self, cells: Cells, ends: Ints) -> Floats:
+        """(snippets, dimensions) for the snippets that end at `ends`, from `cells.ends(length)`."""
+        batches = _snippets(self.scaling, self.length, cells, ends)
+        return np.concatenate([project(batch, self.centre, self.axes) for batch in batches])
+
+
+@dataclass(frozen=True)
+class Census:
+    """How much one field has to offer."""
+
+    key: FieldKey
+    cells: int
+    snippets: int
+    longest: int
+    """Frames in its longest possible snippet."""
+
+
+def take_census(length: int, cells: Cells) -> Census:
+    histories = cells.histories()
+    snippets, longest = int(np.sum(histories >= length)), int(histories.max(initial=0))
+    return Census(cells.key, int(cells.usable.sum()), snippets, longest)
+
+
+def require_snippets(census: list[Census], features: Mapping[str, int], length: int) -> None:
+    """Raise `NoSnippetsError`, naming a length that would work, unless this one does."""
+    longest = max((field.longest for field in census), default=0)
+    shortest = 1 + min(features.values())
+    if longest == 0:
+        raise NoSnippetsError("No snippets: no cell lies wholly inside an image.")
+    if longest < shortest:
+        raise NoSnippetsError(
+            f"No snippets: motion is the only feature, and no cell was followed for the "
+            f"{shortest} consecutive frames that it needs."
+        )
+    if length > longest:
+        raise NoSnippetsError(
+            f"No snippets of {length} frames: no cell was followed for more than {longest} in a "
+            f"row. Use --set embed.length={longest}, or less to include more cells."
+        )
+    if length < shortest:
+        raise NoSnippetsError(
+            f"Snippets of {length} frame(s) are empty, as motion is the only feature. "
+            f"Use --set embed.length={shortest} or more."
+        )
+
+
+def fit_space(
+    each: EachField, features: dict[str, int], settings: SpaceSettings, seed: int
+) -> SnippetSpace:
+    """Fit the scaling and both PCAs, holding only sums and a bounded sample.
+
+    `features` names the columns of `Cells.values`, each with the earlier frames that it reads.
+    """
+    census = list(each(partial(take_census, settings.length)))
+    require_snippets(census, features, settings.length)
+    quotas = balanced_quotas({field.key: field.cells for field in census}, FENCE_CELLS)
+    fences = Fences.around(np.concatenate(list(each(partial(_some_cells, quotas, seed)))))
+    cell_moments = reduce(operator.add, each(partial(_cell_moments, fences)))
+    scaling = fit_scaling(features, fences, cell_moments, settings)
+    if snippet_width(scaling.lags, settings.length) == 0:
+        raise NoSnippetsError(
+            "No snippets: every feature is the same in all cells, or missing in most. "
+            "Check embed.features, and for a table, table.features."
+        )
+    moments = reduce(operator.add, each(partial(_snippet_moments, scaling, settings.length)))
+    axes, _ = principal_axes(moments.covariance, DIMENSIONS)
+    if axes.size == 0:  # All snippets are equal, so any one axis describes them.
+        axes = np.eye(len(axes), 1)
+    return SnippetSpace(scaling, settings.length, moments.mean, axes)
+
+
+def _some_cells(quotas: Mapping[FieldKey, int], seed: int, cells: Cells) -> Floats:
+    return cells.values[draw(np.flatnonzero(cells.usable), quotas[cells.key], cells.key, seed)]
+
+
+def _cell_moments(fences: Fences, cells: Cells) -> Moments:
+    batches = _batches(np.flatnonzero(cells.usable))
+    return reduce(operator.add, (Moments.of(fences.tame(cells.values[rows])) for rows in batches))
+
+
+def _snippet_moments(scaling: Scaling, length: int, cells: Cells) -> Moments:
+    batches = _snippets(scaling, length, cells, cells.ends(length))
+    return reduce(operator.add, map(Moments.of, batches))
+
+
+def _snippets(scaling: Scaling, length: int, cells: Cells, ends: Ints) -> Iterator[Floats]:
+    blocks = _batches(np.arange(len(cells.values)))
+    components = np.concatenate([scaling.components(cells.values[rows]) for rows in blocks])
+    for batch in _batches(ends):
+        yield gather(components, scaling.lags, cells.previous, batch, length)
+
+
+def _batches(rows: Ints) -> list[Ints]:
+    """At least one, which may be empty."""
+    return np.split(rows, range(BATCH, len(rows), BATCH))
