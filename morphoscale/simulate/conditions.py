@@ -30,7 +30,8 @@ class Condition:
     @property
     def transition_matrix(self) -> Floats:
         """The Markov chain of the hidden states. Rows add up to 1."""
-        return self.switching + np.diag(1 - self.switching.sum(axis=1))
+        staying: Floats = 1 - self.switching.sum(axis=1)
+        return self.switching + np.diag(staying)
 
     @property
     def proportions(self) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from morphoscale.arrays import Floats
+from morphoscale.arrays import Bools, Floats
 from morphoscale.simulate.conditions import Condition
 from morphoscale.simulate.crawl import crawl
 from morphoscale.simulate.looks import Look, appearance
@@ -137,7 +137,7 @@ def _seed(
     cells["grain"] = rng.uniform(0, 1000, (count, 2))
     for name in ("traits", "wobble", "outline"):
         cells[name] = rng.standard_normal(cells[name].shape)
-    position = rng.uniform(low, high, (count, 2))
+    position: Floats = rng.uniform(low, high, (count, 2))
     for _ in range(30):
         position, _ = crawl(position, rng.uniform(-16, 16, (count, 2)), low, high, 3, rng)
     cells["position"] = position
@@ -195,8 +195,8 @@ def _renew(values: Floats, correlation: float, rng: np.random.Generator) -> Floa
     return correlation * values + rng.normal(0, np.sqrt(1 - correlation**2), values.shape)
 
 
-def _is_resting(cells: Cells) -> NDArray[np.bool_]:
-    return np.logical_or(cells["dividing"], cells["frames_dead"] > 0)
+def _is_resting(cells: Cells) -> Bools:
+    return np.asarray(cells["dividing"] | (cells["frames_dead"] > 0))
 
 
 def _long_axis(cells: Cells) -> Floats:

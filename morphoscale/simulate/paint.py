@@ -32,7 +32,8 @@ def paint(snapshot: Snapshot, size: tuple[int, int]) -> tuple[Labels, Floats, Fl
     waves[:, 2, 0] += _TAPER * (cells["aspect"] - 1)
 
     claims, level = np.zeros(size, np.uint32), np.ones(size, np.float32)
-    _claim(pose, waves, claims, level)
+    swell = 1 + np.minimum(np.linalg.norm(waves, axis=2).sum(axis=1), _MAX_RIPPLE)
+    _claim(pose, waves, swell, claims, level)
     labels = np.zeros(size, np.uint32)
     _keep_connected(
         centre, claims, labels, np.empty((8 * math.ceil(axes.max(initial=1)) ** 2, 2), int)
@@ -57,30 +58,28 @@ def _granules() -> Floats:
 
 
 @fast_kernel
-def _along_and_across(pose: Floats, cell: int, y: int, x: int) -> tuple[float, float]:
-    """A pixel's place on a cell's own axes."""
-    dy, dx = y - pose[cell, 0], x - pose[cell, 1]
-    return dy * pose[cell, 2] + dx * pose[cell, 3], dy * pose[cell, 3] - dx * pose[cell, 2]
+def _turn(dy: float, dx: float, sin: float, cos: float) -> tuple[float, float]:
+    """An offset from a cell's centre, along and across its long axis."""
+    return dy * sin + dx * cos, dy * cos - dx * sin
 
 
 @fast_kernel
-def _claim(pose: Floats, waves: Floats, claims: Labels, level: Floats) -> None:
-    """`level` runs from 0 at the centre of the claiming cell to 1 on its outline."""
+def _claim(pose: Floats, waves: Floats, swell: Floats, claims: Labels, level: Floats) -> None:
+    """`level` runs from 0 at the centre of the claiming cell to 1 on its outline.
+
+    No outline reaches beyond its ellipse enlarged by `swell`.
+    """
     height, width = claims.shape
     for cell in range(len(pose)):
-        centre_y, centre_x, length, breadth = (
-            pose[cell, 0],
-            pose[cell, 1],
-            pose[cell, 4],
-            pose[cell, 5],
-        )
-        reach = (1 + _MAX_RIPPLE) * max(length, breadth)
-        for y in range(max(int(centre_y - reach), 0), min(int(centre_y + reach) + 1, height)):
-            for x in range(max(int(centre_x - reach), 0), min(int(centre_x + reach) + 1, width)):
-                along, across = _along_and_across(pose, cell, y, x)
+        centre_y, centre_x, sin, cos, length, breadth = pose[cell]
+        rise = swell[cell] * math.hypot(length * sin, breadth * cos)
+        run = swell[cell] * math.hypot(length * cos, breadth * sin)
+        for y in range(max(int(centre_y - rise), 0), min(int(centre_y + rise) + 1, height)):
+            for x in range(max(int(centre_x - run), 0), min(int(centre_x + run) + 1, width)):
+                along, across = _turn(y - centre_y, x - centre_x, sin, cos)
                 u, v = along / length, across / breadth
-                if u * u + v * v < (1 + _MAX_RIPPLE) ** 2:
-                    radius = math.sqrt(u * u + v * v) + 1e-9
+                radius = math.sqrt(u * u + v * v) + 1e-9
+                if radius < swell[cell]:
                     here = radius / (1 + _ripple(waves, cell, u / radius, v / radius))
                     if here < level[y, x]:
                         level[y, x], claims[y, x] = here, cell + 1
@@ -141,7 +140,9 @@ def _shade(
                 continue
             cell = int(labels[y, x]) - 1
             density, granularity, glow = optics[cell, 0], optics[cell, 1], optics[cell, 2]
-            along, across = _along_and_across(pose, cell, y, x)
+            along, across = _turn(
+                y - pose[cell, 0], x - pose[cell, 1], pose[cell, 2], pose[cell, 3]
+            )
             row, column = int(along + optics[cell, 3]), int(across + optics[cell, 4])
             grain = granularity * granules[row % _SHEET_PX, column % _SHEET_PX]
             outward = level[y, x]

@@ -28,7 +28,7 @@ class ScreenSpec(Section):
     """Frames in each movie, 30 minutes apart."""
     cells: int | None = Field(default=None, ge=0)
     """Cells in a field's first frame. Unless given, one for every 64 x 64 pixels."""
-    size: tuple[Side, Side] = (512, 640)
+    size: tuple[Side, Side] = (640, 640)
     """Height and width of a frame, in pixels."""
     seed: int = Field(default=0, ge=0)
     """The same seed gives the same screen."""
