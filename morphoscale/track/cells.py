@@ -1,0 +1,117 @@
+"""The cells of one frame as runs of pixels: small enough to keep, and quick to overlap."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from morphoscale.arrays import Floats, Ints, Labels, kernel
+
+
+class Cells(NamedTuple):
+    """One row per cell. A tuple, so that kernels can take it whole."""
+
+    label: Ints
+    area: Floats
+    centre: Floats
+    """(n, 2): y and x."""
+    moments: Floats
+    """(n, 3): the covariance of the cell's pixels, as yy, yx and xx."""
+    run_count: Ints
+    first_run: Ints
+    runs: Ints
+    """(m, 3): y, first x and one past the last x. By cell, then in reading order."""
+    shape: tuple[int, int]
+    """Of the image."""
+
+
+def find_cells(labels: Labels) -> Cells:
+    """Describe every label present, in ascending order."""
+    found = _runs(np.require(labels, np.uint32, "CW"))
+    found = found[np.argsort(found[:, 0], kind="stable")]
+    first_run = np.flatnonzero(np.diff(found[:, 0], prepend=0))
+    run_count = np.diff(first_run, append=len(found))
+    runs = found[:, 1:].astype(np.int32)
+    area, centre, moments = _measure(runs, first_run, run_count)
+    shape = (labels.shape[0], labels.shape[1])
+    return Cells(found[first_run, 0], area, centre, moments, run_count, first_run, runs, shape)
+
+
+def gather(*parts: tuple[Cells, Ints]) -> Cells:
+    """The chosen rows of several frames' cells, one part after another."""
+    pieces = [
+        (c.label[i], c.area[i], c.centre[i], c.moments[i], c.run_count[i], _runs_of(c, i))
+        for c, i in parts
+    ]
+    label, area, centre, moments, run_count, runs = map(np.concatenate, zip(*pieces, strict=True))
+    first_run = np.cumsum(run_count) - run_count
+    return Cells(label, area, centre, moments, run_count, first_run, runs, parts[0][0].shape)
+
+
+def _runs_of(cells: Cells, rows: Ints) -> Ints:
+    count = cells.run_count[rows]
+    offset = cells.first_run[rows] - (np.cumsum(count) - count)
+    runs: Ints = cells.runs.take(np.repeat(offset, count) + np.arange(count.sum()), axis=0)
+    return runs
+
+
+@kernel
+def overlap(a: Cells, i: int, b: Cells, j: int, dy: float, dx: float) -> int:
+    """The pixels that cell i of `a`, moved by (dy, dx), shares with cell j of `b`."""
+    down, right = round(dy), round(dx)
+    p, q = a.first_run[i], b.first_run[j]
+    p_end, q_end = p + a.run_count[i], q + b.run_count[j]
+    shared = 0
+    while p < p_end and q < q_end:
+        y, start, stop = a.runs[p, 0] + down, a.runs[p, 1] + right, a.runs[p, 2] + right
+        if y == b.runs[q, 0]:
+            shared += max(0, min(stop, b.runs[q, 2]) - max(start, b.runs[q, 1]))
+        if y < b.runs[q, 0] or (y == b.runs[q, 0] and stop < b.runs[q, 2]):
+            p += 1
+        else:
+            q += 1
+    return shared
+
+
+@kernel
+def _runs(labels: Labels) -> Ints:
+    """Rows of label, y, first x and one past the last x."""
+    height, width = labels.shape
+    most = height
+    for y in range(height):
+        for x in range(1, width):
+            most += labels[y, x] != labels[y, x - 1]
+    runs = np.empty((most, 4), np.int64)
+    count = 0
+    for y in range(height):
+        x = 0
+        while x < width:
+            start, label = x, labels[y, x]
+            while x < width and labels[y, x] == label:
+                x += 1
+            if label:
+                runs[count, 0], runs[count, 1], runs[count, 2], runs[count, 3] = label, y, start, x
+                count += 1
+    return runs[:count]
+
+
+@kernel
+def _measure(runs: Ints, first_run: Ints, run_count: Ints) -> tuple[Floats, Floats, Floats]:
+    cells = len(first_run)
+    area, centre, moments = np.empty(cells), np.empty((cells, 2)), np.empty((cells, 3))
+    for i in range(cells):
+        n = sy = sx = syy = syx = sxx = 0.0
+        for r in range(first_run[i], first_run[i] + run_count[i]):
+            y, x, length = runs[r, 0], (runs[r, 1] + runs[r, 2] - 1) / 2, runs[r, 2] - runs[r, 1]
+            n += length
+            sy += length * y
+            sx += length * x
+            # Pixels count as unit squares, so that no cell is infinitely thin.
+            syy += length * (y * y + 1 / 12)
+            syx += length * y * x
+            sxx += length * (x * x + length * length / 12)
+        cy, cx = sy / n, sx / n
+        area[i], centre[i, 0], centre[i, 1] = n, cy, cx
+        moments[i, 0] = syy / n - cy * cy
+        moments[i, 1] = syx / n - cy * cx
+        moments[i, 2] = sxx / n - cx * cx
+    return area, centre, moments

@@ -1,0 +1,171 @@
+"""Stage drift, from two witnesses: the background, and the pattern that the cells make.
+
+Dust on the optics stands still when the stage moves, and cells can move together when it does
+not, so neither is trusted alone.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from pystackreg import StackReg
+from scipy import ndimage
+from scipy.spatial import KDTree
+
+from morphoscale.arrays import Bools, Floats, Image, Labels, kernel
+from morphoscale.track.background import Background, find_background, match_backgrounds
+from morphoscale.track.cells import Cells, find_cells
+from morphoscale.track.settings import TrackScales
+
+VOTERS = 400
+"""The most cells that are asked where they went. More would add cost and no certainty."""
+STEADY_STEPS = 3
+"""How many steps on either side show whether the cells' common movement is steady."""
+
+
+@dataclass(frozen=True)
+class View:
+    """What is kept of a frame: its cells, and what the drift method needs of its pixels."""
+
+    cells: Cells
+    pixels: Background | Bools | None
+
+
+@dataclass(frozen=True)
+class Shift:
+    """How things moved in the image from one frame to a later one, as (dy, dx)."""
+
+    background: Floats
+    cells: Floats
+    """The background's, unless the cells clearly moved otherwise."""
+    textured: bool = False
+    """The background is more than dust."""
+    moved: bool = False
+    """The background clearly moved, so it belongs to the plate."""
+
+
+def view_frame(image: Image, labels: Labels, method: str) -> View:
+    """Reduce a frame to what `measure_shift` reads with this `TrackSettings.drift`."""
+    cells = find_cells(labels)
+    if method == "correlation":
+        return View(cells, find_background(image, cells))
+    return View(cells, labels > 0 if method == "stackreg" else None)
+
+
+def measure_shift(before: View, after: View, scales: TrackScales) -> Shift | None:
+    """The shift between two frames, or None if they show nothing to compare."""
+    have_cells = len(before.cells.label) > 0 and len(after.cells.label) > 0
+    if isinstance(before.pixels, Background) and isinstance(after.pixels, Background):
+        match = match_backgrounds(before.pixels, after.pixels)
+        if match is None and not have_cells:
+            return None
+        guess = match.shift if match else np.zeros(2)
+        cells = _shift_of_cells(before.cells, after.cells, guess, scales) if have_cells else guess
+        return Shift(guess, cells, bool(match and match.textured), bool(match and match.moved))
+    if not have_cells:
+        return None
+    shift = np.zeros(2)
+    if before.pixels is not None:
+        shift = StackReg(StackReg.TRANSLATION).register(before.pixels, after.pixels)[1::-1, 2]
+    return Shift(shift, shift)
+
+
+def stage_steps(shifts: Sequence[Shift]) -> Floats:
+    """The stage's part in each of a movie's shifts, as (n, 2).
+
+    Where the cells moved and the background did not, the background is taken to be on the optics,
+    unless it is textured and the cells' movement is steady: that is migration.
+    """
+    relative = np.array([shift.cells - shift.background for shift in shifts])
+    steps = np.empty((len(shifts), 2))
+    for t, shift in enumerate(shifts):
+        migration = shift.textured and _is_steady(relative, t)
+        steps[t] = shift.background if shift.moved or migration else shift.cells
+    return steps
+
+
+def _is_steady(moves: Floats, t: int) -> bool:
+    first = max(t - STEADY_STEPS, 0)
+    usual = np.median(moves[first : t + STEADY_STEPS + 1], axis=0)
+    return bool(np.linalg.norm(moves[t] - usual) < 2 * np.linalg.norm(usual))
+
+
+def _shift_of_cells(before: Cells, after: Cells, guess: Floats, scales: TrackScales) -> Floats:
+    """The cells' common shift if it differs from `guess` beyond doubt, else `guess`."""
+    stride = -(-len(before.label) // VOTERS)
+    centre, area = before.centre[::stride], before.area[::stride]
+    step = max(scales.step_px, np.sqrt(np.median(area)) / 6)
+    tree = KDTree(after.centre)
+    start, jump = guess, _most_common_shift(centre, area, after, step)
+    if np.linalg.norm(jump - guess) > 2 * step:
+        jump = _settle(centre, tree, jump)[0]
+        if _fits_better(centre, tree, jump, guess, step, after.shape):
+            start = jump
+    shift, scatter = _settle(centre[_inside(centre + start, after.shape)], tree, start)
+    voters = min(len(centre), len(after.label))
+    # The standard error of a median, widened as Student's t is for few cells.
+    error = 1.25 * max(scatter, scales.step_px) / np.sqrt(voters) * (1 + 3 / voters)
+    return shift if voters > 1 and np.linalg.norm(shift - guess) > 3 * error else guess
+
+
+def _most_common_shift(centre: Floats, area: Floats, after: Cells, step: float) -> Floats:
+    """The peak of the cross-correlation of two frames' cell centres."""
+    spacing = np.sqrt(np.prod(after.shape) / len(after.label))
+    width = max(1.5 * step, min(spacing / 8, max(after.shape) / 128))
+    half = (np.array(after.shape) / (2 * width)).astype(np.int64)
+    votes = _count_shifts(centre, area, after.centre, after.area, width, *half)
+    peaks = ndimage.uniform_filter(votes, 3) - ndimage.uniform_filter(votes, 7)
+    peak = np.array(np.unravel_index(peaks.argmax(), peaks.shape))
+    low = (peak - 1).clip(min=0)
+    around = votes[low[0] : peak[0] + 2, low[1] : peak[1] + 2] + 1e-9
+    shift: Floats = (low + ndimage.center_of_mass(around) - half) * width
+    return shift
+
+
+@kernel
+def _count_shifts(
+    a: Floats, a_area: Floats, b: Floats, b_area: Floats, width: float, half_y: int, half_x: int
+) -> Floats:
+    """A histogram of the shifts from every a to every b. Pairs of like size count more."""
+    votes = np.zeros((2 * half_y + 1, 2 * half_x + 1))
+    for i in range(len(a)):
+        for j in range(len(b)):
+            y, x = round((b[j, 0] - a[i, 0]) / width), round((b[j, 1] - a[i, 1]) / width)
+            if abs(y) <= half_y and abs(x) <= half_x:
+                votes[y + half_y, x + half_x] += min(a_area[i] / b_area[j], b_area[j] / a_area[i])
+    return votes
+
+
+def _settle(centre: Floats, tree: KDTree, shift: Floats) -> tuple[Floats, float]:
+    """Refine a shift to the median step of cells that find a partner. Also, its scatter."""
+    if len(centre) == 0:
+        return shift, np.inf
+    for _ in range(3):
+        distance, nearest = tree.query(centre + shift)
+        order = np.argsort(distance, kind="stable")
+        paired = order[np.unique(nearest[order], return_index=True)[1]]
+        shift = np.median(tree.data[nearest[paired]] - centre[paired], axis=0)
+    return shift, float(np.median(distance[paired]))
+
+
+def _fits_better(
+    centre: Floats, tree: KDTree, jump: Floats, guess: Floats, step: float, shape: tuple[int, int]
+) -> bool:
+    """Whether a jump lines up more cells than the luckiest of all possible jumps would."""
+    centre = centre[_inside(centre + jump, shape) & _inside(centre + guess, shape)]
+    if len(centre) < 2:
+        return False
+    places = np.prod(shape) / (2 * np.pi * step**2)
+
+    def log_odds(shift: Floats) -> Floats:
+        distance = tree.query(centre + shift)[0]
+        return np.log1p(4 * places / tree.n / (1 + (distance / step) ** 2 / 2) ** 2)
+
+    usual = log_odds(guess)
+    luck = np.log1p(4 * places) + 3 * np.sqrt(len(centre)) * usual.std()
+    return bool(log_odds(jump).sum() - usual.sum() > luck)
+
+
+def _inside(points: Floats, shape: tuple[int, int]) -> Bools:
+    inside: Bools = ((points >= 0) & (points < shape)).all(axis=1)
+    return inside

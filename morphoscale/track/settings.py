@@ -1,0 +1,57 @@
+"""What the user chooses about tracking, and what calibration measures for it."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from morphoscale.section import Section
+
+
+class TrackSettings(Section):
+    """How drift is measured and how cells are linked."""
+
+    tracker: Literal["lineage", "copperman"] = "lineage"
+    """`lineage` explains each frame as a whole, with divisions and gaps. `copperman` is the
+    tracker of Copperman et al. 2023."""
+    drift: Literal["correlation", "stackreg", "none"] = "correlation"
+    """`correlation` weighs the background against the cells. `stackreg` registers the cells'
+    silhouettes with pystackreg, as the paper does. `none` takes the stage to be still."""
+    max_gap_frames: int = Field(2, ge=0, le=10)
+    """`lineage`: the most frames in a row that a cell may be missing and keep its track."""
+    max_step_px: float = Field(45, gt=0)
+    """`copperman`: the farthest a cell may be from its parent, in pixels."""
+    cluster_area_px: int = Field(10_000, gt=0)
+    """`copperman`: touching cells that cover more pixels than this are registered as a cluster."""
+    max_cluster_step_px: float = Field(300, gt=0)
+    """`copperman`: the farthest a cluster may move between frames, in pixels."""
+    min_overlap_px: int = Field(10, ge=0)
+    """`copperman`: in a cluster, a cell must share more pixels than this with its parent."""
+
+
+class TrackScales(Section):
+    """How the cells of a run change from one frame to the next. The same for every field.
+
+    A size is the logarithm of an area. An elongation is a vector, 0 long for a disc and 1 for a
+    line. The defaults stand where there are too few cells to measure.
+    """
+
+    step_px: float = Field(gt=0)
+    """The scale of a step along each axis, apart from drift and the neighbours' flow."""
+    spacing_px: float = Field(gt=0)
+    """The side of the square that a cell has to itself where cells are."""
+    growth: float = 0.0
+    """The median change in size."""
+    size_change: float = Field(0.15, gt=0)
+    """The scale of a cell's change in size."""
+    size_spread: float = Field(0.4, gt=0)
+    """The scale of differences in size between cells."""
+    shape_change: float = Field(0.15, gt=0)
+    """The scale of a cell's change in elongation."""
+    shape_spread: float = Field(0.3, gt=0)
+    """The scale of differences in elongation between cells."""
+    division_rate: float = Field(0.02, gt=0, lt=1)
+    """The share of cells that divide."""
+    loss_rate: float = Field(0.02, gt=0, lt=1)
+    """The share of cells that vanish, away from the image's edge."""
+    arrival_rate: float = Field(0.02, gt=0, lt=1)
+    """The share of cells that appear without a parent, away from the image's edge."""
