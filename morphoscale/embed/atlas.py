@@ -1,82 +1,106 @@
 """The map: UMAP of a sample of snippets, on which any other is placed by its neighbours."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from morphoscale.arrays import Floats, Ints, fast_kernel
+from morphoscale.dynamics.steps import lineage_roots
 from morphoscale.embed.backends import Backend
+from morphoscale.embed.census import Census
 from morphoscale.embed.neighbours import NeighbourIndex, nearest_centres
 from morphoscale.embed.sample import balanced_quotas, draw
 from morphoscale.embed.settings import EmbedSettings
 from morphoscale.embed.snippets import Cells, EachField
-from morphoscale.embed.space import SnippetSpace, take_census
-from morphoscale.keys import FieldKey
+from morphoscale.embed.space import SnippetSpace
 
 PLACING_NEIGHBOURS = 10
 SNIPPETS_PER_MICROSTATE = 20
 FEWEST_FOR_UMAP = 8
 """Fewer distinct snippets have no neighbourhoods, and keep their principal components."""
+REACH_PROBES = 2000
+REACH_QUANTILE = 0.99
+
+
+class Sample(NamedTuple):
+    vectors: Floats
+    lineages: Ints
+    """Equal for snippets of one cell or its relatives."""
 
 
 class Placement(NamedTuple):
     positions: Floats
     microstates: Ints
+    distances: Floats
+    """To the nearest sampled snippet, among the vectors."""
 
 
 @dataclass(frozen=True)
 class Atlas:
     """Sampled snippet vectors, their places on the map, and the centres of its microstates."""
 
-    points: Floats
+    index: NeighbourIndex
     positions: Floats
     centres: Floats
-
-    @cached_property
-    def index(self) -> NeighbourIndex:
-        return NeighbourIndex.of(self.points)
+    reach: float
+    """99% of sampled snippets lie this close to one of another lineage. NaN with one lineage."""
 
     def place(self, vectors: Floats) -> Placement:
         """Each result depends on its own vector alone. A sampled snippet gets its fitted place."""
-        rows, distances = self.index.search(vectors, min(PLACING_NEIGHBOURS, len(self.points)))
+        rows, distances = self.index.search(vectors, min(PLACING_NEIGHBOURS, len(self.positions)))
         positions = np.zeros((len(vectors), self.positions.shape[1]), dtype=np.float32)
         _place(rows, distances, self.positions, positions)
-        return Placement(positions, nearest_centres(positions, self.centres))
+        return Placement(positions, nearest_centres(positions, self.centres), distances[:, 0])
 
 
-def sample_vectors(each: EachField, space: SnippetSpace, size: int, seed: int) -> Floats:
-    """The vectors of up to `size` snippets, balanced over wells."""
-    counts = {field.key: field.snippets for field in each(partial(take_census, space.length))}
-    draw_from = partial(_some_vectors, space, balanced_quotas(counts, size), seed)
-    return np.concatenate(list(each(draw_from)))
+def sample_snippets(
+    each: EachField, census: list[Census], space: SnippetSpace, size: int, seed: int
+) -> Sample:
+    """Up to `size` snippets, balanced over wells."""
+    quotas = balanced_quotas({field.key: field.snippets for field in census}, size)
+    parts = list(each({key: partial(_draw, space, quota, seed) for key, quota in quotas.items()}))
+    lineages = [part.lineages * len(parts) + field for field, part in enumerate(parts)]
+    return Sample(np.concatenate([part.vectors for part in parts]), np.concatenate(lineages))
 
 
-def _some_vectors(
-    space: SnippetSpace, quotas: Mapping[FieldKey, int], seed: int, cells: Cells
-) -> Floats:
-    return space.vectors(cells, draw(cells.ends(space.length), quotas[cells.key], cells.key, seed))
+def _draw(space: SnippetSpace, quota: int, seed: int, cells: Cells) -> Sample:
+    ends = draw(cells.ends(space.length), quota, cells.key, seed)
+    return Sample(space.vectors(cells, ends), lineage_roots(cells.previous)[ends])
 
 
 def fit_atlas(
-    sample: Floats, settings: EmbedSettings, backend: Backend, dimensions: int = 2
+    sample: Sample, settings: EmbedSettings, backend: Backend, dimensions: int = 2
 ) -> Atlas:
-    """Lay out a `sample` of snippet vectors and cut the map into microstates."""
+    """Lay out a `sample` in so many `dimensions`, and cut that map into microstates."""
     # Copies of one snippet would be each other's only neighbours, and leave the map.
-    points, copies = np.unique(sample.astype(np.float32), axis=0, return_inverse=True)
+    points, copies = np.unique(sample.vectors.astype(np.float32), axis=0, return_inverse=True)
+    index = NeighbourIndex.of(points)
     positions = np.zeros((len(points), dimensions), dtype=np.float32)
     positions[:, : points.shape[1]] = points[:, :dimensions]
     if len(points) >= FEWEST_FOR_UMAP:
         jitter = np.random.default_rng(settings.umap_seed).normal(size=positions.shape)
         start = (10 * positions / np.ptp(positions) + 1e-3 * jitter).astype(np.float32)
         n_neighbors = min(settings.n_neighbors, len(points) // 2)
-        positions = backend.layout(points, start, n_neighbors, settings.umap_seed)
-    affordable = max(len(sample) // SNIPPETS_PER_MICROSTATE, 2)
+        positions[:] = backend.layout(points, index, start, n_neighbors, settings.umap_seed)
+    affordable = max(len(copies) // SNIPPETS_PER_MICROSTATE, 2)
     k = min(settings.microstates, affordable, len(np.unique(positions, axis=0)))
     centres = backend.k_means(positions[copies], k, settings.umap_seed)
-    return Atlas(points, np.ascontiguousarray(positions, dtype=np.float32), centres)
+    return Atlas(index, positions, centres, _reach(sample))
+
+
+def _reach(sample: Sample) -> float:
+    # Windows of one cell share frames, and are closer than a new cell's would ever be.
+    vectors, lineages = sample
+    if np.all(lineages == lineages[0]):
+        return np.nan
+    norms, gaps = np.sum(vectors**2, axis=1), []
+    probes = np.arange(0, len(vectors), -(-len(vectors) // REACH_PROBES))
+    for rows in np.array_split(probes, -(-len(probes) // 32)):
+        squares = norms[rows, None] - 2 * vectors[rows] @ vectors.T + norms
+        gaps.append(np.where(lineages[rows, None] == lineages, np.inf, squares).min(axis=1))
+    return float(np.sqrt(np.quantile(np.concatenate(gaps).clip(min=0), REACH_QUANTILE)))
 
 
 @fast_kernel

@@ -17,8 +17,10 @@ class Backend(Protocol):
     sample_size: int
     """The most snippets that it fits on."""
 
-    def layout(self, points: Floats, start: Floats, n_neighbors: int, seed: int) -> Floats:
-        """UMAP of distinct `points`, from the positions `start`."""
+    def layout(
+        self, points: Floats, index: NeighbourIndex, start: Floats, n_neighbors: int, seed: int
+    ) -> Floats:
+        """UMAP of distinct `points`, which `index` holds, from the positions `start`."""
 
     def k_means(self, positions: Floats, k: int, seed: int) -> Floats:
         """The centres of `k` clusters."""
@@ -28,7 +30,9 @@ class CpuBackend:
     name = "cpu"
     sample_size = 50_000
 
-    def layout(self, points: Floats, start: Floats, n_neighbors: int, seed: int) -> Floats:
+    def layout(
+        self, points: Floats, index: NeighbourIndex, start: Floats, n_neighbors: int, seed: int
+    ) -> Floats:
         from umap import UMAP
 
         # umap-learn's own neighbour search would compile for over a minute.
@@ -38,7 +42,7 @@ class CpuBackend:
             min_dist=MIN_DIST,
             n_epochs=EPOCHS,
             init=start,
-            precomputed_knn=NeighbourIndex.of(points).search(points, n_neighbors),
+            precomputed_knn=index.search(points, n_neighbors),
             compatibility_layout=True,
             random_state=seed,
             n_jobs=1,
@@ -56,3 +60,43 @@ class CpuBackend:
             return np.asarray(
                 KMeans(k, n_init=1, random_state=seed).fit(positions).cluster_centers_
             )
+
+
+class CumlBackend:
+    name = "cuml"
+    sample_size = 500_000
+
+    def layout(
+        self, points: Floats, index: NeighbourIndex, start: Floats, n_neighbors: int, seed: int
+    ) -> Floats:
+        from cuml.manifold import UMAP
+
+        model = UMAP(
+            n_neighbors=n_neighbors,
+            n_components=start.shape[1],
+            min_dist=MIN_DIST,
+            n_epochs=EPOCHS,
+            init=start,
+            # Exact neighbours, found on the GPU: the only search that cuML can repeat from a seed.
+            build_algo="brute_force_knn",
+            # Its batched update throws outliers from a start in which neighbours lie close.
+            force_serial_epochs=True,
+            random_state=seed,
+            output_type="numpy",
+        )
+        return np.asarray(model.fit_transform(points))
+
+    def k_means(self, positions: Floats, k: int, seed: int) -> Floats:
+        from cuml.cluster import KMeans
+
+        model = KMeans(n_clusters=k, n_init=1, random_state=seed, output_type="numpy")
+        return np.asarray(model.fit(positions).cluster_centers_)
+
+
+def cuml_problem() -> str | None:
+    """Why this process cannot use cuML, or None if a small fit works."""
+    try:
+        CumlBackend().k_means(np.eye(4, dtype=np.float32), 2, seed=0)
+    except Exception as error:  # A missing driver or library surfaces as almost any type.
+        return f"{type(error).__name__}: {error}"
+    return None

@@ -5,6 +5,7 @@ has seen `SCANNED` points. So its cost is bounded, smaller sets are searched exa
 cannot depend on other queries.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,8 +13,6 @@ import numpy as np
 from morphoscale.arrays import Floats, Ints, fast_kernel
 
 SCANNED = 8192
-LIST_SIZE = 256
-"""Points in a list, on average."""
 LANES = 32
 """Points in a block. A block is stored one coordinate after another, to fill vector registers."""
 
@@ -58,7 +57,7 @@ def _list_centres(points: Floats) -> Floats:
     """A few rounds of k-means from evenly spaced rows. Better lists would barely raise recall."""
     if len(points) <= SCANNED:
         return points[:1].astype(np.float32)
-    centres = points[::LIST_SIZE].astype(np.float32)
+    centres = points[:: math.isqrt(len(points))].astype(np.float32)
     for _ in range(5):
         lists = nearest_centres(points, centres)
         sums = np.zeros(centres.shape)

@@ -4,9 +4,9 @@ A snippet reads its own L frames and no other. A motion feature that looks k fra
 therefore left out of its first k frames, and a snippet of one frame is a true snapshot.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Protocol, TypeVar
+from typing import Protocol, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -37,19 +37,29 @@ class Cells:
         return np.flatnonzero(self.histories() >= length)
 
 
-class EachField(Protocol):
-    """Applies a picklable function to the cells of every field, and yields in a fixed order.
+Work: TypeAlias = Callable[[Cells], Result]
 
-    Fits are written against this, so the same code runs on a list and on a cluster.
+
+class EachField(Protocol):
+    """Does picklable work on the cells of every field, and yields in the order of their keys.
+
+    The work is one function, or one for each field. Fits are written against this, so the same
+    code runs on a list and on a cluster.
     """
 
-    def __call__(self, function: Callable[[Cells], Result], /) -> Iterable[Result]: ...
+    def __call__(
+        self, work: Work[Result] | Mapping[FieldKey, Work[Result]], /
+    ) -> Iterable[Result]: ...
 
 
 def in_memory(fields: Iterable[Cells]) -> EachField:
     """An `EachField` for cells that are already loaded."""
     ordered = sorted(fields, key=lambda cells: cells.key)
-    return lambda function: map(function, ordered)
+    return lambda work: (work_for(cells.key, work)(cells) for cells in ordered)
+
+
+def work_for(key: FieldKey, work: Work[Result] | Mapping[FieldKey, Work[Result]]) -> Work[Result]:
+    return work[key] if isinstance(work, Mapping) else work
 
 
 def snippet_width(lags: Ints, length: int) -> int:

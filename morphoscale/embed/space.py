@@ -1,30 +1,25 @@
 """The space of snippet vectors. It owes nothing to UMAP, so hits can be called in it."""
 
 import operator
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial, reduce
 
 import numpy as np
 
 from morphoscale.arrays import Floats, Ints
+from morphoscale.embed.census import Census, NoSnippetsError, require_snippets
 from morphoscale.embed.linear import Moments, principal_axes, project
 from morphoscale.embed.sample import balanced_quotas, draw
 from morphoscale.embed.scaling import Fences, Scaling, fit_scaling
 from morphoscale.embed.settings import SpaceSettings
 from morphoscale.embed.snippets import Cells, EachField, gather, snippet_width
-from morphoscale.errors import InputError
-from morphoscale.keys import FieldKey
 
 DIMENSIONS = 32
 """Of a vector, at most. The cost of placing a snippet on the map grows with it."""
 FENCE_CELLS = 50_000
 BATCH = 8192
 """Rows worked on at a time, so that temporaries stay small however large a field is."""
-
-
-class NoSnippetsError(InputError):
-    """The cells and their links allow no embedding at this length."""
 
 
 @dataclass(frozen=True)
@@ -43,57 +38,21 @@ class SnippetSpace:
         return np.concatenate([project(batch, self.centre, self.axes) for batch in batches])
 
 
-@dataclass(frozen=True)
-class Census:
-    """How much one field has to offer."""
-
-    key: FieldKey
-    cells: int
-    snippets: int
-    longest: int
-    """Frames in its longest possible snippet."""
-
-
-def take_census(length: int, cells: Cells) -> Census:
-    histories = cells.histories()
-    snippets, longest = int(np.sum(histories >= length)), int(histories.max(initial=0))
-    return Census(cells.key, int(cells.usable.sum()), snippets, longest)
-
-
-def require_snippets(census: list[Census], features: Mapping[str, int], length: int) -> None:
-    """Raise `NoSnippetsError`, naming a length that would work, unless this one does."""
-    longest = max((field.longest for field in census), default=0)
-    shortest = 1 + min(features.values())
-    if longest == 0:
-        raise NoSnippetsError("No snippets: no cell lies wholly inside an image.")
-    if longest < shortest:
-        raise NoSnippetsError(
-            f"No snippets: motion is the only feature, and no cell was followed for the "
-            f"{shortest} consecutive frames that it needs."
-        )
-    if length > longest:
-        raise NoSnippetsError(
-            f"No snippets of {length} frames: no cell was followed for more than {longest} in a "
-            f"row. Use --set embed.length={longest}, or less to include more cells."
-        )
-    if length < shortest:
-        raise NoSnippetsError(
-            f"Snippets of {length} frame(s) are empty, as motion is the only feature. "
-            f"Use --set embed.length={shortest} or more."
-        )
-
-
 def fit_space(
-    each: EachField, features: dict[str, int], settings: SpaceSettings, seed: int
+    each: EachField,
+    census: list[Census],
+    features: dict[str, int],
+    settings: SpaceSettings,
+    seed: int,
 ) -> SnippetSpace:
     """Fit the scaling and both PCAs, holding only sums and a bounded sample.
 
     `features` names the columns of `Cells.values`, each with the earlier frames that it reads.
     """
-    census = list(each(partial(take_census, settings.length)))
     require_snippets(census, features, settings.length)
     quotas = balanced_quotas({field.key: field.cells for field in census}, FENCE_CELLS)
-    fences = Fences.around(np.concatenate(list(each(partial(_some_cells, quotas, seed)))))
+    sample = each({key: partial(_some_cells, quota, seed) for key, quota in quotas.items()})
+    fences = Fences.around(np.concatenate(list(sample)))
     cell_moments = reduce(operator.add, each(partial(_cell_moments, fences)))
     scaling = fit_scaling(features, fences, cell_moments, settings)
     if snippet_width(scaling.lags, settings.length) == 0:
@@ -108,8 +67,8 @@ def fit_space(
     return SnippetSpace(scaling, settings.length, moments.mean, axes)
 
 
-def _some_cells(quotas: Mapping[FieldKey, int], seed: int, cells: Cells) -> Floats:
-    return cells.values[draw(np.flatnonzero(cells.usable), quotas[cells.key], cells.key, seed)]
+def _some_cells(quota: int, seed: int, cells: Cells) -> Floats:
+    return cells.values[draw(np.flatnonzero(cells.usable), quota, cells.key, seed)]
 
 
 def _cell_moments(fences: Fences, cells: Cells) -> Moments:

@@ -1,0 +1,114 @@
+"""What the embedding leaves in the run folder, and how tasks read cells for it.
+
+`model/` holds `space.npz`, `atlas.npz` and `embedding.json`, or none of them if no snippet exists.
+"""
+
+import operator
+from collections.abc import Mapping, Sequence
+from functools import lru_cache, partial
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel
+
+from morphoscale.embed.atlas import Atlas
+from morphoscale.embed.saved import FORMAT_VERSION, Model, from_arrays
+from morphoscale.embed.settings import SpaceSettings
+from morphoscale.embed.snippets import Cells, EachField, Result, Work, work_for
+from morphoscale.embed.space import SnippetSpace
+from morphoscale.keys import FieldKey
+from morphoscale.pipeline.context import Context
+from morphoscale.store.digest import digest
+from morphoscale.store.field import FieldStore
+from morphoscale.store.folder import RunFolder
+from morphoscale.store.location import Location
+from morphoscale.track.links import previous_rows
+
+SPACE, ATLAS, CARD = "space.npz", "atlas.npz", "embedding.json"
+_LINK_COLUMNS = ("frame", "label", "parent_frame", "parent_label")
+
+
+class ModelCard(BaseModel):
+    """embedding.json: what the arrays beside it were fitted on. It is written after them."""
+
+    format_version: int = FORMAT_VERSION
+    length: int
+    features: tuple[str, ...]
+    backend: str
+    fitted_snippets: int
+    microstates: int
+    space_digest: str
+    atlas_digest: str
+
+
+def read_card(folder: RunFolder) -> ModelCard | None:
+    """None if the run has no model, for want of snippets."""
+    content = (folder.model / CARD).read_json()
+    return None if content is None else ModelCard.model_validate(content)
+
+
+def read_space(folder: RunFolder) -> SnippetSpace:
+    return _read_model(SnippetSpace, folder.model / SPACE)
+
+
+def read_atlas(folder: RunFolder) -> Atlas:
+    return _read_model(Atlas, folder.model / ATLAS)
+
+
+def _read_model(kind: type[Model], file: Location) -> Model:
+    model: Model = _read_once(kind, file, file.arrays_digest())
+    return model
+
+
+@lru_cache(maxsize=2)
+def _read_once(kind: Any, file: Location, _digest: str | None) -> Any:
+    return from_arrays(kind, file.read_arrays())
+
+
+def space_digest(context: Context) -> str:
+    """Changes when any snippet's vector may. The map's settings are no part of it."""
+    if context.settings.embed.reference:
+        return digest(_cells_digest(context), _card(context).space_digest)
+    settings = context.settings.embed.model_dump(include=set(SpaceSettings.model_fields))
+    cells = _cells_digest(context)
+    return digest(FORMAT_VERSION, cells, context.features, settings, context.settings.seed)
+
+
+def embedding_digest(context: Context) -> str:
+    """Changes when any row of the `snippets` group may."""
+    if context.settings.embed.reference:
+        return digest(space_digest(context), _card(context).atlas_digest)
+    return digest(space_digest(context), context.settings.embed)
+
+
+def _cells_digest(context: Context) -> str:
+    return digest([(field.key, context.cell_digests[field.key]) for field in context.fields])
+
+
+def _card(context: Context) -> ModelCard:
+    """The reference's card, which `embed` has copied into this run."""
+    return ModelCard.model_validate((context.folder.model / CARD).read_json())
+
+
+def read_cells(field: FieldStore, features: Sequence[str]) -> Cells:
+    """A field's cells, in the rows of its cell table, with `features` as their values."""
+    table = field.cells([*_LINK_COLUMNS, "on_edge", *features])
+    previous = previous_rows(*(table[name].to_numpy() for name in _LINK_COLUMNS))
+    # A table of tracks knows no image, and so no edge.
+    usable = ~table["on_edge"].to_numpy(bool) if "on_edge" in table else np.ones(len(table), bool)
+    return Cells(field.key, table[list(features)].to_numpy(np.float32), previous, usable)
+
+
+def on_cluster(context: Context, stage: str, features: Sequence[str] = ()) -> EachField:
+    """An `EachField` over the run's fields, in which each task reads its own cells."""
+    fields, columns = context.fields, tuple(features)
+
+    def each(work: Work[Result] | Mapping[FieldKey, Work[Result]]) -> Any:
+        jobs = [partial(_read_for, work_for(field.key, work), field, columns) for field in fields]
+        return context.engine.map(stage, operator.call, jobs)
+
+    return each
+
+
+def _read_for(work: Work[Result], field: FieldStore, features: Sequence[str]) -> Result:
+    return work(read_cells(field, features))
