@@ -1,0 +1,200 @@
+"""The foreground step of Copperman et al. 2023: how likely each pixel is to lie in a cell.
+
+The probabilities come from a random forest trained on scribbles, or from ilastik.
+"""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+
+import numpy as np
+from safetensors import SafetensorError
+from safetensors.numpy import load, save
+from skimage.feature import multiscale_basic_features
+
+from morphoscale.arrays import Bools, Floats, Image, Ints, Labels, kernel
+from morphoscale.errors import InputError
+
+CELL, BACKGROUND = 1, 2
+"""The values in an image of scribbles, as ilastik exports its labels. 0 is unmarked."""
+
+_TREES = 32
+_MAX_DEPTH = 12
+_PIXELS_PER_CLASS = 20_000
+_FEATURES = 16  # Grey level, edge strength and two curvatures, at blurs of 1, 2, 4 and 8 px.
+
+
+@dataclass(frozen=True)
+class PixelForest:
+    """A trained forest, as the arrays of all its trees' nodes."""
+
+    roots: Ints
+    children: Ints
+    """(nodes, 2): the next node, for a feature up to the threshold and above it. -1 at leaves."""
+    feature: Ints
+    threshold: Floats
+    cell_share: Floats
+
+    def probability(self, image: Image) -> Floats:
+        """Each pixel's probability of lying in a cell."""
+        votes = _vote(
+            pixel_features(image).reshape(-1, _FEATURES),
+            self.roots,
+            self.children,
+            self.feature,
+            self.threshold,
+            self.cell_share,
+        )
+        return votes.reshape(image.shape)
+
+    def to_bytes(self) -> bytes:
+        """The content of a safetensors file."""
+        return save(asdict(self))
+
+    @classmethod
+    def from_bytes(cls, content: bytes) -> "PixelForest":
+        """Read what `to_bytes` wrote."""
+        try:
+            forest = cls(**load(content))
+        except (SafetensorError, TypeError):
+            forest = None
+        if forest is None or not forest._is_sound():
+            raise InputError("The pixel classifier is damaged. Train it again from its scribbles.")
+        return forest
+
+    def _is_sound(self) -> bool:
+        """Whether every walk ends at a leaf: the kernel checks no index."""
+        node = np.arange(self.threshold.size)
+        shapes = (self.feature.shape, self.cell_share.shape, self.children.shape)
+        if shapes != (node.shape, node.shape, (len(node), 2)):
+            return False
+        onward = ((self.children > node[:, None]) & (self.children < len(node))).all(axis=1)
+        branches = onward & np.isin(self.feature, range(_FEATURES))
+        return bool((branches | (self.children[:, 0] < 0)).all() & np.isin(self.roots, node).all())
+
+
+def train_pixel_forest(
+    images: Sequence[Image], scribbles: Sequence[Labels], seed: int = 0
+) -> PixelForest:
+    """Fit a forest to the pixels marked `CELL` or `BACKGROUND`. The two classes weigh the same."""
+    from sklearn.ensemble import RandomForestClassifier
+
+    _check_scribbles(images, scribbles)
+    rng = np.random.default_rng(seed)
+    samples: dict[int, list[Floats]] = {CELL: [], BACKGROUND: []}
+    for image, marks in zip(images, scribbles, strict=True):
+        features = pixel_features(image).reshape(-1, _FEATURES)
+        for value, sample in samples.items():
+            marked = rng.permutation(np.flatnonzero(marks == value))
+            sample.append(features[marked[: _PIXELS_PER_CLASS // len(images) + 1]])
+    cell, background = np.concatenate(samples[CELL]), np.concatenate(samples[BACKGROUND])
+    forest = RandomForestClassifier(
+        _TREES, max_depth=_MAX_DEPTH, min_samples_leaf=3, class_weight="balanced", random_state=seed
+    ).fit(np.concatenate([cell, background]), np.repeat([1, 0], [len(cell), len(background)]))
+
+    trees = [estimator.tree_ for estimator in forest.estimators_]
+    roots = np.cumsum([0] + [tree.node_count for tree in trees[:-1]])
+    children = [np.column_stack([tree.children_left, tree.children_right]) for tree in trees]
+    return PixelForest(
+        roots=roots,
+        children=np.concatenate(
+            [np.where(own < 0, -1, own + root) for own, root in zip(children, roots, strict=True)]
+        ),
+        feature=np.concatenate([tree.feature for tree in trees]),
+        threshold=np.concatenate([tree.threshold for tree in trees]),
+        cell_share=np.concatenate([tree.value[:, 0, 1] for tree in trees]),
+    )
+
+
+def pixel_features(image: Image) -> Floats:
+    """(y, x, 16), of the image less its median. A frame's spread would grow with confluence."""
+    pixels = _centred(image)
+    features = multiscale_basic_features(pixels, sigma_min=1, sigma_max=8, workers=1)
+    return np.ascontiguousarray(features, np.float32)
+
+
+def ilastik_probability(export: Image, shape: tuple[int, ...], cell_class: int = 1) -> Floats:
+    """The cells' probability from one frame of ilastik's "Probabilities" export.
+
+    `export` is (y, x), or has its classes first or last. `cell_class` counts ilastik's labels
+    from 1. Whole-number exports are taken to be renormalised to their type's full range.
+    """
+    export = np.squeeze(export)
+    if export.shape == shape:
+        plane = export
+    elif export.ndim == 3 and shape in (export.shape[:2], export.shape[1:]):
+        classes = np.moveaxis(export, -1, 0) if export.shape[:2] == shape else export
+        if not 1 <= cell_class <= len(classes):
+            raise InputError(
+                f"The probabilities have {len(classes)} classes, so the cells cannot be class "
+                f"{cell_class}. Give the number of their label in ilastik, counting from 1."
+            )
+        plane = classes[cell_class - 1]
+    else:
+        raise InputError(
+            f"The probabilities have shape {export.shape} and the image {shape}. "
+            "Export them from ilastik at the image's size, with the axes in the order y, x."
+        )
+    full = np.iinfo(plane.dtype).max if plane.dtype.kind in "iu" else 1
+    probability = plane.astype(np.float32) / np.float32(full)
+    never_scaled = full > 1 and 0 < export.max() < full / 8
+    if never_scaled or not ((probability >= 0) & (probability <= 1.001)).all():
+        raise InputError(
+            f"Values from {plane.min():g} to {plane.max():g} are not probabilities. In ilastik, "
+            'export "Probabilities" as 32-bit floats.'
+        )
+    return probability
+
+
+def without_background(image: Image, probability: Floats) -> Floats:
+    """The frame z-normalised over all its pixels, then zero where background is the likelier."""
+    pixels = _centred(image)
+    pixels -= pixels.mean()
+    pixels /= pixels.std() or 1
+    pixels[probability < 0.5] = 0
+    return pixels
+
+
+def foreground_mask(probability: Floats) -> Bools:
+    """The stricter mask that the paper's contact features and cluster finding read."""
+    return probability > 0.8
+
+
+def _centred(image: Image) -> Floats:
+    """Float32, less the median. Pixels with no value become 0."""
+    pixels = image.astype(np.float32)
+    finite = np.isfinite(pixels)
+    if finite.any():
+        pixels -= np.median(pixels[finite])
+    pixels[~finite] = 0
+    return pixels
+
+
+def _check_scribbles(images: Sequence[Image], scribbles: Sequence[Labels]) -> None:
+    values: set[int] = set()
+    for image, marks in zip(images, scribbles, strict=True):
+        if marks.shape != image.shape:
+            raise InputError(
+                f"Scribbles of shape {marks.shape} lie on an image of shape {image.shape}. "
+                "Save them as a label image of the frame's size."
+            )
+        values.update(np.unique(marks).tolist())
+    if values - {0} != {CELL, BACKGROUND}:
+        raise InputError(
+            f"The scribbles hold the values {sorted(values)[:8]}. Mark cells with {CELL} and "
+            f"background with {BACKGROUND}, and leave the rest 0."
+        )
+
+
+@kernel
+def _vote(
+    features: Floats, roots: Ints, children: Ints, feature: Ints, threshold: Floats, share: Floats
+) -> Floats:
+    votes = np.empty(len(features), np.float32)
+    for pixel in range(len(features)):
+        total = 0.0
+        for node in roots:
+            while children[node, 0] >= 0:
+                node = children[node, int(features[pixel, feature[node]] > threshold[node])]
+            total += share[node]
+        votes[pixel] = total / len(roots)
+    return votes
