@@ -6,17 +6,14 @@ from typing import Any, TypeVar, get_origin
 
 import numpy as np
 
-from morphoscale.embed.atlas import Atlas
-from morphoscale.embed.space import SnippetSpace
-
 FORMAT_VERSION = 1
 """Raise it when a model's arrays, or what is done with them, change."""
 
-Model = TypeVar("Model", SnippetSpace, Atlas)
+Model = TypeVar("Model")
 
 
-def to_arrays(model: SnippetSpace | Atlas) -> dict[str, Any]:
-    """An array for each attribute, under names such as "scaling.weights"."""
+def to_arrays(model: object) -> dict[str, Any]:
+    """An array for each attribute of a dataclass, under names such as "scaling.weights"."""
     return _flatten(model, "")
 
 

@@ -9,6 +9,7 @@ from morphoscale.section import Section
 MAX_LENGTH = 64
 
 Length = Annotated[int, Field(ge=1, le=MAX_LENGTH)]
+Dimensions = Annotated[int, Field(ge=1, le=5)]
 OneOrMany = BeforeValidator(lambda value: (value,) if isinstance(value, str | int) else value)
 
 
@@ -41,3 +42,14 @@ class EmbedSettings(SpaceSettings):
     """What fits the map. `auto` takes cuML if a GPU worker can use it."""
     reference: str | None = None
     """The folder of an earlier run, whose scaling, map and microstates are applied unchanged."""
+
+
+class SweepSettings(Section):
+    """The sweep over snippet length and map dimension, which recommends a length."""
+
+    enabled: bool = False
+    """It costs nine small UMAP fits for each length and dimension, and reads no image."""
+    lengths: Annotated[tuple[Length, ...], OneOrMany, Field(min_length=1)] = (1, 2, 4, 8, 16)
+    """Snippet lengths to try, in frames."""
+    dimensions: Annotated[tuple[Dimensions, ...], OneOrMany, Field(min_length=1)] = (2, 3)
+    """Dimensions of the map to try. The recommendation comes from the first."""

@@ -14,6 +14,7 @@ from morphoscale.embed.scaling import Scaling
 from morphoscale.embed.selection import select_features
 from morphoscale.embed.settings import EmbedSettings
 from morphoscale.embed.space import fit_space
+from morphoscale.embed.umap_import import import_umap
 from morphoscale.errors import InputError
 from morphoscale.features.names import FEATURES
 from morphoscale.pipeline.context import Context
@@ -52,6 +53,7 @@ def embed(context: Context) -> None:
 
 def warm_up() -> None:
     """Compile what a fit needs. After a fresh install, that is worth doing beside other work."""
+    import_umap()
     vectors = np.random.default_rng(0).normal(size=(40, 3)).astype(np.float32)
     fit_atlas(Sample(vectors, np.arange(40)), EmbedSettings(), CpuBackend()).place(vectors)
 
@@ -113,6 +115,7 @@ def _choose_backend(context: Context) -> Backend:
 def _fit_atlas(
     folder: RunFolder, settings: EmbedSettings, backend: Backend, of_space: str, of_atlas: str
 ) -> None:
+    import_umap()
     sample = Sample(**folder.record(_SAMPLE).read_arrays())
     atlas = fit_atlas(sample, settings, backend)
     (folder.model / ATLAS).write_arrays(to_arrays(atlas), of_atlas)
