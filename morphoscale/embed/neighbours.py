@@ -10,129 +10,117 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from morphoscale.arrays import Floats, Ints, fast_kernel
+from morphoscale.arrays import Floats, Ints, kernel
 
-SCANNED = 8192
-LANES = 32
-"""Points in a block. A block is stored one coordinate after another, to fill vector registers."""
+SCANNED = 5000
 
 
 @dataclass(frozen=True)
 class NeighbourIndex:
+    """Points are stored as columns, so that one coordinate of many fills a vector register."""
+
     centres: Floats
-    """(lists, dimensions)."""
+    """(dimensions, lists)."""
     starts: Ints
-    """The first block of each list, and the end of the last."""
-    blocks: Floats
-    """(blocks, dimensions, LANES). Spare lanes are infinitely far away."""
+    """The first column of each list, and the end of the last."""
+    columns: Floats
+    """(dimensions, points), list after list."""
     rows: Ints
-    """(blocks, LANES): which point each lane holds."""
+    """Which of the given points each column is."""
 
     @classmethod
     def of(cls, points: Floats) -> "NeighbourIndex":
         centres = _list_centres(points)
         lists = nearest_centres(points, centres)
-        sizes = np.bincount(lists, minlength=len(centres))
-        starts = np.concatenate([[0], np.cumsum(-(-sizes // LANES))])
-        order = np.argsort(lists, kind="stable")
-        spare_before = starts[:-1] * LANES - (np.cumsum(sizes) - sizes)
-        rows = np.full(starts[-1] * LANES, -1)
-        rows[np.arange(len(points)) + spare_before[lists[order]]] = order
-        lanes = np.where(rows[:, None] >= 0, points[rows], np.inf).astype(np.float32)
-        blocks = lanes.reshape(-1, LANES, points.shape[1]).transpose(0, 2, 1).copy()
-        return cls(centres, starts, blocks, rows.reshape(-1, LANES))
+        rows = np.argsort(lists, kind="stable")
+        starts = np.searchsorted(lists[rows], np.arange(len(centres) + 1))
+        return cls(_float32(centres.T), starts, _float32(points[rows].T), rows)
 
     def search(self, queries: Floats, k: int) -> tuple[Ints, Floats]:
         """The rows of each query's `k` neighbours and their distances, nearest first."""
-        queries = np.ascontiguousarray(queries, dtype=np.float32)
-        rows = np.zeros((len(queries), k), dtype=np.int64)
+        found = np.zeros((len(queries), k), dtype=np.int64)
         squares = np.full((len(queries), k), np.inf, dtype=np.float32)
-        # Queries of one list scan much the same blocks, which then stay in the cache.
-        order = np.argsort(nearest_centres(queries, self.centres), kind="stable")
-        _search(queries, order, self.centres, self.starts, self.blocks, self.rows, rows, squares)
-        return rows, np.sqrt(squares)
-
-
-def _list_centres(points: Floats) -> Floats:
-    """A few rounds of k-means from evenly spaced rows. Better lists would barely raise recall."""
-    if len(points) <= SCANNED:
-        return points[:1].astype(np.float32)
-    centres = points[:: math.isqrt(len(points))].astype(np.float32)
-    for _ in range(5):
-        lists = nearest_centres(points, centres)
-        sums = np.zeros(centres.shape)
-        np.add.at(sums, lists, points)
-        sizes = np.bincount(lists, minlength=len(centres))
-        centres = (sums[sizes > 0] / sizes[sizes > 0, None]).astype(np.float32)
-    return centres
+        # Queries of one list scan much the same points, which then stay in the cache.
+        order = np.argsort(nearest_centres(queries, self.centres.T), kind="stable")
+        _search(_float32(queries), order, self.centres, self.starts, self.columns, found, squares)
+        return self.rows[found], np.sqrt(squares)
 
 
 def nearest_centres(points: Floats, centres: Floats) -> Ints:
     """For each point, the row of the nearest of a few `centres`."""
     nearest = np.zeros(len(points), dtype=np.int64)
-    points, centres = (np.ascontiguousarray(a, dtype=np.float32) for a in (points, centres))
-    _nearest_centres(points, centres, nearest)
+    _nearest_centres(_float32(points), _float32(centres.T), nearest)
     return nearest
 
 
-@fast_kernel
+def _list_centres(points: Floats) -> Floats:
+    """A few rounds of k-means from evenly spaced rows. Better lists would barely raise recall."""
+    if len(points) <= SCANNED:
+        return points[:1]
+    centres = points[:: 2 * math.isqrt(len(points))]
+    for _ in range(5):
+        lists = nearest_centres(points, centres)
+        sums = np.column_stack([np.bincount(lists, axis) for axis in points.T])
+        sizes = np.bincount(lists)
+        centres = sums[sizes > 0] / sizes[sizes > 0, None]
+    return centres
+
+
+def _float32(array: Floats) -> Floats:
+    return np.ascontiguousarray(array, dtype=np.float32)
+
+
+@kernel
+def _square_distances(point: Floats, columns: Floats, start: int, squares: Floats) -> None:
+    """From `point` to as many of the `columns`, from `start` on, as `squares` holds."""
+    for column in range(len(squares)):
+        squares[column] = 0
+    for axis in range(len(point)):
+        value, values = point[axis], columns[axis, start:]
+        for column in range(len(squares)):
+            squares[column] += (values[column] - value) * (values[column] - value)
+
+
+@kernel
 def _nearest_centres(points: Floats, centres: Floats, nearest: Ints) -> None:
+    squares = np.empty(centres.shape[1], dtype=np.float32)
     for point in range(len(points)):
-        least = np.float32(np.inf)
-        for centre in range(len(centres)):
-            square = _square_distance(points[point], centres[centre])
-            if square < least:
-                least, nearest[point] = square, centre
+        _square_distances(points[point], centres, np.int64(0), squares)
+        nearest[point] = np.argmin(squares)
 
 
-@fast_kernel
-def _square_distance(first: Floats, second: Floats) -> np.float32:
-    total = np.float32(0)
-    for axis in range(len(first)):
-        total += (first[axis] - second[axis]) ** 2
-    return total
-
-
-@fast_kernel
+@kernel
 def _search(
     queries: Floats,
     order: Ints,
     centres: Floats,
     starts: Ints,
-    blocks: Floats,
-    rows: Ints,
-    best_rows: Ints,
+    columns: Floats,
+    best: Ints,
     best_squares: Floats,
 ) -> None:
-    to_centres = np.empty(len(centres), dtype=np.float32)
-    squares = np.empty(LANES, dtype=np.float32)
+    to_centres = np.empty(centres.shape[1], dtype=np.float32)
+    scratch = np.empty(columns.shape[1], dtype=np.float32)
     for query in order:
-        for centre in range(len(centres)):
-            to_centres[centre] = _square_distance(queries[query], centres[centre])
-        scanned = 0
-        while scanned < min(SCANNED, rows.size):
+        _square_distances(queries[query], centres, np.int64(0), to_centres)
+        scanned, furthest = 0, best_squares[query, -1]
+        while scanned < min(SCANNED, columns.shape[1]):
             nearest = np.argmin(to_centres)
             to_centres[nearest] = np.inf
-            for block in range(starts[nearest], starts[nearest + 1]):
-                for lane in range(LANES):
-                    squares[lane] = 0
-                for axis in range(queries.shape[1]):
-                    value = queries[query, axis]
-                    for lane in range(LANES):
-                        squares[lane] += (blocks[block, axis, lane] - value) ** 2
-                for lane in range(LANES):
-                    if squares[lane] < best_squares[query, -1]:
-                        _insert(
-                            best_rows[query], best_squares[query], rows[block, lane], squares[lane]
-                        )
-                scanned += LANES
+            start, squares = starts[nearest], scratch[: starts[nearest + 1] - starts[nearest]]
+            _square_distances(queries[query], columns, start, squares)
+            for column in range(len(squares)):
+                if squares[column] < furthest:
+                    _insert(best[query], best_squares[query], start + column, squares[column])
+                    furthest = best_squares[query, -1]
+            scanned += len(squares)
 
 
-@fast_kernel
-def _insert(rows: Ints, squares: Floats, row: int, square: float) -> None:
+@kernel
+def _insert(columns: Ints, squares: Floats, column: int, square: float) -> None:
     """Put a neighbour in its place among the sorted best, and drop the furthest."""
-    slot = len(rows) - 1
+    slot = len(columns) - 1
     while slot > 0 and squares[slot - 1] > square:
-        rows[slot], squares[slot] = rows[slot - 1], squares[slot - 1]
+        columns[slot], squares[slot] = columns[slot - 1], squares[slot - 1]
         slot -= 1
-    rows[slot], squares[slot] = row, square
+    columns[slot], squares[slot] = column, square

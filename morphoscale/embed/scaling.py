@@ -11,7 +11,7 @@ from morphoscale.embed.settings import SpaceSettings
 
 ROUNDING = 1e-6
 """A spread below this share of a feature's mean is float32 rounding."""
-ROUNDED_ZERO = 1e-15
+ROUNDED_ZERO = 1e-13
 """A spread below this is rounding about zero, which has no scale to compare with."""
 LEAST_PRESENT = 0.5
 """Appearance that fewer of the cells have is left out: filling it in would invent a phenotype."""
