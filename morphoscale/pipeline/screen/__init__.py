@@ -1,0 +1,1 @@
+"""The part of the `analyze` stage that compares wells: their quality, and the hits."""
