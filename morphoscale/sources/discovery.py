@@ -1,0 +1,246 @@
+"""From a path to its shots: recognise the names, then let headers say the rest."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+from morphoscale.errors import InputError, UnreadableImageError
+from morphoscale.sources import incucyte
+from morphoscale.sources.files import File, is_remote, list_files
+from morphoscale.sources.formats import PICTURES, TIFF, describe, is_image
+from morphoscale.sources.free_text import name_plates
+from morphoscale.sources.numbered import numbered_shots, pattern_shots
+from morphoscale.sources.settings import InputSettings
+from morphoscale.sources.shots import Shot
+from morphoscale.sources.wording import counted, some
+
+MAX_HEADERS = 4000
+"""Up to this many files, every header is read. Beyond it, a few for each movie."""
+
+_VENDORS: dict[str, Callable[[Sequence[File], Sequence[File]], list[Shot]]] = {
+    "Incucyte export": incucyte.export_shots,
+}
+_TIME_IN_NAME = re.compile(r"(?<![a-z])(t|tp|time|timepoint|frame)[_-]?\d", re.IGNORECASE)
+_REMOTE_REQUESTS = 16
+
+_Describe = Callable[[File], list[Shot]]
+
+
+class Found(NamedTuple):
+    layout: str
+    shots: list[Shot]
+    notes: list[str]
+
+
+def discover(root: str, settings: InputSettings, masks: bool = False) -> Found:
+    """Every image below `root`, with its size and whatever its name and header say about it."""
+    files = list_files(root)
+    images = list(filter(is_image, files))
+    _check_contents(root, files, images)
+
+    def header(file: File) -> list[Shot]:
+        return _choose_scene(file, describe(file, settings, masks), settings.scene)
+
+    layout, named = _recognise(images, files, settings, header, masks)
+    if not named:
+        raise InputError(f"input.pattern matches no image in {root}, such as {images[0].relative}.")
+    frames, notes = _open_frames([shot for shot in named if _has_time(shot)], header)
+    shots = frames + _open_stacks([shot for shot in named if not _has_time(shot)], header)
+    used = {shot.file.path for shot in named}
+    if unused := [file.relative for file in images if file.path not in used]:
+        notes.append(f"Left out {counted(len(unused), 'image')} named otherwise: {some(unused)}.")
+    if assumed := next((shot for shot in shots if shot.time_is_assumed), None):
+        notes.append(
+            f"{assumed.file.relative} does not say what its pages are. They are read as time."
+        )
+    return Found(layout, shots, notes)
+
+
+def _check_contents(root: str, files: Sequence[File], images: Sequence[File]) -> None:
+    if not images:
+        holds = f"holds no images, only {some(f.relative for f in files)}" if files else "is empty"
+        if [file.path for file in files] == [root]:
+            holds = "is not in a format that can be read"
+        raise InputError(
+            f"{root} {holds}. Give a folder of TIFF or PNG frames, a TIFF stack, an OME-Zarr, "
+            "an ND2, CZI or LIF file, or a table of tracked cells."
+        )
+    top = {name.lower(): name for name in {file.folder.partition("/")[0] for file in images}}
+    if "images" in top and "masks" in top:
+        raise InputError(
+            f"{root} holds both images and masks. Pass them separately: "
+            f"{root}/{top['images']} --masks {root}/{top['masks']}"
+        )
+
+
+def _recognise(
+    images: Sequence[File],
+    files: Sequence[File],
+    settings: InputSettings,
+    header: _Describe,
+    masks: bool,
+) -> tuple[str, list[Shot]]:
+    if settings.pattern:
+        shots = pattern_shots(images, settings.pattern)
+        if shots or not masks:
+            return "the given pattern", shots
+    flat = [file for file in images if file.suffix in TIFF | PICTURES]
+    for layout, read_names in _VENDORS.items():
+        if shots := read_names(flat, files):
+            return layout, shots
+    if stacks := [file for file in images if file.suffix not in TIFF | PICTURES]:
+        layout = "OME-Zarr" if stacks[0].is_zarr else f"{stacks[0].suffix[1:].upper()} file"
+        return layout, [Shot(file) for file in stacks]
+    if len(flat) == 1 or _are_movies(flat, header):
+        return "image stack", [Shot(f) for f in flat if f.suffix in TIFF or len(flat) == 1]
+    return "numbered frames", numbered_shots(flat)
+
+
+def _are_movies(files: Sequence[File], header: _Describe) -> bool:
+    """Whether the files are whole movies, or parts of one OME-TIFF, rather than frames."""
+    files = [file for file in files if file.suffix in TIFF]
+    for file in files[:: max(1, len(files) // 3)]:
+        shots = _try(header, file)
+        if any(shot.time_is_assumed for shot in shots) and _TIME_IN_NAME.search(file.name):
+            return False
+        if any(shot.frame or shot.well or shot.file != file for shot in shots):
+            return True
+    return False
+
+
+def _has_time(shot: Shot) -> bool:
+    return shot.frame is not None or shot.hours is not None
+
+
+def _try(header: _Describe, file: File) -> list[Shot]:
+    try:
+        return header(file)
+    except UnreadableImageError:
+        return []
+
+
+def _choose_scene(file: File, shots: list[Shot], scene: int | None) -> list[Shot]:
+    if scene is None:
+        return shots
+    scenes = list(dict.fromkeys((shot.well, shot.field) for shot in shots))
+    if scene > len(scenes):
+        raise InputError(f"input.scene is {scene}, but {file.path} has {len(scenes)}.")
+    return [shot for shot in shots if (shot.well, shot.field) == scenes[scene - 1]]
+
+
+def _open_frames(named: Sequence[Shot], header: _Describe) -> tuple[list[Shot], list[str]]:
+    """Complete the shots of files that hold one time point each.
+
+    A file that is not opened, or will not open, is taken to be like the rest of its channel.
+    """
+    series: dict[tuple[object, ...], list[Shot]] = defaultdict(list)
+    for shot in named:
+        series[shot.plate, shot.well, shot.field, shot.channel].append(shot)
+    files = [shot.file for shot in _sample(list(series.values())) if shot.file.stamp]
+    with ThreadPoolExecutor(_REMOTE_REQUESTS if files and is_remote(files[0].path) else 1) as pool:
+        opened = pool.map(lambda file: _one_time_point(file, _try(header, file)), files)
+        headers = {file.path: shots for file, shots in zip(files, opened, strict=True)}
+    readable = defaultdict(list)
+    for shot in named:
+        if found := headers.get(shot.file.path):
+            readable[shot.channel].append(found)
+    if files and not readable:
+        header(files[0])
+    usual = {channel: _commonest(found) for channel, found in readable.items()}
+    shots = [
+        _merge(shot, inner, len(found) > 1)
+        for shot in named
+        for found in [headers.get(shot.file.path) or usual.get(shot.channel, [])]
+        for inner in found
+    ]
+    damaged = [file.relative for file in files if not headers[file.path]]
+    note = f"{counted(len(damaged), 'image')} cannot be opened: {some(damaged)}."
+    return shots, [note] if damaged else []
+
+
+def _sample(series: Sequence[list[Shot]]) -> list[Shot]:
+    """All files, or else the first of each series and, for their times, all of one per plate."""
+    if sum(map(len, series)) <= MAX_HEADERS:
+        return [shot for shots in series for shot in shots]
+    longest = {shots[0].plate: shots for shots in sorted(series, key=len)}
+    firsts = [shots[0] for shots in series[:: 1 + len(series) // MAX_HEADERS]]
+    one_per_channel = {shots[0].channel: shots[-1] for shots in series}.values()
+    whole = [shot for shots in longest.values() for shot in shots[:MAX_HEADERS]]
+    return list(dict.fromkeys([*firsts, *one_per_channel, *whole]))
+
+
+def _one_time_point(file: File, shots: list[Shot]) -> list[Shot]:
+    """The file's own images. Since its name gives the time, pages of unknown meaning are z."""
+    own = [shot for shot in shots if shot.file.path == file.path]
+    if len({shot.frame for shot in own if not shot.time_is_assumed}) > 1:
+        raise InputError(
+            f"{file.path} is named as one frame, but holds a movie. Keep movies and frames apart."
+        )
+    return [shot._replace(z=shot.frame or 0) if shot.time_is_assumed else shot for shot in own]
+
+
+def _commonest(headers: Sequence[list[Shot]]) -> list[Shot]:
+    kinds = [(len(shots), shots[0].shape, shots[0].dtype) for shots in headers]
+    shots = headers[kinds.index(Counter(kinds).most_common(1)[0][0])]
+    return [shot._replace(hours=None) for shot in shots]
+
+
+def _merge(named: Shot, inner: Shot, one_of_several: bool) -> Shot:
+    """What the name says, then what the header says."""
+    channel = named.channel or inner.channel
+    if one_of_several and named.channel and inner.channel:
+        channel = f"{named.channel}_{inner.channel}"
+    return Shot(
+        named.file,
+        named.plate,
+        named.well,
+        named.field,
+        channel,
+        named.z + inner.z,
+        named.frame,
+        inner.hours if named.hours is None else named.hours,
+        named.moment,
+        named.interval_min or inner.interval_min,
+        named.pixel_size_um or inner.pixel_size_um,
+        named.at or inner.at,
+        inner.sample,
+        inner.shape,
+        inner.dtype,
+        inner.is_rgb,
+    )
+
+
+def _open_stacks(named: Sequence[Shot], header: _Describe) -> list[Shot]:
+    """The shots of files that hold whole movies. Those with no well are fields of one."""
+    opened: list[tuple[Shot, Shot]] = []
+    covered: set[str] = set()
+    for outer in named:
+        if outer.file.path not in covered:
+            shots = header(outer.file)
+            covered.update(shot.file.path for shot in shots)
+            opened += [(outer, shot) for shot in shots]
+    plates = name_plates(
+        ((shot.plate, _without_suffix(outer.file)), f"{shot.well} {shot.field}")
+        for outer, shot in opened
+        if shot.well
+    )
+    shots = []
+    for outer, shot in opened:
+        plate = plates.get((shot.plate, _without_suffix(outer.file)), "")
+        scene = shot.field if shot.well or outer.channel else f"{outer.file.relative}{shot.field}"
+        shots.append(
+            shot._replace(
+                plate=outer.plate or plate,
+                well=outer.well or shot.well,
+                field=outer.field or scene,
+                channel=outer.channel or shot.channel,
+                z=outer.z + shot.z,
+            )
+        )
+    return shots
+
+
+def _without_suffix(file: File) -> str:
+    return re.sub(r"(\.companion)?(\.ome)?\.\w+$", "", file.relative)

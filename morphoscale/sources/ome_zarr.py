@@ -1,0 +1,145 @@
+"""OME-Zarr images and plates, versions 0.4 and 0.5."""
+
+import hashlib
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import zarr
+
+from morphoscale.errors import InputError
+from morphoscale.sources.files import ZARR_MARKERS, File, entries, is_remote
+from morphoscale.sources.shots import Shot, check_count, minutes, pixel_size_um
+from morphoscale.sources.wells import join_well
+
+_LETTERS = {"time": "t", "channel": "c"}
+
+
+def open_array(path: str) -> "zarr.Array[Any]":
+    return zarr.open_array(path if is_remote(path) else Path(path), mode="r")
+
+
+def zarr_shots(file: File, masks: bool) -> list[Shot]:
+    """Every plane at full resolution. With `masks`, an image's labels stand in for it."""
+    attributes = _attributes(file.path)
+    if "plate" in attributes:
+        return list(_plate_shots(file, attributes["plate"], masks))
+    if "well" in attributes or "bioformats2raw.layout" in attributes:
+        folders = [name for name, stamp in entries(file.path) if stamp is None and name.isdecimal()]
+        return [
+            shot._replace(field=f"#{int(name) + 1}")
+            for name in folders
+            for shot in _image_shots(_child(file, name), masks)
+        ]
+    return list(_image_shots(file, masks))
+
+
+def _attributes(path: str) -> dict[str, Any]:
+    node = zarr.open(store=path if is_remote(path) else Path(path), mode="r")
+    attributes: dict[str, Any] = node.attrs.asdict()
+    return dict(attributes.get("ome", attributes))
+
+
+def _child(file: File, name: str) -> File:
+    return file._replace(path=f"{file.path}/{name}", relative=f"{file.relative}/{name}")
+
+
+def _plate_shots(file: File, plate: dict[str, Any], masks: bool) -> Iterator[Shot]:
+    for entry in plate["wells"]:
+        folder = _child(file, entry["path"])
+        well = join_well(*entry["path"].split("/"))
+        if well is None:
+            raise InputError(
+                f"{folder.path}: {entry['path']} is not a row and a column of a plate."
+            )
+        images = [image["path"] for image in _attributes(folder.path)["well"]["images"]]
+        for position, name in enumerate(images, 1):
+            # Writers number fields from 0 or from 1. A gap in the numbers is kept.
+            numbered = all(map(str.isdecimal, images))
+            field = int(name) + ("0" in images) if numbered else position
+            for shot in _image_shots(_child(folder, name), masks):
+                yield shot._replace(plate=plate.get("name") or "", well=well, field=field)
+
+
+def _image_shots(file: File, masks: bool) -> Iterator[Shot]:
+    if masks and ("labels", None) in entries(file.path):
+        names = _attributes(f"{file.path}/labels")["labels"]
+        if len(names) != 1:
+            raise InputError(
+                f"{file.path} has the label images {names}. Give --masks the path of one of them."
+            )
+        file = _child(file, f"labels/{names[0]}")
+    attributes = _attributes(file.path)
+    if "multiscales" not in attributes:
+        raise InputError(
+            f"{file.path} is Zarr, but neither an OME-Zarr image nor a plate. "
+            "Give the folder whose metadata lists `multiscales` or `plate`."
+        )
+    multiscale = attributes["multiscales"][0]
+    level = _child(file, multiscale["datasets"][0]["path"])
+    array, axes = open_array(level.path), multiscale["axes"]
+    letters = [_LETTERS.get(axis.get("type"), axis["name"].lower()) for axis in axes]
+    if letters[-2:] != ["y", "x"] or not set(letters[:-2]) <= set("tcz"):
+        raise InputError(f"{file.path} is not a 2-D movie: its axes are {', '.join(letters)}.")
+    check_count(file, math.prod(array.shape[:-2]))
+    steps = zip(letters, _scale(multiscale), axes, strict=True)
+    step = {letter: (size, axis.get("unit")) for letter, size, axis in steps}
+    names = _channel_names(attributes, array.shape[letters.index("c")] if "c" in letters else 1)
+    base = Shot(
+        level,
+        shape=(array.shape[-2], array.shape[-1]),
+        dtype=array.dtype.name,
+        pixel_size_um=pixel_size_um(*step["x"]),
+        interval_min=minutes(*step["t"]) if "t" in step else None,
+    )
+    stamps, block = _block_stamps(level.path), (array.shards or array.chunks)[:-2]
+    for index in np.ndindex(array.shape[:-2]):
+        at = dict(zip(letters, index, strict=False))
+        # Zarr stores no chunk that is all background: a missed scan, or a mask with no cells.
+        stamp = stamps.get(tuple(i // n for i, n in zip(index, block, strict=True)))
+        yield base._replace(
+            file=level._replace(stamp=stamp or ("empty" if masks else "")),
+            at=index,
+            frame=at.get("t", 0),
+            z=at.get("z", 0),
+            channel=names[at.get("c", 0)],
+        )
+
+
+def _scale(multiscale: dict[str, Any]) -> list[float]:
+    scale = np.ones(len(multiscale["axes"]))
+    for owner in (multiscale["datasets"][0], multiscale):
+        for transform in owner.get("coordinateTransformations") or ():
+            scale *= transform.get("scale", 1)
+    return [float(size) for size in scale]
+
+
+def _channel_names(attributes: dict[str, Any], count: int) -> list[str]:
+    names = [c.get("label") or "" for c in (attributes.get("omero") or {}).get("channels", ())]
+    if len(set(names) - {""}) == len(names) == count:
+        return names
+    return [str(c + 1) for c in range(count)] if count > 1 else [""]
+
+
+def _block_stamps(path: str) -> dict[tuple[int, ...], str]:
+    """A digest of the chunk files at each position of the chunk grid, y and x aside."""
+    blocks = defaultdict(list)
+    for key, stamp in _chunk_files(path, ""):
+        if re.fullmatch(r"(c[./])?\d+([./]\d+)+", key):
+            blocks[tuple(map(int, re.findall(r"\d+", key)[:-2]))].append(f"{key} {stamp}")
+    return {
+        block: hashlib.blake2b("\n".join(files).encode(), digest_size=8).hexdigest()
+        for block, files in blocks.items()
+    }
+
+
+def _chunk_files(folder: str, below: str) -> Iterator[tuple[str, str]]:
+    for name, stamp in entries(folder):
+        if stamp is None:
+            yield from _chunk_files(f"{folder}/{name}", f"{below}{name}/")
+        elif name not in ZARR_MARKERS:
+            yield below + name, stamp

@@ -1,0 +1,155 @@
+"""Tables as people save them: any delimiter, any spelling of a header, either decimal mark."""
+
+import csv
+import io
+import re
+import zipfile
+from collections.abc import Callable, Iterator
+from itertools import islice
+from typing import NamedTuple, TypeAlias
+from xml.etree.ElementTree import ParseError
+
+import charset_normalizer
+import numpy as np
+import pandas as pd
+
+from morphoscale.errors import InputError
+
+Rows: TypeAlias = list[list[str]]
+
+MAX_WORKBOOK_BYTES = 2**28
+MAX_SHEET_CELLS = 5_000_000
+BLANKS = frozenset({"", "na", "n/a", "#n/a", "nan", "none", "null", "-", "\u2013", "\u2014"})
+"""What people write for no value, in lower case. It applies to numbers, never to names."""
+
+_DELIMITERS = ",;\t|"
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_THOUSANDS = r"[+-]?[1-9]\d{0,2}"
+_SPACES = " \u00a0\u202f\u2019'"
+
+
+class Header(NamedTuple):
+    """Where a delimited table starts."""
+
+    delimiter: str
+    row: int
+    """Counted from 0."""
+    cells: list[str]
+
+
+def decode(path: str, content: bytes) -> str:
+    """The text of a file in one of the encodings that Excel and editors write."""
+    match = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=1).best()
+    if match is None:
+        raise InputError(f"{path} is not text. Save it as CSV UTF-8.")
+    return str(match).lstrip("\ufeff")
+
+
+def header_key(name: str) -> str:
+    """`Well ID`, `well_id` and `Metadata_WellID` are all `wellid`."""
+    return re.sub(r"^metadata(?=.)", "", re.sub(r"[\W_]+", "", name.casefold()))
+
+
+def split_rows(path: str, text: str, delimiter: str) -> Iterator[list[str]]:
+    """Each row's cells, without the spaces around them."""
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    try:
+        for row in reader:
+            yield [cell.strip() for cell in row]
+    except csv.Error as error:
+        raise InputError(f"{path}, row {reader.line_num}: {error}. Check its quotes.") from None
+
+
+def find_header(path: str, text: str, score: Callable[[list[str]], float]) -> Header:
+    """The first of the opening rows that looks most like a header, under any delimiter."""
+    candidates = [
+        Header(delimiter, number, cells)
+        for delimiter in _DELIMITERS
+        for number, cells in enumerate(islice(split_rows(path, text[: 2**17], delimiter), 100))
+        if any(cells)
+    ]
+    if not candidates:
+        raise InputError(f"{path} is empty.")
+    return max(candidates, key=lambda h: (score(h.cells), -h.row, len(h.cells)))
+
+
+def read_workbook(path: str, content: bytes) -> dict[str, Rows]:
+    """The visible sheets of an xlsx file as text. A merged range repeats its value."""
+    import openpyxl
+
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            if sum(item.file_size for item in archive.infolist()) > MAX_WORKBOOK_BYTES:
+                raise InputError(f"{path} unpacks to more than {MAX_WORKBOOK_BYTES >> 20} MB.")
+        workbook = openpyxl.load_workbook(io.BytesIO(content), data_only=True)
+    except (zipfile.BadZipFile, KeyError, OSError, ParseError, ValueError) as error:
+        raise InputError(f"{path} is not an xlsx workbook ({error}). Save it as one.") from None
+    sheets = {}
+    for sheet in workbook.worksheets:
+        if sheet.sheet_state != "visible":
+            continue
+        if sheet.max_row * sheet.max_column > MAX_SHEET_CELLS:
+            raise InputError(f"{path}, sheet {sheet.title}: over {MAX_SHEET_CELLS:,} cells.")
+        rows = [[_cell_text(c.value, c.number_format) for c in row] for row in sheet.iter_rows()]
+        for merged in sheet.merged_cells.ranges:
+            for row, column in merged.cells:
+                rows[row - 1][column - 1] = rows[merged.min_row - 1][merged.min_col - 1]
+        sheets[sheet.title] = rows
+    return sheets
+
+
+def _cell_text(value: object, number_format: str) -> str:
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return "" if value is None else str(value).strip()
+    if "%" in number_format:
+        return f"{value * 100:.12g}%"
+    if set(number_format) == {"0"} and value == int(value):  # a barcode shown with its zeros
+        return f"{int(value):0{len(number_format)}d}"
+    return f"{value:.15g}"
+
+
+def parse_numbers(
+    texts: pd.Series, decimal: str | None, semicolons: bool, where: Callable[[int], str]
+) -> pd.Series:
+    """A column of text as floats, NaN where it is blank. `where` words an index for messages.
+
+    1,250 and 1.250 may be decimals or thousands. `decimal` settles that, or else the column's
+    other values. Failing both, a point is a decimal mark unless the file has semicolons.
+    """
+    if not semicolons and decimal != ",":
+        try:
+            return texts.astype("float64[pyarrow]").astype(np.float64)
+        except ValueError:
+            pass
+    plain = texts.str.replace("\u2212", "-").mask(texts.str.lower().isin(BLANKS))
+    spaced = plain.str.fullmatch(rf"{_THOUSANDS}([{_SPACES}]\d{{3}})+([.,]\d*)?")
+    plain = plain.mask(spaced, plain.str.replace(r"[^\d.,+-]", "", regex=True))
+    doubtful = plain.str.fullmatch(rf"{_THOUSANDS}[.,]\d{{3}}")
+    marks = {mark for mark in ".," if _has_decimal(plain[~doubtful], mark).any()}
+    mark = decimal or (marks.pop() if len(marks) == 1 else None)
+    unsettled = doubtful & (semicolons | plain.str.contains(",", regex=False))
+    if mark is None and unsettled.any():
+        index = unsettled.idxmax()
+        raise InputError(
+            f'{where(index)}: "{texts[index]}" could be a decimal or thousands. '
+            "Name the decimal mark with --set input.decimal=, or --set input.decimal=."
+        )
+    comma = _has_decimal(plain, ",").mask(doubtful, mark == ",") | _is_grouped(plain, ".", 2)
+    for is_comma, separator in ((comma, "."), (~comma, ",")):
+        grouped = is_comma & _is_grouped(plain, separator, 1)
+        plain = plain.mask(grouped, plain.str.replace(separator, "", regex=False))
+    numbers = pd.to_numeric(plain.str.replace(",", ".", regex=False), errors="coerce")
+    if (bad := numbers.isna() & plain.notna()).any():
+        raise InputError(f'{where(bad.idxmax())}: "{texts[bad.idxmax()]}" is not a number.')
+    return numbers.astype(np.float64)
+
+
+def _has_decimal(texts: pd.Series, mark: str) -> pd.Series:
+    return texts.str.fullmatch(rf"[^{mark}]*[{mark}]\d*([eE][+-]?\d+)?")
+
+
+def _is_grouped(texts: pd.Series, separator: str, at_least: int) -> pd.Series:
+    decimal = "," if separator == "." else "."
+    return texts.str.fullmatch(
+        rf"{_THOUSANDS}([{separator}]\d{{3}}){{{at_least},}}([{decimal}]\d*)?"
+    )

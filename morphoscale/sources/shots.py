@@ -1,0 +1,71 @@
+"""The record that every reader produces: one stored image, and what is known about it."""
+
+from typing import NamedTuple
+
+from morphoscale.errors import InputError
+from morphoscale.sources.files import File
+
+MAX_FRAMES = 100_000
+MAX_SHOTS = 5_000_000
+MAX_PIXELS = 2**31
+
+_MICROMETRES = {
+    **dict.fromkeys(("um", "µm", "μm", "\\u00b5m", "micron", "microns", "micrometer"), 1.0),
+    **dict.fromkeys(("nm", "nanometer"), 1e-3),
+    **dict.fromkeys(("mm", "millimeter"), 1e3),
+    **dict.fromkeys(("cm", "centimeter"), 1e4),
+    **dict.fromkeys(("m", "meter"), 1e6),
+    "inch": 25_400.0,
+}
+_MINUTES = {
+    **dict.fromkeys(("ms", "msec", "millisecond"), 1 / 60_000),
+    **dict.fromkeys(("s", "sec", "second", "seconds"), 1 / 60),
+    **dict.fromkeys(("min", "minute", "minutes"), 1.0),
+    **dict.fromkeys(("h", "hr", "hour", "hours"), 60.0),
+    **dict.fromkeys(("d", "day", "days"), 1440.0),
+}
+# Screen and print resolutions (72 to 1200 dpi) all come out above this; microscopes stay below.
+_MAX_PIXEL_SIZE_UM = 20.0
+
+
+class Shot(NamedTuple):
+    """A name fills in some of this, and the file's header the rest."""
+
+    file: File
+    plate: str = ""
+    well: str = ""
+    field: int | str = ""
+    """Its number, or else a position's name; those are numbered in order within their well."""
+    channel: str = ""
+    z: int = 0
+    frame: int | None = None
+    hours: float | None = None
+    """When it was taken, on any clock that its plate shares."""
+    moment: str = ""
+    interval_min: float | None = None
+    pixel_size_um: float | None = None
+    at: tuple[int, ...] = ()
+    sample: int | None = None
+    shape: tuple[int, int] = (0, 0)
+    dtype: str = ""
+    is_rgb: bool = False
+    time_is_assumed: bool = False
+    """The stack did not say what its axis is, and it was taken for time."""
+
+
+def pixel_size_um(size: float | None, unit: str | None) -> float | None:
+    """A pixel's width in micrometres, or None unless it is one that a microscope could have."""
+    size_um = (size or 0.0) * _MICROMETRES.get(str(unit).lower(), 0.0)
+    return size_um if 0 < size_um < _MAX_PIXEL_SIZE_UM else None
+
+
+def minutes(duration: float | None, unit: str | None) -> float | None:
+    """A duration in minutes, or None if it or its unit is unknown."""
+    factor = _MINUTES.get(str(unit).lower())
+    return None if duration is None or factor is None else duration * factor
+
+
+def check_count(file: File, count: int) -> None:
+    """Refuse a header that announces more images than any experiment has."""
+    if count > MAX_SHOTS:
+        raise InputError(f"{file.path} announces {count:,} images; the limit is {MAX_SHOTS:,}.")
