@@ -1,12 +1,10 @@
 """Switching rates per frame, free of the blur of sliding windows, and what follows from them.
 
 One-frame counts between states are mostly flicker at their borders, and a snippet that spans a
-switch may pass through a third state. Neither depends on where the cell was a whole window earlier.
-So each one-frame step is filed under that earlier state, and the per-frame matrix P solves
-`before @ P = after`. In the terms of regression, the earlier state is an instrument.
+switch may pass through a third state. Instead, take cells that are clearly in a state, and see
+where they are one lag later (`before`) and one frame after that (`after`). Flicker and detours
+distort both matrices alike, so they cancel in the per-frame matrix P = after @ inverse(before).
 """
-
-from typing import NamedTuple
 
 import numpy as np
 
@@ -15,23 +13,19 @@ from morphoscale.dynamics.markov import count_transitions, transition_matrix
 from morphoscale.dynamics.steps import Steps, steps_at_lag
 
 MIN_STEPS = 50
+MAX_FLICKER = 0.1
 MAX_NOISE_GAIN = 12.0
 """Where undoing the mixing over one lag magnifies counting noise more, no rate is given."""
 
 
-class Pathway(NamedTuple):
-    states: tuple[int, ...]
-    share: float
-    """Of the cells that get from the first state to the last."""
-
-
-def count_switches(states: Ints, previous: Ints, lag: int, n_states: int) -> Floats:
+def count_switches(states: Ints, core: Bools, previous: Ints, lag: int, n_states: int) -> Floats:
     """The (2, earlier state, state) counts before and after a step. They can be added.
 
-    `states` is -1 for rows without one. Snippets `lag` frames apart must share no raw frame.
+    `states` is -1 for rows without one, and `core` marks those whose state is beyond doubt.
+    Snippets `lag` frames apart must share no raw frame.
     """
     steps = steps_at_lag(previous, lag + 1, states >= 0)
-    steps = steps.where(states[previous[steps.end]] >= 0)
+    steps = steps.where(core[steps.start] & (states[previous[steps.end]] >= 0))
     before = Steps(steps.start, previous[steps.end], steps.weight)
     return np.stack([count_transitions(states, pairs, n_states) for pairs in (before, steps)])
 
@@ -43,13 +37,13 @@ def switching_rates(switches: Floats) -> Floats:
     Only rows that are `measurable` mean anything.
     """
     before, after = switches[..., 0, :, :], switches[..., 1, :, :]
-    return _unmixing(before) @ (transition_matrix(after) - transition_matrix(before))
+    return (transition_matrix(after) - transition_matrix(before)) @ _unmixing(before)
 
 
 def measurable(switches: Floats) -> Bools:
     """Which states were seen enough, and are remembered long enough, to have rates."""
     before = switches[0]
-    gain = np.abs(_unmixing(before)).sum(axis=1)
+    gain = transition_matrix(before) @ np.abs(_unmixing(before)).sum(axis=1)
     return np.asarray((before.sum(axis=1) >= MIN_STEPS) & (gain <= MAX_NOISE_GAIN))
 
 
@@ -59,43 +53,22 @@ def _unmixing(before: Floats) -> Floats:
     return np.asarray(np.linalg.inv(transition_matrix(before) + ridge))
 
 
-def main_pathways(rates: Floats, source: int, target: int, min_share: float = 0.1) -> list[Pathway]:
-    """The routes by which cells get from `source` to `target`, busiest first.
+def can_stand_in(frames: Floats, lag: int, snippets: Floats) -> bool:
+    """Whether switches between states read from single frames may replace those of snippets.
 
-    The net flux of those that arrive without coming back (transition path theory) is taken apart
-    path by path. Nothing is assumed to be stationary or reversible.
+    Single frames need a far shorter `lag`, which about halves the noise. But their errors can
+    last, and then pass for switches. So they must seldom flicker, and give the snippets' rates
+    within the snippets' noise, one by one and in all. Pool both counts over the whole run.
     """
-    flux = _reactive_flux(rates, source, target)
-    total = flux[source].sum()
-    pathways = []
-    while total > 1e-9:
-        path, width = _widest_path(flux, source, target)
-        if width < min_share * total:
-            break
-        flux[path[:-1], path[1:]] -= width
-        pathways.append(Pathway(tuple(path), width / total))
-    return pathways
-
-
-def _reactive_flux(rates: Floats, source: int, target: int) -> Floats:
-    identity = np.eye(len(rates))
-    jumps = transition_matrix(np.maximum(rates, 0) * (1 - identity))
-    jumps[:, source] = jumps[target] = 0
-    # The small leak lets cells that are trapped elsewhere for good drop out.
-    visits = np.linalg.inv(identity - (1 - 1e-9) * jumps)
-    flux = visits[source, :, None] * jumps * visits[:, target]
-    return np.asarray(np.maximum(flux - flux.T, 0))
-
-
-def _widest_path(flux: Floats, source: int, target: int) -> tuple[list[int], float]:
-    """The path whose narrowest edge is widest, and that width: Dijkstra's search."""
-    edges = flux.tolist()
-    best = {state: (edges[source][state], [source, state]) for state in range(len(edges))}
-    while True:
-        state = max(best, key=lambda candidate: best[candidate][0])
-        width, path = best.pop(state)
-        if state == target:
-            return path, width
-        for other, (known, _) in best.items():
-            if (through := min(width, edges[state][other])) > known:
-                best[other] = (through, [*path, other])
+    known = measurable(snippets)
+    pairs = np.outer(known, known) & ~np.eye(len(known), dtype=bool)
+    if not pairs.any() or not measurable(frames)[known].all():
+        return False
+    rates, exposure = switching_rates(frames), snippets[0].sum(axis=1, keepdims=True)
+    flicker = 1 - np.diag(transition_matrix(frames[0])) + lag * np.diag(rates)
+    ours, theirs = ((r * exposure)[pairs] for r in (rates, switching_rates(snippets)))
+    ours, theirs = np.append(ours, ours.sum()), np.append(theirs, theirs.sum())
+    # Counts of switches between snippets vary about twice as much as Poisson counts.
+    noise = 2 * np.sqrt(np.maximum(ours, theirs).clip(min=1))
+    agree = np.abs(ours - theirs) <= np.maximum(3 * noise, 0.1 * theirs)
+    return bool(agree.all() and flicker[known].max() <= MAX_FLICKER)

@@ -1,0 +1,163 @@
+"""Tables about moves between states, for each condition and for the whole run."""
+
+from dataclasses import dataclass
+from itertools import permutations
+
+import numpy as np
+import pandas as pd
+
+from morphoscale.arrays import Bools, Floats
+from morphoscale.dynamics.bootstrap import Interval, bootstrap_interval
+from morphoscale.dynamics.density import shares
+from morphoscale.dynamics.markov import chapman_kolmogorov, implied_timescales, transition_matrix
+from morphoscale.dynamics.pathways import main_pathways
+from morphoscale.dynamics.rates import MIN_STEPS, can_stand_in, measurable, switching_rates
+from morphoscale.pipeline.analyze.follow import FRAME_LAGS, Followed
+from morphoscale.pipeline.analyze.layout import Design, Group, labelled, tidy
+
+NETWORK_EDGE = 0.03
+MIN_EXITS = 5
+MARKOV_TOLERANCE = 0.1
+"""The error in a predicted chance of staying that the Chapman-Kolmogorov test allows."""
+MOST_PATHWAY_PAIRS = 10_000
+"""Over all conditions. Beyond it, only the commoner states are ends of pathways."""
+
+
+@dataclass(frozen=True)
+class _Rates:
+    """One group's rates per frame, NaN in the rows that have none."""
+
+    interval: Interval
+    exposure: Floats
+    """Steps seen from each state."""
+    known: Bools
+
+
+def kinetic_tables(
+    design: Design, followed: Followed, rng: np.random.Generator, *, has_dynamics: bool
+) -> dict[str, pd.DataFrame]:
+    """Without dynamics beyond the null, there are no rates, dwell times or pathways."""
+    switches, source = _best_switches(followed)
+    groups = design.groups
+    rates = [_rates(switches[group.wells], rng, has_dynamics) for group in groups]
+    moves = (_transitions(design, followed, *pair) for pair in zip(groups, rates, strict=True))
+    transitions = labelled(groups, moves).assign(rates_from=source)
+    is_edge = transitions["from_state"] != transitions["to_state"]
+    is_edge &= transitions["probability"] >= NETWORK_EDGE
+    ends = _pathway_ends(followed, len(groups))
+    dwell = (_dwell_times(design, followed, each, has_dynamics) for each in rates)
+    return {
+        "transitions": transitions,
+        "network": transitions[is_edge].reset_index(drop=True),
+        "dwell_times": labelled(groups, dwell),
+        "pathways": labelled(groups, (_pathways(followed, each, ends) for each in rates)),
+        "timescales": design.table(lambda group: _timescales(followed, group)),
+        "chapman_kolmogorov": design.table(lambda group: _markov_test(followed, group, rng)),
+    }
+
+
+def _best_switches(followed: Followed) -> tuple[Floats, str]:
+    """Each well's switches. One choice serves the whole run, so conditions stay comparable."""
+    snippets, *frames = followed.wells.switches.swapaxes(0, 1)
+    for lag, switches in zip(FRAME_LAGS, frames, strict=True):
+        if can_stand_in(switches.sum(axis=0), lag, snippets.sum(axis=0)):
+            return switches, "frames"
+    return snippets, "snippets"
+
+
+def _rates(wells: Floats, rng: np.random.Generator, has_dynamics: bool) -> _Rates:
+    total = wells.sum(axis=0)
+    known = measurable(total) & has_dynamics
+    interval = bootstrap_interval(wells, rng, switching_rates)
+    masked = Interval(*np.where(known[:, None], interval, np.nan))
+    return _Rates(masked, total[0].sum(axis=1), known)
+
+
+def _transitions(design: Design, followed: Followed, group: Group, rates: _Rates) -> pd.DataFrame:
+    numbers, lag = followed.plan.numbers, followed.plan.length
+    counts = followed.transitions(lag)[group.wells].sum(axis=0)
+    rate, low, high = np.where(np.eye(len(numbers)), np.nan, np.clip(rates.interval, 0, 1))
+    return tidy(
+        {"from_state": numbers, "to_state": numbers},
+        lag_frames=lag,
+        count=counts,
+        probability=shares(counts),
+        rate_per_frame=rate,
+        low=low,
+        high=high,
+        rate_per_h=rate / design.interval_h,
+    )
+
+
+def _dwell_times(
+    design: Design, followed: Followed, rates: _Rates, has_dynamics: bool
+) -> pd.DataFrame:
+    """Time watched over exits seen, so a track that ends adds its time and no exit."""
+    plan = followed.plan
+    leaving, fastest, slowest = (-np.diag(bound) for bound in rates.interval)
+    reasons = {
+        "no dynamics": np.full(len(leaving), not has_dynamics),
+        "tracks end here": ~plan.lasting,
+        "too few steps": rates.exposure < MIN_STEPS,
+        "unresolved": ~rates.known | (leaving > 1 / (2 * plan.length)),
+        "too few exits": leaving * rates.exposure < MIN_EXITS,
+    }
+    status = np.select(list(reasons.values()), list(reasons), "resolved")
+    chances = np.where(status == "resolved", [leaving, fastest, slowest], np.nan)
+    with np.errstate(divide="ignore"):
+        dwell, low, high = 1 / np.maximum(chances, 0)
+    hours = dwell * design.interval_h
+    return tidy(
+        {"state": plan.numbers},
+        dwell_frames=dwell,
+        low=low,
+        high=high,
+        dwell_h=hours,
+        status=status,
+    )
+
+
+def _pathway_ends(followed: Followed, n_groups: int) -> list[int]:
+    commonest = np.argsort(-followed.wells.occupancy.sum(axis=(0, 1)), kind="stable")
+    return sorted(commonest[: max(int(np.sqrt(MOST_PATHWAY_PAIRS / n_groups)), 2)].tolist())
+
+
+def _pathways(followed: Followed, rates: _Rates, ends: list[int]) -> pd.DataFrame:
+    numbers, known = followed.plan.numbers, np.nan_to_num(rates.interval.value)
+    rows = [
+        (numbers[source], numbers[target], " > ".join(map(str, numbers[list(states)])), share)
+        for source, target in permutations(ends, 2)
+        for states, share in main_pathways(known, source, target)
+    ]
+    types = {"from_state": "int64", "to_state": "int64", "path": "str", "share": "float64"}
+    return pd.DataFrame(rows, columns=list(types)).astype(types)
+
+
+def _timescales(followed: Followed, group: Group) -> pd.DataFrame:
+    rows = []
+    for lag in followed.plan.lags:
+        counts = followed.transitions(lag)[group.wells].sum(axis=0)
+        seen = followed.plan.lasting & (counts.sum(axis=1) >= MIN_STEPS)
+        timescales = implied_timescales(transition_matrix(counts[np.ix_(seen, seen)]), lag)
+        rows += [(lag, process, frames) for process, frames in enumerate(timescales, 1)]
+    types = {"lag_frames": "int64", "process": "int64", "timescale_frames": "float64"}
+    return pd.DataFrame(rows, columns=list(types)).astype(types)
+
+
+def _markov_test(followed: Followed, group: Group, rng: np.random.Generator) -> pd.DataFrame:
+    """Among cells that are still tracked, so without the state in which tracks end."""
+    plan, lasting = followed.plan, followed.plan.lasting
+    wells = np.stack([followed.transitions(lag)[group.wells] for lag in plan.disjoint_lags], axis=1)
+    wells = wells[..., lasting, :][..., lasting]
+    predicted, observed = chapman_kolmogorov(wells.sum(axis=0))
+    error = bootstrap_interval(wells, rng, lambda counts: np.subtract(*chapman_kolmogorov(counts)))
+    within_noise = (error.low <= 0) & (error.high >= 0)
+    table = tidy(
+        {"lag_frames": plan.disjoint_lags, "state": plan.numbers[lasting]},
+        predicted=predicted,
+        observed=observed,
+        low=np.clip(predicted - error.high, 0, 1),
+        high=np.clip(predicted - error.low, 0, 1),
+        agrees=(np.abs(error.value) <= MARKOV_TOLERANCE) | within_noise,
+    )
+    return table[wells.sum(axis=(0, 3)).ravel() >= MIN_STEPS]

@@ -1,0 +1,164 @@
+"""What the tables amount to, in sentences."""
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+import pandas as pd
+
+from morphoscale.dynamics.memory import MIN_TRACKS, MIN_WELLS
+from morphoscale.dynamics.states import States
+from morphoscale.pipeline.analyze.kinetic_tables import MARKOV_TOLERANCE
+from morphoscale.pipeline.analyze.layout import POOLED, Group
+
+LEAST_COVERAGE, WIDEST_COVERAGE_GAP = 0.5, 0.2
+MOST_NAMED = 5
+
+
+class Verdict(NamedTuple):
+    topic: str
+    passed: bool | None
+    """None if the data allow no test."""
+    sentence: str
+
+
+def verdict_table(verdicts: Iterable[Verdict]) -> pd.DataFrame:
+    return pd.DataFrame(verdicts).astype({"passed": "boolean"})
+
+
+def judge_dynamics(tables: Mapping[str, pd.DataFrame]) -> Verdict:
+    """From the whole run's first row of `memory`: the shortest lag with no shared raw frame."""
+    memory, n_wells = tables["memory"].iloc[0], tables["coverage"].iloc[0]["n_wells"]
+    if memory["n_tracks"] < MIN_TRACKS and not memory["beats_null"]:
+        sentence = (
+            f"Too few tracks ({memory['n_tracks']}) are long enough, and vary enough, to test "
+            "their dynamics against shuffled time."
+        )
+        return Verdict("dynamics", None, sentence)
+    interval = f" (95% interval over {n_wells} wells: {memory['low']:.2f} to {memory['high']:.2f})"
+    evidence = (
+        f"the correlation of a cell's features {_frames(memory['lag_frames'])} apart exceeds that "
+        f"of the same track with time shuffled by {memory['excess']:.2f}"
+        f"{interval if n_wells >= MIN_WELLS else ''}."
+    )
+    if n_wells < MIN_WELLS:
+        evidence += f" With fewer than {MIN_WELLS} wells, this describes only the cells imaged."
+    if memory["beats_null"]:
+        return Verdict("dynamics", True, f"The dynamics beat the null: {evidence}")
+    sentence = (
+        f"The dynamics do not beat the null: {evidence} Lasting differences between cells, a "
+        "common trend and noise can explain the map, so no switching rates are given."
+    )
+    return Verdict("dynamics", False, sentence)
+
+
+def judge_states(
+    tables: Mapping[str, pd.DataFrame], states: States, dynamics: Verdict, length: int
+) -> list[Verdict]:
+    return [
+        _origin(tables["states"], states, length),
+        _metastability(tables["states"], dynamics, length),
+        _markov(tables["chapman_kolmogorov"], len(tables["states"]), length),
+        _coverage(tables["coverage"], length),
+    ]
+
+
+def _origin(table: pd.DataFrame, states: States, length: int) -> Verdict:
+    how = {
+        "peaks": "density peaks of the map, grouped by how cells move between them",
+        "microstates": "regions that cells are slow to leave, with no dip in density between "
+        "them, so they may be parts of a continuum",
+        "density": f"dense regions of the map, since too few cells were followed for the "
+        f"{2 * length} frames that a transition takes",
+        "reference": "those of the reference run",
+    }[states.basis]
+    sentence = f"There are {len(table)} states: {how}."
+    if len(table) == 1:
+        sentence = "The cells form one state. To cut it into more, set states.count."
+    for name in table.loc[table["tracks_end"], "name"]:
+        sentence += f' Tracks end in "{name}": its cells are soon lost, as dying cells are.'
+    return Verdict("states", None if states.basis == "density" else True, sentence)
+
+
+def _metastability(table: pd.DataFrame, dynamics: Verdict, length: int) -> Verdict:
+    tested = table[table["stay"].notna() & ~table["tracks_end"]]
+    later = f"{_frames(length)} later"
+    if len(table) == 1:
+        return Verdict("metastable", False, "No metastable states were found.")
+    if len(tested) < 2:
+        sentence = f"Too few cells were seen again {later} to tell whether states are metastable."
+        return Verdict("metastable", None, sentence)
+    if not tested["metastable"].all():
+        fleeting = tested[~tested["metastable"]]
+        which = "The states are" if len(fleeting) == len(tested) else "Some states are"
+        sentence = (
+            f"{which} not metastable: cells in {_list(fleeting['name'])} have mostly forgotten "
+            f"it {later}. Read these as kinds of appearance, or merge them."
+        )
+        return Verdict("metastable", False, sentence)
+    stays = f"{_range(tested['stay'])} of cells are in the same state {later}"
+    if dynamics.passed is False:
+        sentence = (
+            f"The states are not shown to be metastable: {stays}, but with no dynamics they are "
+            "lasting differences or stages of a common trend."
+        )
+        return Verdict("metastable", False, sentence)
+    chance = _range(tested["stay_by_chance"])
+    sentence = f"The states are metastable: {stays}, against {chance} by chance."
+    return Verdict("metastable", True, sentence)
+
+
+def _markov(test: pd.DataFrame, n_states: int, length: int) -> Verdict:
+    test = test[(test["lag_frames"] > length) & (test["condition"] != POOLED)]
+    if test.empty or n_states == 1:
+        sentence = (
+            "There is no Chapman-Kolmogorov test: it needs two states, and enough cells followed "
+            f"for {3 * length} frames."
+        )
+        return Verdict("markov", None, sentence)
+    failed = test[~test["agrees"]].drop_duplicates(["condition", "dose"])
+    if failed.empty:
+        sentence = (
+            f"The Chapman-Kolmogorov test is passed: transitions over {_frames(length)} predict "
+            f"those over up to {test['lag_frames'].max()} within {MARKOV_TOLERANCE}, or within the "
+            "spread between wells."
+        )
+        return Verdict("markov", True, sentence)
+    sentence = (
+        f"The Chapman-Kolmogorov test fails in {_list(_group_names(failed))}: a cell's future "
+        "depends on more than its state, so rates and dwell times are averages over unlike cells."
+    )
+    return Verdict("markov", False, sentence)
+
+
+def _coverage(table: pd.DataFrame, length: int) -> Verdict:
+    pooled, conditions = table["share"].iloc[0], table.iloc[1:].fillna({"share": 0})
+    sentence = f"{pooled:.0%} of cells have the {_frames(length)} of history that a snippet needs"
+    lowest = conditions.nsmallest(1, "share")
+    uneven = conditions["share"].max() - conditions["share"].min() > WIDEST_COVERAGE_GAP
+    if uneven:
+        sentence += f", and {_range(lowest['share'])} in {_list(_group_names(lowest))}"
+    if uneven or pooled < LEAST_COVERAGE:
+        sentence += (
+            ". The results favour cells that are easy to track; a shorter embed.length includes "
+            "more."
+        )
+        return Verdict("coverage", False, sentence)
+    return Verdict("coverage", True, f"{sentence}.")
+
+
+def _frames(n: int) -> str:
+    return "1 frame" if n == 1 else f"{n} frames"
+
+
+def _range(shares: pd.Series) -> str:
+    return " to ".join(dict.fromkeys(f"{share:.0%}" for share in (shares.min(), shares.max())))
+
+
+def _group_names(table: pd.DataFrame) -> list[str]:
+    return [str(Group(row.condition, row.dose, [])) for row in table.itertuples()]
+
+
+def _list(names: Iterable[str]) -> str:
+    quoted = [f'"{name}"' for name in names]
+    more = f" and {len(quoted) - MOST_NAMED} more" if len(quoted) > MOST_NAMED else ""
+    return ", ".join(quoted[:MOST_NAMED]) + more
