@@ -51,7 +51,7 @@ def parse_doses(
     names = pd.Series([name for name, _ in known], index=doses.index, dtype=str)
     dosed = amounts > 0
     shared = names[dosed].groupby(conditions[dosed]).first()
-    expected = conditions.map(shared).fillna(names).astype(str)
+    expected = names.mask(conditions.isin(shared.index), conditions.map(shared).astype(str))
     if (odd := dosed & (names.str.lower() != expected.str.lower())).any():
         index = odd.idxmax()
         raise InputError(

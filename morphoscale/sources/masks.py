@@ -18,7 +18,7 @@ from morphoscale.sources.schedule import number_frames
 from morphoscale.sources.settings import InputSettings
 from morphoscale.sources.wording import counted, some
 
-# One cell may fall into a few pieces. More pieces of one value are cells that were never told apart.
+# One cell may fall into a few pieces. More pieces of one value are cells never told apart.
 _MAX_PIECES = 4
 
 

@@ -35,6 +35,7 @@ COLUMNS = ("plate", "well", "condition", "dose", "dose_unit", "excluded")
 
 _DOSE_HEADER = re.compile(r"(?:metadata.)?(?:dose|concentration|conc)(?:[\W_]+(.*?)[)\]]?)?", re.I)
 _UNIT = ("doseunit", "doseunits", "unit", "units", "concentrationunit", "concentrationunits")
+_BIOLOGY = ("celltype", "cellline", "growthcondition")
 _BARCODE_LIST = ("assayplatebarcode", "platemapname")
 _NO, _YES = {"", "no", "n", "false", "0", "0.0", "-"}, {"yes", "y", "true", "1", "1.0", "x"}
 
@@ -248,12 +249,11 @@ def _pooling_notes(table: pd.DataFrame) -> list[str]:
     notes = []
     groups = table.groupby(["condition", "dose"], dropna=False)
     for name in table.columns:
-        if header_key(name) in ("celltype", "cellline", "growthcondition"):
-            if groups[name].nunique().max() > 1:
-                notes.append(
-                    f"Wells that differ in {name} count as replicates. To keep them apart: "
-                    f'--set \'input.condition_columns=["condition", "{name}"]\'.'
-                )
+        if header_key(name) in _BIOLOGY and groups[name].nunique().max() > 1:
+            notes.append(
+                f"Wells that differ in {name} count as replicates. To keep them apart: "
+                f'--set \'input.condition_columns=["condition", "{name}"]\'.'
+            )
     names = pd.Series(table["condition"].unique())
     if len(alike := names[names.str.casefold().duplicated(keep=False)]):
         notes.append(f"These conditions differ only in case, and are kept apart: {some(alike)}.")

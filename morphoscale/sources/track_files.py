@@ -83,6 +83,7 @@ def load_csv(path: str, settings: TableSettings) -> Loaded:
     # Headers (TrackMate writes four), empty rows and remarks have no digit in any of these.
     keep = cells["x"].str.match(r".{0,2}\d") | cells["y"].str.match(r".{0,2}\d")
     keep |= cells["frame"].str.fullmatch(r"[\d.,]+")
+    keep &= cells.index > 0
     measured = pd.DataFrame({name: used[at] for name, at in features.items()}, index=cells.index)
     return Loaded(cells[keep], measured[keep], where, notes, header.delimiter == ";")
 
