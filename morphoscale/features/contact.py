@@ -5,38 +5,28 @@ import numpy as np
 from morphoscale.arrays import Bools, Floats, Ints, Labels, kernel
 from morphoscale.features.outline import Outlines
 
-REACH_PX = 3
+REACH_PX = 4
 """Labels this close are in contact: segmenters leave a pixel or two between touching cells."""
 
-SMOOTHING_PX = 10
+CLOSING_PX = 10
 """The foreground is opened and closed by this much, in a crop with this margin."""
 
 DEPTH_PX = 5
 """An outline deeper than this in the smoothed foreground is in contact."""
 
 
-def _disc(radius: int) -> Ints:
-    """The (y, x) offsets within `radius`."""
-    offsets = np.argwhere(np.ones((2 * radius + 1, 2 * radius + 1))) - radius
-    return np.asarray(offsets[(offsets**2).sum(axis=1) <= radius**2])
-
-
-_REACH, _DEPTH = _disc(REACH_PX), _disc(DEPTH_PX)
-
-
 @kernel
 def contact_with_labels(labels: Labels, outlines: Outlines) -> Floats:
-    """Contact is another label within `REACH_PX` of the outline's pixel."""
+    """Contact is another label within `REACH_PX`, looking straight out from the pixel's side."""
     height, width = labels.shape
     touching = np.empty(len(outlines.pixel))
     for j in range(len(touching)):
         y, x = outlines.pixel[j, 0], outlines.pixel[j, 1]
+        out_y, out_x = outlines.vertex[j, 0] - 2 * y, outlines.vertex[j, 1] - 2 * x
         own, found = labels[y, x], False
-        for k in range(len(_REACH)):
-            # An offset clipped to the frame is still within reach.
-            near_y = np.uint64(min(max(y + _REACH[k, 0], 0), height - 1))
-            near_x = np.uint64(min(max(x + _REACH[k, 1], 0), width - 1))
-            found |= (labels[near_y, near_x] != own) & (labels[near_y, near_x] != 0)
+        for step in range(1, REACH_PX + 1):
+            other = labels[_clipped(y + step * out_y, height), _clipped(x + step * out_x, width)]
+            found |= (other != own) & (other != 0)
         touching[j] = found
     return touching
 
@@ -50,17 +40,23 @@ def contact_with_foreground(foreground: Bools, outlines: Outlines) -> Floats:
         top, bottom = _span(pixel[:, 0], foreground.shape[0])
         left, right = _span(pixel[:, 1], foreground.shape[1])
         crop = foreground[top:bottom, left:right].copy()
-        _spread(crop, False, SMOOTHING_PX)
-        _spread(crop, True, 2 * SMOOTHING_PX)
-        _spread(crop, False, SMOOTHING_PX)
+        _spread(crop, False, CLOSING_PX)
+        _spread(crop, True, 2 * CLOSING_PX)
+        _spread(crop, False, CLOSING_PX)
         for j in range(len(pixel)):
-            deep = True
-            for k in range(len(_DEPTH)):
-                y = min(max(pixel[j, 0] + _DEPTH[k, 0], top), bottom - 1)
-                x = min(max(pixel[j, 1] + _DEPTH[k, 1], left), right - 1)
-                deep &= crop[y - top, x - left]
+            y, x, deep = pixel[j, 0] - top, pixel[j, 1] - left, True
+            for dy in range(-DEPTH_PX, DEPTH_PX + 1):
+                for dx in range(-DEPTH_PX, DEPTH_PX + 1):
+                    if dy * dy + dx * dx <= DEPTH_PX * DEPTH_PX:
+                        deep &= crop[_clipped(y + dy, bottom - top), _clipped(x + dx, right - left)]
             touching[outlines.first[i] + j] = deep
     return touching
+
+
+@kernel
+def _clipped(index: int, size: int) -> np.uint64:
+    """Unsigned, which spares Numba its check for an index that counts from the end."""
+    return np.uint64(min(max(index, 0), size - 1))
 
 
 @kernel
@@ -68,12 +64,12 @@ def _span(positions: Ints, size: int) -> tuple[int, int]:
     low = high = positions[0]
     for position in positions:
         low, high = min(low, position), max(high, position)
-    return max(low - SMOOTHING_PX, 0), min(high + 1 + SMOOTHING_PX, size)
+    return max(low - CLOSING_PX, 0), min(high + 1 + CLOSING_PX, size)
 
 
 @kernel
 def _spread(mask: Bools, value: bool, steps: int) -> None:
-    """Grow `value` in place by `steps` dilations with a cross: two sweeps of city-block distance."""
+    """Grow `value` in place by `steps` dilations with a cross, from city-block distances."""
     height, width = mask.shape
     distance = np.full((height + 2, width + 2), steps + 1, np.uint8)
     for y in range(height):

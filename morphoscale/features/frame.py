@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from morphoscale.arrays import Bools, Floats, Image, Labels
 from morphoscale.errors import InputError
-from morphoscale.features.boundary import shape_and_radii, spectra
+from morphoscale.features.boundary import outline_features
 from morphoscale.features.contact import contact_with_foreground, contact_with_labels
 from morphoscale.features.haralick import grey_levels, haralick
 from morphoscale.features.light import (
@@ -83,12 +83,11 @@ def _measure_together(
     local = backgrounds(image, labels, cells, surroundings_px(scale.cell_diameter_px))
     contrast = contrasts(image, cells, *scale.light(local), MAX_CONTRAST)
     outlines = trace_outlines(labels, cells)
-    shape, radii = shape_and_radii(outlines)
-    boundary = spectra(outlines, radii)
     if foreground is None:
         touching = contact_with_labels(labels, outlines)
     else:
         touching = contact_with_foreground(foreground, outlines)
+    shape, boundary, contact = outline_features(outlines, touching)
     return np.hstack(
         [
             position_and_size(cells),
@@ -96,7 +95,7 @@ def _measure_together(
             intensity(cells, contrast),
             zernike(cells, contrast, min_radius),
             haralick(cells, grey_levels(contrast, scale.darkest / scale.grey_range)),
-            boundary / boundary.sum(axis=1, keepdims=True),
-            spectra(outlines, touching),
+            boundary,
+            contact,
         ]
     )

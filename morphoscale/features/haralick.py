@@ -41,6 +41,7 @@ def haralick(cells: Cells, levels: NDArray[np.uint8]) -> Floats:
     """
     out = np.zeros((len(cells.label), len(FLAT_TEXTURE)))
     pairs = np.zeros((4, _SIDE, _SIDE), np.uint32)
+    histograms = np.empty((3, 2 * _SIDE), np.int64)
     for i in range(len(out)):
         runs = cells.runs[cells.first_run[i] : cells.first_run[i + 1]]
         own = levels[cells.first_pixel[i] : cells.first_pixel[i + 1]]
@@ -48,7 +49,7 @@ def haralick(cells: Cells, levels: NDArray[np.uint8]) -> Floats:
         low, high = _extremes(own)
         directions = 0
         for direction in range(4):
-            directions += _add_features(pairs[direction], low, high, out[i])
+            directions += _add_features(pairs[direction], low, high, histograms, out[i])
         for k in range(len(FLAT_TEXTURE)):
             out[i, k] = out[i, k] / directions if directions else FLAT_TEXTURE[k]
     return out
@@ -94,12 +95,12 @@ def _n_log_n(count: int) -> float:
 
 
 @fast_kernel
-def _add_features(pairs: Ints, low: int, high: int, out: Floats) -> int:
+def _add_features(pairs: Ints, low: int, high: int, histograms: Ints, out: Floats) -> int:
     """Add one direction's features to `out` and clear its counts. Returns 0 if it had no pairs."""
     size = high - low + 1
-    histograms = np.zeros((3, 2 * _SIDE), np.int64)
+    histograms[:] = 0
     marginal, sums, differences = histograms[0], histograms[1], histograms[2]
-    squares = joint = 0.0
+    squares, joint = 0, 0.0
     for a in range(np.uint64(low), np.uint64(high + 1)):
         count = 2 * np.int64(pairs[a, a])
         pairs[a, a] = 0

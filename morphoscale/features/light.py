@@ -1,14 +1,17 @@
-"""Each cell's pixels against the background next to it, which takes out uneven light and flicker."""
+"""Each cell's pixels against the background next to it, to take out uneven light and flicker."""
 
 import math
 
 import numpy as np
 
-from morphoscale.arrays import Floats, Image, Labels, kernel
+from morphoscale.arrays import Floats, Image, Labels, fast_kernel, kernel
 from morphoscale.features.runs import Cells, for_kernels
 
 MIN_FREE_SHARE = 1 / 8
 """With less of its surroundings free of cells, a cell is compared with its neighbours instead."""
+
+CLIPPING_ROUNDS = 5
+"""How often the surroundings are clipped to their mean, give or take their mean deviation."""
 
 MAX_CONTRAST = 8.0
 """In calibrated grey-level ranges. Hot pixels stop here."""
@@ -27,7 +30,7 @@ def surroundings_px(cell_diameter_px: float) -> int:
 
 @kernel
 def backgrounds(image: Image, labels: Labels, cells: Cells, margin: int) -> Floats:
-    """The median along a rectangle around each cell, or NaN where none of it can be seen."""
+    """The typical grey level along a rectangle around each cell; NaN if none of it can be seen."""
     height, width = image.shape
     levels = np.empty(len(cells.label))
     ring = np.empty(2 * (height + width))
@@ -44,8 +47,24 @@ def backgrounds(image: Image, labels: Labels, cells: Cells, margin: int) -> Floa
                         free += 1
                     seen += 1
         used = free if free >= MIN_FREE_SHARE * seen else seen
-        levels[i] = np.median(ring[:used]) if used else np.nan
+        levels[i] = _typical(ring, used) if used else np.nan
     return levels
+
+
+@fast_kernel
+def _typical(values: Floats, count: int) -> float:
+    """A mean that ignores halos and debris like a median, without moving in whole grey levels."""
+    low, high = -np.inf, np.inf
+    for _ in range(CLIPPING_ROUNDS):
+        total = deviation = 0.0
+        for j in range(count):
+            values[j] = min(max(values[j], low), high)
+            total += values[j]
+        mean = total / count
+        for j in range(count):
+            deviation += abs(values[j] - mean)
+        low, high = mean - deviation / count, mean + deviation / count
+    return mean
 
 
 @kernel

@@ -45,7 +45,7 @@ def frame_quality(image: Image, labels: Labels, scale: FeatureScale) -> dict[str
 
 @kernel
 def _patch_sums(image: Image, near: int, far: int) -> Floats:
-    """Per patch, along spaced rows: pixels, their sum, and squared differences at three distances."""
+    """Per patch, along spaced rows: the count and sum of pixels, and three squared differences."""
     height, width = image.shape
     sums = np.zeros((-(-height // _PATCH_PX), -(-width // _PATCH_PX), 5))
     for y in range(0, height, _LINE_SPACING_PX):

@@ -10,9 +10,15 @@ from scipy.spatial import ConvexHull
 from skimage.measure import find_contours
 
 from morphoscale.arrays import Bools, Floats, Image, Ints, Labels
-from morphoscale.features.contact import DEPTH_PX, REACH_PX, SMOOTHING_PX
+from morphoscale.features.boundary import SMOOTHING
+from morphoscale.features.contact import CLOSING_PX, DEPTH_PX, REACH_PX
 from morphoscale.features.haralick import FLAT_TEXTURE, GREY_LEVELS, TIE_BREAK
-from morphoscale.features.light import MAX_CONTRAST, MIN_FREE_SHARE, surroundings_px
+from morphoscale.features.light import (
+    CLIPPING_ROUNDS,
+    MAX_CONTRAST,
+    MIN_FREE_SHARE,
+    surroundings_px,
+)
 from morphoscale.features.moments import FAINT
 from morphoscale.features.names import FEATURES, HARMONICS, ZERNIKE_DEGREE
 from morphoscale.features.runs import Cells
@@ -42,21 +48,25 @@ def measure_one_by_one(
 
         outline, edge = _outline(mask)
         if foreground is None:
-            touching = _near_other_labels(labels, label, edge + corner)
+            outward = (2 * (outline - edge)).astype(int)
+            touching = _near_other_labels(labels, label, edge + corner, outward)
         else:
             touching = _deep_in_foreground(foreground, edge + corner)
-        shape, radii = _shape_and_radii(outline)
-        boundary = _spectrum(outline, radii)
+        smooth = ndimage.convolve1d(outline, SMOOTHING, axis=0, mode="wrap")
+        area, centre = _area_and_centre(smooth)
+        sides = np.linalg.norm(smooth - np.roll(smooth, 1, axis=0), axis=1)
+        solidity = _area_and_centre(outline)[0] / ConvexHull(outline).volume
+        boundary = _spectrum(sides, np.linalg.norm(smooth - centre, axis=1))
         row[:] = np.concatenate(
             [
                 points.mean(axis=0),
                 _size(points),
-                shape,
+                [sides.sum(), 4 * np.pi * area / sides.sum() ** 2, solidity],
                 _intensity(contrast[mask]),
                 _zernike(contrast, mask, min_radius),
                 _haralick(contrast - scale.darkest / scale.grey_range, mask),
                 boundary / boundary.sum(),
-                _spectrum(outline, touching.astype(float)),
+                _spectrum(sides, touching.astype(float)),
             ]
         )
     return table
@@ -76,7 +86,13 @@ def _background(image: Image, labels: Labels, points: Ints, diameter: float) -> 
     ring[_around(inside, margin - 1)[0]] = False
     free = ring & (labels[crop] == 0)
     values = image[crop][free if free.sum() >= MIN_FREE_SHARE * ring.sum() else ring]
-    return np.array([np.median(values.astype(np.float64)) if values.size else np.nan])
+    if not values.size:
+        return np.array([np.nan])
+    for _ in range(CLIPPING_ROUNDS):
+        mean = values.mean(dtype=np.float64)
+        deviation = np.abs(values - mean).mean()
+        values = values.clip(mean - deviation, mean + deviation)
+    return np.array([mean])
 
 
 def _size(points: Ints) -> list[float]:
@@ -120,39 +136,31 @@ def _outline(mask: Bools) -> tuple[Floats, Ints]:
     return outline - 1, np.where(piece[tuple(before.T)][:, None], before, after) - 1
 
 
-def _shape_and_radii(outline: Floats) -> tuple[list[float], Floats]:
+def _area_and_centre(outline: Floats) -> tuple[float, Floats]:
     following = np.roll(outline, -1, axis=0)
     cross = outline[:, 0] * following[:, 1] - outline[:, 1] * following[:, 0]
-    area = abs(cross.sum()) / 2
-    centre = cross @ (outline + following) / (3 * cross.sum())
-    perimeter = np.linalg.norm(following - outline, axis=1).sum()
-    shape = [perimeter, 4 * np.pi * area / perimeter**2, area / ConvexHull(outline).volume]
-    return shape, np.linalg.norm(outline - centre, axis=1)
+    return abs(cross.sum()) / 2, cross @ (outline + following) / (3 * cross.sum())
 
 
-def _spectrum(outline: Floats, values: Floats) -> Floats:
-    sides = np.linalg.norm(outline - np.roll(outline, 1, axis=0), axis=1)
-    sides /= sides.sum()
+def _spectrum(sides: Floats, values: Floats) -> Floats:
+    sides = sides / sides.sum()
     previous = np.roll(values, 1)
     k = 2 * np.pi * np.arange(1, HARMONICS)
     waves = np.exp(1j * np.outer(k, np.cumsum(sides) - sides / 2))
     return np.append(sides @ (values + previous) / 2, np.abs(waves @ (values - previous)) / k)
 
 
-def _within(target: Bools, points: Ints, distance: int) -> Bools:
-    if not target.any():
-        return np.zeros(len(points), bool)
-    return np.asarray(ndimage.distance_transform_edt(~target)[tuple(points.T)] <= distance)
-
-
-def _near_other_labels(labels: Labels, label: int, edge: Ints) -> Bools:
-    crop, points = _around(edge, REACH_PX)
-    return _within((labels[crop] != 0) & (labels[crop] != label), points, REACH_PX)
+def _near_other_labels(labels: Labels, label: int, edge: Ints, outward: Ints) -> Bools:
+    rays = edge + np.arange(1, REACH_PX + 1)[:, None, None] * outward
+    seen = labels[tuple(rays.clip(0, np.subtract(labels.shape, 1)).T)]
+    return np.asarray(((seen != 0) & (seen != label)).any(axis=1))
 
 
 def _deep_in_foreground(foreground: Bools, edge: Ints) -> Bools:
-    crop, points = _around(edge, SMOOTHING_PX)
-    smooth = ndimage.binary_erosion(foreground[crop], iterations=SMOOTHING_PX, border_value=1)
-    smooth = ndimage.binary_dilation(smooth, iterations=2 * SMOOTHING_PX)
-    smooth = ndimage.binary_erosion(smooth, iterations=SMOOTHING_PX, border_value=1)
-    return ~_within(~smooth, points, DEPTH_PX)
+    crop, points = _around(edge, CLOSING_PX)
+    smooth = ndimage.binary_erosion(foreground[crop], iterations=CLOSING_PX, border_value=1)
+    smooth = ndimage.binary_dilation(smooth, iterations=2 * CLOSING_PX)
+    smooth = ndimage.binary_erosion(smooth, iterations=CLOSING_PX, border_value=1)
+    if smooth.all():
+        return np.ones(len(edge), bool)
+    return np.asarray(ndimage.distance_transform_edt(smooth)[tuple(points.T)] > DEPTH_PX)

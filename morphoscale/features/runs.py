@@ -44,7 +44,9 @@ def for_kernels(plane: NDArray[Any]) -> NDArray[Any]:
 def find_cells(labels: Labels) -> Cells:
     """Read the label image once, and group its runs by label."""
     owner, runs = _find_runs(for_kernels(labels))
-    order = np.argsort(owner, kind="stable")
+    # Sorting label and position as one number is several times faster than a stable argsort.
+    keys = np.sort(owner.astype(np.uint64) << 32 | np.arange(len(owner), dtype=np.uint64))
+    order = keys.astype(np.uint32)
     owner, runs = owner[order], runs.take(order, axis=0)
     first = np.flatnonzero(np.diff(owner, prepend=np.uint32(0)))
     first_run = np.append(first, len(runs))
@@ -61,9 +63,9 @@ def find_cells(labels: Labels) -> Cells:
 
 @fast_kernel
 def _count_runs(line: Labels) -> int:
-    count = np.int32(line[0] != 0)
-    for x in range(len(line) - 1):
-        count += np.int32((line[x + 1] != line[x]) & (line[x + 1] != 0))
+    count, after = np.int32(line[0] != 0), line[1:]
+    for x in range(len(after)):
+        count = np.int32(count + ((after[x] != line[x]) & (after[x] != 0)))
     return int(count)
 
 
@@ -75,18 +77,25 @@ def _find_runs(labels: Labels) -> tuple[Labels, Ints]:
         total += _count_runs(labels[y])
     owner = np.empty(total, np.uint32)
     runs = np.empty((total, 3), np.int64)
+    # A flag for each pixel that ends a run, tested eight at a time since most are clear.
+    words = np.zeros(width // 8 + 1, np.uint64)
+    last, ends = words.view(np.bool_), np.empty(width + 8, np.int64)
+    last[width - 1] = True
     found = 0
     for y in range(height):
-        start, current = 0, labels[y, 0]
-        for x in range(width):
-            if labels[y, x] != current:
-                if current:
-                    owner[found] = current
-                    runs[found, 0], runs[found, 1], runs[found, 2] = y, start, x
-                    found += 1
-                start, current = x, labels[y, x]
-        if current:
-            owner[found] = current
-            runs[found, 0], runs[found, 1], runs[found, 2] = y, start, width
-            found += 1
+        line, after = labels[y], labels[y, 1:]
+        for x in range(len(after)):
+            last[x] = after[x] != line[x]
+        count = start = 0
+        for word in range(len(words)):
+            if words[word]:
+                for bit in range(8):
+                    ends[np.uint64(count)] = 8 * word + bit + 1
+                    count += last[np.uint64(8 * word + bit)]
+        for k in range(count):
+            if line[start]:
+                owner[found] = line[start]
+                runs[found, 0], runs[found, 1], runs[found, 2] = y, start, ends[k]
+                found += 1
+            start = ends[k]
     return owner, runs

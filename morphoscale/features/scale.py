@@ -23,7 +23,7 @@ class FeatureScale(Section):
     """The median diameter of a circle with a cell's area."""
 
     background: float
-    """The median grey level next to a cell."""
+    """The usual grey level next to a cell."""
 
     darkest: float
     """The low end of the cells' grey levels, counted from their background."""
@@ -61,7 +61,7 @@ def calibrate_features(images: Sequence[Image], labels: Sequence[Labels]) -> Fea
         samples = [np.zeros((2, 1))]
     local, difference = np.concatenate(samples, axis=1)
     background = float(np.median(local))
-    lamp_lit = bool(background > 2 * np.mean(np.abs(difference)))
+    lamp_lit = bool(background > np.mean(np.abs(difference)))
     if lamp_lit:
         difference = difference / np.maximum(local / background, _DIMMEST_LIGHT)
     darkest, brightest = np.percentile(difference, _RANGE_PERCENTILES)
@@ -83,7 +83,7 @@ def _median_diameter(frames: list[Cells], shapes: list[tuple[int, ...]]) -> floa
 
 
 def _cell_pixels(image: Image, labels: Labels, cells: Cells, margin: int) -> Floats:
-    """(2, n): for a sample of the cells' pixels, the local background and the difference from it."""
+    """(2, n): for a sample of cell pixels, the local background and the difference from it."""
     image = as_pixels(image)
     local = backgrounds(image, for_kernels(np.asarray(labels, np.uint32)), cells, margin)
     difference = contrasts(image, cells, local, np.ones_like(local), float(np.finfo("f4").max))

@@ -75,20 +75,33 @@ def _geometric_moments(cells: Cells, contrast: Floats, min_radius: float) -> Flo
         values = contrast[cells.first_pixel[i] : cells.first_pixel[i + 1]]
         total, centre_y, centre_x, reach = _disc(runs, values)
         step = 1 / max(reach + 0.5, min_radius)
-        pixel = np.uint64(0)
+        pixel = 0
         for run in range(len(runs)):
-            for q in range(_POWERS):
-                along[q] = 0.0
-            for column in range(runs[run, 1], runs[run, 2]):
-                x = (column - centre_x) * step
-                term = abs(values[pixel]) + FAINT
-                for q in range(_POWERS):
-                    along[q] += term
-                    term *= x
-                pixel += np.uint64(1)
-            y, factor = (runs[run, 0] - centre_y) * step, 1 / total
+            row, start, stop = runs[run, 0], runs[run, 1], runs[run, 2]
+            _sum_along(values, pixel, stop - start, (start - centre_x) * step, step, along)
+            pixel += stop - start
+            y, factor = (row - centre_y) * step, 1 / total
             for p in range(_POWERS):
-                for q in range(_POWERS):
+                for q in range(_POWERS - p):
                     moments[i, p, q] += factor * along[q]
                 factor *= y
     return moments
+
+
+@fast_kernel
+def _sum_along(
+    contrast: Floats, first: int, length: int, start: float, step: float, out: Floats
+) -> None:
+    """out[q] = the sum of weight * x^q along a run. Named sums stay in registers, for speed."""
+    s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = s8 = s9 = s10 = s11 = s12 = 0.0
+    for j in range(length):
+        x = start + j * step
+        x2, x3, x4 = x * x, x * x * x, (x * x) * (x * x)
+        w = abs(contrast[np.uint64(first + j)]) + FAINT
+        s0, s1, s2, s3, s4 = s0 + w, s1 + w * x, s2 + w * x2, s3 + w * x3, s4 + w * x4
+        w *= x4
+        s5, s6, s7, s8 = s5 + w * x, s6 + w * x2, s7 + w * x3, s8 + w * x4
+        w *= x4
+        s9, s10, s11, s12 = s9 + w * x, s10 + w * x2, s11 + w * x3, s12 + w * x4
+    for q, total in enumerate((s0, s1, s2, s3, s4, s5, s6, s7, s8, s9, s10, s11, s12)):
+        out[q] = total
