@@ -14,3 +14,24 @@ def data():
     if "MORPHOSCALE_DATA" not in os.environ:
         pytest.skip("needs real data: set MORPHOSCALE_DATA")
     return Path(os.environ["MORPHOSCALE_DATA"])
+
+
+@pytest.fixture(scope="session")
+def client():
+    """A real cluster with one worker process, shared so that it imports and compiles once."""
+    from morphoscale.engine.local import local_client
+    from morphoscale.engine.settings import ClusterSettings
+
+    with local_client(ClusterSettings(workers=1, device="cpu")) as client:
+        yield client
+
+
+@pytest.fixture(scope="session")
+def small_screen(tmp_path_factory):
+    """A simulated screen of two wells and seven frames. Copy it before changing it."""
+    from morphoscale.simulate.screen import write_screen
+    from morphoscale.simulate.settings import ScreenSpec
+
+    folder = tmp_path_factory.mktemp("small") / "screen"
+    write_screen(folder, ScreenSpec(wells=2, fields=1, frames=7, cells=14, size=(224, 256)))
+    return folder

@@ -19,7 +19,7 @@ from morphoscale.engine.connect import connect
 from morphoscale.engine.progress import Progress
 from morphoscale.engine.settings import ClusterSettings
 from morphoscale.engine.task import Needs, Task, execute
-from morphoscale.engine.workers import Workers, check_workers, wait_for_workers
+from morphoscale.engine.workers import Workers, check_workers, gpu_workers_device, wait_for_workers
 from morphoscale.errors import InputError, MorphoscaleError
 
 Key = TypeVar("Key")
@@ -54,6 +54,8 @@ class Engine:
         self.settings = settings
         self.progress = progress
         self.seconds: Counter[str] = Counter()
+        self.device: str | None = None
+        """Where networks run, once a task has needed one."""
         self._needs = needs
         self._given_client = client
         self._exit = ExitStack()
@@ -75,8 +77,12 @@ class Engine:
 
     @cached_property
     def has_gpu(self) -> bool:
-        """Whether tasks may ask for a GPU. Decided once, so a run never changes device."""
-        return self.settings.device != "cpu" and Workers.of(self.client).can_take(gpu=True)
+        """Whether GPU tasks go to GPU workers. Decided once, so a run never changes device."""
+        found = self.settings.device != "cpu" and Workers.of(self.client).can_take(gpu=True)
+        self.device = (
+            gpu_workers_device(self.client, self.settings, self.progress) if found else "cpu"
+        )
+        return found
 
     def map(
         self,
@@ -169,8 +175,10 @@ class Engine:
         # Annotated `delayed` objects keep their resources; fused array graphs lose them.
         nodes: dict[Task, Delayed] = {}
         for task in tasks:
-            with dask.annotate(retries=_RETRIES, **workers.placement(gpu=task.gpu)):
-                nodes[task] = delayed(partial(execute, task.call, self._needs), name=task.stage)(
+            gpu = task.gpu and self.has_gpu
+            call = partial(execute, task.call, self._needs, (gpu and self.device) or "cpu")
+            with dask.annotate(retries=_RETRIES, **workers.placement(gpu=gpu)):
+                nodes[task] = delayed(call, task.stage)(
                     *(nodes[earlier] for earlier in task.after),
                     dask_key_name=f"{task.stage}-{uuid.uuid4().hex}",
                 )
@@ -194,13 +202,14 @@ class Engine:
 
     def _stranded(self, workers: Workers, tasks: list[Task], since: float | None) -> float | None:
         """Since when some task has had no worker to take it. Dask alone would wait for ever."""
-        lacking = [task for task in tasks if not workers.can_take(gpu=task.gpu)]
-        if not lacking:
+        gpu = any(task.gpu for task in tasks) and self.has_gpu
+        if workers.can_take(gpu=gpu):
             return None
         since = since or time.monotonic()
-        if time.monotonic() - since > self.settings.wait_s:
+        if time.monotonic() - since > self.settings.patience_s:
+            wanted = "GPU worker" if gpu else "worker"
             raise MorphoscaleError(
-                f"No {'GPU ' if lacking[0].gpu else ''}worker has been there to {lacking[0].stage} "
-                f"for {self.settings.wait_s:g} s. Start one and run the same command to go on."
+                f"The cluster has had no {wanted} for {self.settings.patience_s:g} s. "
+                "Start one, and run the same command to go on."
             )
         return since

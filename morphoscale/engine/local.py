@@ -76,7 +76,7 @@ def local_client(settings: ClusterSettings) -> Iterator[Client]:
         Client(cluster, set_as_default=False) as client,
     ):
         _add_gpu_workers(cluster, gpus)
-        client.wait_for_workers(len(cluster.worker_spec), timeout=settings.wait_s)
+        client.wait_for_workers(len(cluster.worker_spec), timeout=settings.patience_s)
         yield client
 
 

@@ -2,9 +2,9 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from datetime import timedelta
-from types import TracebackType
 from typing import Any
 
 from rich.console import Console
@@ -51,12 +51,11 @@ class Progress:
             self._live.start()
         return self
 
-    def __exit__(
-        self, kind: type[BaseException] | None, error: object, trace: TracebackType | None
-    ) -> None:
+    def __exit__(self, *_: object) -> None:
         self._live.stop()
-        if self._bars and kind is None:
-            self._save()
+        if self._bars:
+            with suppress(OSError):  # the disk may be why the run is ending
+                self._save()
 
     def say(self, text: str) -> None:
         self._console.print(text, soft_wrap=True)

@@ -3,6 +3,7 @@
 import socket
 import time
 from collections.abc import Callable
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -10,6 +11,8 @@ from typing import Any
 import morphoscale
 from morphoscale.errors import InputError
 from morphoscale.store.location import Location
+
+_DEVICE = ContextVar("device", default="cpu")
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +26,7 @@ class Task:
     unit: str = "fields"
     after: tuple["Task", ...] = ()
     gpu: bool = False
+    """Whether it goes to a GPU worker, in a run that uses GPUs. It then asks `device()`."""
 
 
 @dataclass(frozen=True)
@@ -50,8 +54,16 @@ def verify(needs: Needs) -> None:
             )
 
 
-def execute(call: Callable[[], Any], needs: Needs, *_finished: object) -> tuple[Any, float]:
+def device() -> str:
+    """The running task's torch device: "cuda" if it holds its worker's GPU, else "cpu"."""
+    return _DEVICE.get()
+
+
+def execute(
+    call: Callable[[], Any], needs: Needs, on: str, *_finished: object
+) -> tuple[Any, float]:
     """Run a task: its result, and the seconds it took. Workers that join late are checked here."""
     verify(needs)
+    _DEVICE.set(on)
     start = time.perf_counter()
     return call(), time.perf_counter() - start

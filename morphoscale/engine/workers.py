@@ -52,15 +52,15 @@ class Workers:
 
 def wait_for_workers(client: Client, settings: ClusterSettings, progress: Progress) -> None:
     """Return once the cluster can do the run: a batch queue may take a while to start it."""
-    gpu = settings.device == "gpu"
+    gpu = settings.needs_gpu
     wanted = 'worker with the resource "GPU"' if gpu else "worker"
     if not Workers.of(client).can_take(gpu=gpu):
-        progress.say(f"Waiting up to {settings.wait_s:g} s for a {wanted}.")
-    deadline = time.monotonic() + settings.wait_s
+        progress.say(f"Waiting up to {settings.patience_s:g} s for a {wanted}.")
+    deadline = time.monotonic() + settings.patience_s
     while not Workers.of(client).can_take(gpu=gpu):
         if time.monotonic() > deadline:
             raise InputError(
-                f"The cluster has had no {wanted} for {settings.wait_s:g} s. "
+                f"The cluster has had no {wanted} for {settings.patience_s:g} s. "
                 "Start one, or raise cluster.wait_s."
             )
         time.sleep(0.2)
@@ -73,3 +73,22 @@ def check_workers(client: Client, needs: Needs) -> None:
             raise problem
         if problem is not None:
             raise InputError(f"The worker at {address} cannot run morphoscale: {problem}")
+
+
+def gpu_workers_device(client: Client, settings: ClusterSettings, progress: Progress) -> str:
+    """The torch device of the workers that offer the GPU resource, which is only a label."""
+    has_cuda = client.run(_has_cuda, workers=list(Workers.of(client).gpu))
+    blind = [address for address, found in has_cuda.items() if not found]
+    if not blind:
+        return "cuda"
+    problem = f'The worker at {blind[0]} offers the resource "GPU", but torch finds no GPU there.'
+    if settings.needs_gpu or len(blind) < len(has_cuda):
+        raise InputError(f"{problem} Check its driver and CUDA_VISIBLE_DEVICES.")
+    progress.say(f"{problem} Networks will run on its CPU; cluster.device=gpu refuses that.")
+    return "cpu"
+
+
+def _has_cuda() -> bool:
+    import torch
+
+    return torch.cuda.is_available()

@@ -16,7 +16,7 @@ from morphoscale.keys import KEY_COLUMNS, FieldKey
 from morphoscale.sources.planes import PlaneReader
 from morphoscale.store import ome
 from morphoscale.store.digest import digest
-from morphoscale.store.frame_array import FrameArray
+from morphoscale.store.frame_array import FrameArray, FrameRecord
 from morphoscale.store.layout import Layout
 from morphoscale.store.location import Location
 from morphoscale.store.parquet import read_parquet, read_record, write_parquet
@@ -61,6 +61,9 @@ class FieldStore:
         wanted = None if columns is None else {*KEY_COLUMNS, *columns}
         parts = [read_parquet(file, wanted) for file in self.group_files(group)]
         return pd.concat(parts, ignore_index=True)
+
+    def read_block(self, group: str, block: int) -> pd.DataFrame:
+        return read_parquet(self.group_file(group, block))
 
     def write_group(
         self, group: str, table: pd.DataFrame, digest: str, block: int | None = None, **more: Any
@@ -109,16 +112,22 @@ class FieldStore:
                 yield lambda frame: reader.image(source.planes[name][frame])
         else:
             array, index = self.images.open(), self.layout.channels.index(name)
-            yield lambda frame: np.asarray(array[frame, index])
+            yield lambda frame: np.asarray(array[frame, index], self.layout.dtypes[index])
 
     def label_reader(self) -> Callable[[int], Labels]:
         """A function from frame number to (y, x) label image."""
         array = self.labels.open()
         return lambda frame: np.asarray(array[frame, 0])
 
+    def frame_records(self) -> list[FrameRecord]:
+        """What became of each frame, once the field is segmented."""
+        blocks = (self.labels.read_record(block) for block in self.layout.blocks)
+        records = {frame: record for block in blocks for frame, record in block.items()}
+        return [records[frame] for frame in range(self.layout.n_frames)]
+
     @property
     def images(self) -> FrameArray:
-        return self._array("0", "image", len(self.layout.channels), self.layout.dtype)
+        return self._array("0", "image", len(self.layout.channels), self.layout.stored_dtype)
 
     @property
     def labels(self) -> FrameArray:
@@ -147,12 +156,13 @@ class FieldStore:
         self.record("layout.json").remove()
         if layout.source:
             self.labels.write_metadata()
-            ome.write_image(self.image_group, layout, [ome.LABELS], top=1)
+            ome.write_image(self.image_group, layout, {ome.LABELS: "bool"})
         elif layout.channels:
             self.images.write_metadata()
             self.labels.write_metadata()
-            top = np.iinfo(layout.dtype).max if np.issubdtype(layout.dtype, np.integer) else 1
-            ome.write_image(self.image_group, layout, layout.channels, top)
+            ome.write_image(
+                self.image_group, layout, dict(zip(layout.channels, layout.dtypes, strict=True))
+            )
             ome.write_labels(self.image_group, layout)
         self.record("layout.json").write_json(content)
 

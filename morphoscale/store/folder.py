@@ -1,6 +1,6 @@
 """The run folder as a whole."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -71,8 +71,18 @@ class RunFolder:
             self.save(manifest)
             yield manifest
 
-    def sweep_partial_files(self) -> None:
-        """Delete what killed tasks had half written."""
+    def tidy(self, fields: Collection[FieldStore]) -> None:
+        """Delete half-written files, and tables that belong to none of these fields.
+
+        A reader of the plain Parquet folders would otherwise get rows of a well that has left
+        the input. Images and labels stay, so that nothing costly is lost if it comes back.
+        """
+        tables = self.root / "tables"
+        groups = tables.names()
+        wanted = {file for f in fields for group in groups for file in f.group_files(group)}
+        for file in tables.files():
+            if file not in wanted and file.url.endswith(".parquet"):
+                file.remove()
         for file in self.root.files() if self.root.is_local else []:
             if file.url.endswith(PARTIAL):
                 file.remove()

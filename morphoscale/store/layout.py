@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from morphoscale.sources.inventory import Movie
 
 
@@ -14,8 +16,9 @@ class Layout:
     block_frames: int
     """Frames in a block: one task's work, one shard and one Parquet file."""
     shape: tuple[int, int] = (0, 0)
-    dtype: str = "uint8"
     channels: tuple[str, ...] = ()
+    dtypes: tuple[str, ...] = ()
+    """Each channel's own type, in which it is read back."""
     channel: str = ""
     """The label-free channel."""
     pixel_size_um: float | None = None
@@ -26,6 +29,14 @@ class Layout:
     @property
     def n_frames(self) -> int:
         return len(self.times_h)
+
+    @property
+    def stored_dtype(self) -> str:
+        """The channels share one array, of a type that holds them all."""
+        return np.result_type(*self.dtypes).name
+
+    def dtype_of(self, channel: str) -> str:
+        return self.dtypes[self.channels.index(channel)]
 
     @property
     def blocks(self) -> range:

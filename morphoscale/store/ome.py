@@ -1,8 +1,10 @@
 """OME-Zarr 0.5 metadata for a plate, its wells, and each field's image and labels."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any
+
+import numpy as np
 
 from morphoscale.keys import FieldKey
 from morphoscale.store.layout import Layout
@@ -43,10 +45,12 @@ def write_plate(plate: Location, name: str, keys: Iterable[FieldKey]) -> None:
     )
 
 
-def write_image(field: Location, layout: Layout, channels: Sequence[str], top: float) -> None:
-    """Describe a field's image. `top` is the upper end of a viewer's contrast range."""
-    window = {"min": 0, "max": top, "start": 0, "end": top}
-    shown = [{"label": name, "color": "FFFFFF", "window": window} for name in channels]
+def write_image(field: Location, layout: Layout, dtypes: Mapping[str, str]) -> None:
+    """Describe a field's image, given each channel's type."""
+    shown = [
+        {"label": name, "color": "FFFFFF", "window": _window(dtype)}
+        for name, dtype in dtypes.items()
+    ]
     _write_group(field, multiscales=_multiscales(layout), omero={"channels": shown})
 
 
@@ -54,6 +58,12 @@ def write_labels(field: Location, layout: Layout) -> None:
     _write_group(field / "labels", labels=[LABELS])
     source = {"image-label": {"source": {"image": "../../"}}}
     _write_group(field / "labels" / LABELS, multiscales=_multiscales(layout), **source)
+
+
+def _window(dtype: str) -> dict[str, int]:
+    """The contrast range that a viewer starts with."""
+    top = np.iinfo(dtype).max if np.issubdtype(dtype, np.integer) else 1
+    return {"min": 0, "max": top, "start": 0, "end": top}
 
 
 def _multiscales(layout: Layout) -> list[dict[str, Any]]:

@@ -1,0 +1,3 @@
+from morphoscale.cli.app import main
+
+main()

@@ -1,0 +1,48 @@
+"""The `morphoscale` command: its subcommands, and how errors become exit statuses."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from morphoscale import __version__
+from morphoscale.cli.demo import demo
+from morphoscale.cli.run import run
+from morphoscale.cli.simulate import simulate
+from morphoscale.cli.status import status
+from morphoscale.errors import MorphoscaleError
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for command in (run, demo, simulate, status):
+    app.command()(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"morphoscale {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Cell states, their dynamics and a hit list from label-free time-lapse screens."""
+
+
+def main() -> None:
+    """Exit with 0 when done, 2 if the input or settings were refused, and 1 for anything else."""
+    try:
+        app(prog_name="morphoscale")
+    except (MorphoscaleError, OSError) as error:
+        typer.echo(f"Error: {error}", err=True)
+        sys.exit(getattr(error, "exit_status", 1))

@@ -1,0 +1,36 @@
+"""The `frames` table: a row for each frame of each field, from the cell tables' records."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from morphoscale.store.field import FieldStore
+from morphoscale.store.results import Results
+
+_FIRST = ["plate", "well", "field", "frame", "time_h", "n_cells", "drift_y", "drift_x", "status"]
+_MOST_LISTED = 5
+
+
+def frames_results(fields: Sequence[FieldStore], *, tracked: bool) -> Results:
+    table = pd.concat([_field_frames(field, tracked) for field in fields], ignore_index=True)
+    rest = [name for name in table if name not in (*_FIRST, "digest", "problem")]
+    table = table.reindex(columns=[*_FIRST, *rest, "problem"])
+    return Results({"frames": table}, _notes(table, has_images=bool(fields[0].layout.channels)))
+
+
+def _field_frames(field: FieldStore, tracked: bool) -> pd.DataFrame:
+    blocks = (field.group_record("features", block) for block in field.layout.blocks)
+    table = pd.DataFrame([row for block in blocks for row in block["frames"]])
+    links = field.group_record("links")["frames"] if tracked else {}
+    times_h = pd.Series(field.layout.times_h, dtype=float)
+    return table.assign(**field.key._asdict(), time_h=times_h, **links)
+
+
+def _notes(frames: pd.DataFrame, *, has_images: bool) -> list[str]:
+    problems = frames.loc[frames["problem"] != "", "problem"].tolist()
+    notes = problems[:_MOST_LISTED]
+    if len(problems) > _MOST_LISTED:
+        notes.append(f"{len(problems):,} frames have unreadable files: see results/frames.csv.")
+    if has_images and not frames["n_cells"].any():
+        notes.append("No cells were found in any frame.")
+    return notes

@@ -1,0 +1,143 @@
+"""`Run`: read-only access to a run folder."""
+
+from collections.abc import Sequence
+from functools import cached_property, partial
+from typing import Any
+
+import dask.array as da
+import dask.dataframe as dd
+import pandas as pd
+
+from morphoscale.errors import InputError
+from morphoscale.keys import FieldKey
+from morphoscale.sources.wells import parse_well
+from morphoscale.store import lazy_movie
+from morphoscale.store.field import FieldStore
+from morphoscale.store.folder import RunFolder
+from morphoscale.store.location import Location
+from morphoscale.store.manifest import Manifest, Stage
+
+
+class Run:
+    """A run's images, labels, cells and results. Get one from `morphoscale.run` or `.open`."""
+
+    def __init__(self, root: Location) -> None:
+        self._folder = RunFolder(root)
+        self.manifest: Manifest = self._folder.manifest()
+        """run.json: settings, versions, calibration, notes and the stages completed."""
+
+    def __repr__(self) -> str:
+        reached = self.manifest.completed[-1] if self.manifest.completed else "no stage"
+        return f"<Run {self.path}: {len(self.fields)} fields, {reached} completed>"
+
+    @property
+    def path(self) -> str:
+        return self._folder.root.url
+
+    @cached_property
+    def fields(self) -> list[FieldKey]:
+        """(plate, well, field) of every field, except any that failed."""
+        return [key for key in self.manifest.fields if str(key) not in self.manifest.failures]
+
+    @property
+    def tables(self) -> list[str]:
+        """The names that `table` takes."""
+        return self._folder.results.names()
+
+    def movie(
+        self,
+        well: str,
+        field: int = 1,
+        *,
+        plate: str | None = None,
+        channel: str | None = None,
+        registered: bool = False,
+    ) -> da.Array:
+        """A field's images as a lazy (t, y, x) array; by default the label-free channel's.
+
+        `plate` is needed only if the run has several. With `registered`, drift is removed.
+        A frame that was missed or unreadable is zeros: `table("frames")` has each one's status.
+        """
+        store = self._field(plate, well, field, "track" if registered else "ingest")
+        if channel is not None and channel not in store.layout.channels:
+            names = ", ".join(store.layout.channels)
+            raise InputError(f'{self.path} has no channel "{channel}". It has {names}.')
+        movie = lazy_movie.images(store, channel or store.layout.channel)
+        return lazy_movie.without_drift(movie, store, order=1) if registered else movie
+
+    def labels(
+        self, well: str, field: int = 1, *, plate: str | None = None, registered: bool = False
+    ) -> da.Array:
+        """A field's label images as a lazy (t, y, x) array. The options are `movie`'s."""
+        store = self._field(plate, well, field, "track" if registered else "segment")
+        labels = lazy_movie.labels(store)
+        return lazy_movie.without_drift(labels, store, order=0) if registered else labels
+
+    def cells(self) -> dd.DataFrame:
+        """A lazy table with a row for each cell in each frame, and a partition for each field.
+
+        Only the columns that a computation uses are read.
+        """
+        self._require("measure")
+        groups = ("features", "links") if "track" in self.manifest.completed else ("features",)
+        return _lazy_table(partial(_cells, groups), [self._folder.field(k) for k in self.fields])
+
+    def snippets(self) -> dd.DataFrame:
+        """A lazy table with a row for each snippet, keyed by its last cell.
+
+        `state` is there once the run has been analysed. Excluded wells have no rows.
+        """
+        self._require("embed")
+        wells = self.table("wells").query("excluded == ''")
+        conditions = wells.set_index(["plate", "well"])["condition"].to_dict()
+        states = None
+        if "analyze" in self.manifest.completed:
+            states = self.table("microstates").set_index("microstate")["state"]
+        parts = [
+            (self._folder.field(k), conditions[k[:2]]) for k in self.fields if k[:2] in conditions
+        ]
+        return _lazy_table(partial(_snippets, states), parts)
+
+    def table(self, name: str) -> pd.DataFrame:
+        """The results table `results/<name>.csv`, such as "hits" or "frames"."""
+        if name not in self.tables:
+            raise InputError(
+                f'{self.path} has no table "{name}". It has: {", ".join(self.tables) or "none"}.'
+            )
+        return self._folder.results.read(name)
+
+    def _require(self, stage: Stage) -> None:
+        if stage not in self.manifest.completed:
+            raise InputError(f'{self.path} has not completed the "{stage}" stage. Run it further.')
+
+    def _field(self, plate: str | None, well: str, field: int, stage: Stage) -> FieldStore:
+        self._require(stage)
+        if self.manifest.channel is None:
+            raise InputError(f"{self.path} was made from a table of tracks, so it has no images.")
+        plates = sorted({key.plate for key in self.fields})
+        if plate is None and len(plates) > 1:
+            raise InputError(f"{self.path} has plates {', '.join(plates)}. Choose one with plate=.")
+        key = FieldKey(plates[0] if plate is None else str(plate), parse_well(well) or well, field)
+        if key not in self.fields:
+            raise InputError(f"{self.path} has no {key}. `fields` lists those it has.")
+        return self._folder.field(key)
+
+
+def _lazy_table(read: Any, parts: Sequence[object]) -> dd.DataFrame:
+    if not parts:
+        raise InputError("Every field of this run failed or is excluded, so it has no such table.")
+    return dd.from_map(read, parts, meta=read(parts[0]).iloc[:0])  # type: ignore[no-any-return]
+
+
+def _cells(groups: Sequence[str], field: FieldStore, columns: list[str] | None = None) -> Any:
+    cells = field.cells(columns, groups)
+    return cells if columns is None else cells[columns]
+
+
+def _snippets(states: pd.Series | None, part: tuple[FieldStore, str]) -> pd.DataFrame:
+    field, condition = part
+    snippets = field.read_group("snippets")
+    snippets["condition"] = pd.Series(condition, snippets.index, dtype="str")
+    if states is not None:
+        snippets["state"] = snippets["microstate"].map(states).astype("int64")
+    return snippets

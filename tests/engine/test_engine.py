@@ -1,0 +1,116 @@
+import errno
+import os
+import time
+from functools import partial
+
+import psutil
+import pytest
+
+from morphoscale.engine.engine import Engine
+from morphoscale.engine.progress import Bar, Progress
+from morphoscale.engine.settings import ClusterSettings
+from morphoscale.engine.task import Needs, Task, device
+from morphoscale.errors import InputError
+
+
+@pytest.fixture
+def engine(client):
+    with Engine(ClusterSettings(), Progress(show=False), client=client) as engine:
+        yield engine
+
+
+def raising(error):
+    def call():
+        raise error
+
+    return call
+
+
+def test_map_gives_results_in_the_items_order(engine):
+    assert list(engine.map("embed", pow, range(30), 2)) == [n**2 for n in range(30)]
+
+
+def test_tasks_run_in_another_process_on_the_cpu(engine):
+    assert engine.call("embed", os.getpid) != os.getpid()
+    assert engine.call("segment", device, gpu=True) == "cpu"
+
+
+def test_a_task_waits_for_those_it_comes_after(engine, tmp_path):
+    file = tmp_path / "note"
+    first = Task("ingest", partial(file.write_text, "written"))
+    (outcome,) = engine.run({"field": [first, Task("segment", file.read_text, after=(first,))]})
+    assert outcome.result == "written"
+
+
+def test_only_a_window_of_graphs_is_on_the_scheduler(engine, client):
+    held = [
+        client.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.tasks))
+        for _ in engine.map("embed", time.sleep, [0.01] * 60)
+    ]
+    assert 0 < max(held) < 20
+
+
+def test_an_error_costs_only_its_own_graph(engine):
+    broken = Task("segment", raising(ValueError("no")))
+    graphs = {
+        "bad": [broken, Task("track", int, after=(broken,))],
+        "good": [Task("segment", partial(int, "7"))],
+    }
+    outcomes = {outcome.key: outcome for outcome in engine.run(graphs)}
+    assert repr(outcomes["bad"].error) == "ValueError('no')"
+    assert (outcomes["good"].result, outcomes["good"].error) == (7, None)
+
+
+def test_a_task_that_fails_once_is_tried_again(engine, tmp_path):
+    def flaky():
+        if not (tmp_path / "tried").exists():
+            (tmp_path / "tried").touch()
+            raise OSError("connection dropped")
+        return "second time"
+
+    assert engine.call("ingest", flaky) == "second time"
+
+
+@pytest.mark.parametrize("error", [InputError("refused"), OSError(errno.ENOSPC, "refused")])
+def test_refused_input_and_a_full_disk_end_the_run(engine, error):
+    with pytest.raises(type(error), match="refused"):
+        list(engine.run({n: [Task("ingest", raising(error))] for n in range(20)}))
+
+
+@pytest.mark.parametrize(
+    ("needs", "message"),
+    [
+        (Needs(paths=("/no/such/mount",)), "cannot see /no/such/mount"),
+        (Needs(version="0.0.0"), "this run has 0.0.0"),
+    ],
+)
+def test_an_unfit_worker_is_reported_before_any_work(client, tmp_path, needs, message):
+    engine = Engine(ClusterSettings(), Progress(show=False), needs, client)
+    with pytest.raises(InputError, match=message):
+        engine.call("ingest", (tmp_path / "ran").touch)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_gpu_that_no_worker_offers_is_an_error(client):
+    settings = ClusterSettings(device="gpu", wait_s=0.3)
+    with pytest.raises(InputError, match='no worker with the resource "GPU"'):
+        Engine(settings, Progress(show=False), client=client).call("segment", device, gpu=True)
+
+
+def test_nothing_to_do_starts_no_cluster():
+    unreachable = ClusterSettings(scheduler="no-such-protocol://")
+    with Engine(unreachable, Progress(show=False)) as engine:
+        assert list(engine.run({"field": []})) == []
+        with pytest.raises(InputError, match="Cannot connect"):
+            engine.call("embed", int)
+
+
+def test_the_local_cluster_listens_on_loopback_only(client):
+    processes = [psutil.Process(pid) for pid in (os.getpid(), *client.run(os.getpid).values())]
+    sockets = [s for process in processes for s in process.net_connections()]
+    assert {s.laddr.ip for s in sockets if s.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
+
+
+def test_a_bar_gives_its_rate_and_the_time_left():
+    bar = Bar("frames", total=1000, done=100, started=0, updated=50)
+    assert str(bar) == "100/1,000 frames, 2/s, 0:07:30 left"

@@ -1,0 +1,69 @@
+"""Runs that are killed, interrupted or out of room. `benchmarks.kills` kills many more."""
+
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+import morphoscale as ms
+from benchmarks.kills import differences, kill_once
+
+
+@pytest.fixture(scope="module")
+def unbroken(small_screen, client, tmp_path_factory):
+    def run(out):
+        settings = {"cluster.block_frames": 2, "embed.length": 3}
+        masks = small_screen / "masks"
+        return ms.run(small_screen / "images", out, masks=masks, settings=settings, client=client)
+
+    return run, run(tmp_path_factory.mktemp("unbroken"))
+
+
+@pytest.fixture
+def arguments(small_screen):
+    settings = ["--set", "cluster.block_frames=2", "--set", "embed.length=3", "--workers", "1"]
+    return [str(small_screen / "images"), "--masks", str(small_screen / "masks"), *settings]
+
+
+@pytest.mark.parametrize(
+    ("victim", "stage"), [("run", "segment"), ("run", "embed"), ("worker", "measure")]
+)
+def test_after_a_kill_the_tables_equal_an_unbroken_runs(
+    unbroken, arguments, tmp_path, victim, stage
+):
+    rerun, expected = unbroken
+    until = ["--until", "track"] if victim == "worker" else []
+    assert kill_once([*arguments, *until], tmp_path, victim, stage, delay_s=0.01)
+    assert differences(rerun(tmp_path), expected) == []
+
+
+def test_ctrl_c_stops_cleanly(unbroken, arguments, tmp_path, wait_for):
+    command = [sys.executable, "-m", "morphoscale", "run", *arguments, "-o", tmp_path]
+    with subprocess.Popen(
+        command, stderr=subprocess.PIPE, text=True, start_new_session=True
+    ) as run:
+        wait_for(lambda: any(tmp_path.glob("records/*/*.labels-0.json")))
+        os.killpg(run.pid, signal.SIGINT)  # as a terminal does
+        said = run.stderr.read()
+    assert run.returncode == 1
+    assert "Interrupted. Finished work is kept" in said
+    assert "Traceback" not in said
+    rerun, expected = unbroken
+    assert differences(rerun(tmp_path), expected) == []
+
+
+def test_a_full_disk_stops_cleanly(small_screen, client, tmp_path):
+    disk = tmp_path / "disk"
+    disk.mkdir()
+    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=400k", "none", disk]).returncode:
+        pytest.skip("cannot mount a small disk here")
+    try:
+        options = {"masks": small_screen / "masks", "until": "track", "client": client}
+        with pytest.raises(ms.MorphoscaleError, match=r"disk that holds .* is full"):
+            ms.run(small_screen / "images", disk, **options)
+        subprocess.run(["mount", "-o", "remount,size=20m", disk], check=True)
+        assert len(ms.run(small_screen / "images", disk, **options).table("frames")) == 14
+    finally:
+        subprocess.run(["umount", "--lazy", disk], check=True)

@@ -1,0 +1,38 @@
+import shutil
+
+import pytest
+
+import morphoscale as ms
+
+
+class Experiment:
+    """A private copy of the small screen, and runs of it from its masks."""
+
+    def __init__(self, folder, client):
+        self.folder, self.client = folder, client
+        self.images, self.masks, self.out = folder / "images", folder / "masks", folder / "out"
+
+    def run(self, settings=None, *, out=None, **options):
+        options = {"masks": self.masks, "until": "track", "client": self.client} | options
+        settings = {"cluster.block_frames": 4} | (settings or {})
+        return ms.run(self.images, out or self.out, settings=settings, progress=False, **options)
+
+    def files(self, pattern):
+        """The images and masks whose names match."""
+        return sorted([*self.images.glob(pattern), *self.masks.glob(pattern)])
+
+    def rewritten_by(self, *settings, **options):
+        """Run again, and return the files under OUT that this wrote."""
+        before = self._written()
+        self.run(*settings, **options)
+        changed = {file for file, when in self._written().items() if before.get(file) != when}
+        return changed - {"run.json", ".lock", "records/progress.json"}
+
+    def _written(self):
+        files = (file for file in self.out.rglob("*") if file.is_file())
+        return {str(file.relative_to(self.out)): file.stat().st_mtime_ns for file in files}
+
+
+@pytest.fixture
+def experiment(small_screen, client, tmp_path):
+    return Experiment(shutil.copytree(small_screen, tmp_path / "screen"), client)

@@ -1,0 +1,51 @@
+"""Input and output on a local S3 server."""
+
+import fsspec
+import numpy as np
+import pandas as pd
+import pytest
+from moto.server import ThreadedMotoServer
+
+import morphoscale as ms
+from morphoscale.store import lock
+from morphoscale.store.location import Location
+
+
+@pytest.fixture(scope="module")
+def bucket():
+    server = ThreadedMotoServer("127.0.0.1", port=0, verbose=False)
+    server.start()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("AWS_ENDPOINT_URL", "http://{}:{}".format(*server.get_host_and_port()))
+        patch.setenv("AWS_ACCESS_KEY_ID", "test")
+        patch.setenv("AWS_SECRET_ACCESS_KEY", "test")
+        patch.setenv("AWS_DEFAULT_REGION", "us-east-1")
+        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        fsspec.filesystem("s3").mkdir("screens")
+        yield "s3://screens"
+    server.stop()
+
+
+def test_a_run_on_s3_equals_one_on_disk(bucket, small_screen, client, tmp_path):
+    fsspec.filesystem("s3").put(str(small_screen), "screens/in", recursive=True)
+
+    def run(screen, out, **cluster):
+        inputs = {"masks": f"{screen}/masks", "plate_map": f"{screen}/plate_map.csv"}
+        return ms.run(f"{screen}/images", out, settings={"embed.length": 3}, **inputs, **cluster)
+
+    remote = run(f"{bucket}/in", f"{bucket}/out", workers=1)
+    local = run(small_screen, tmp_path, client=client)
+    pd.testing.assert_frame_equal(remote.cells().compute(), local.cells().compute())
+    pd.testing.assert_frame_equal(remote.snippets().compute(), local.snippets().compute())
+    np.testing.assert_array_equal(remote.labels("A01"), local.labels("A01"))
+    assert remote.tables == local.tables
+    assert Location.of(f"{bucket}/out/report.html").exists()
+
+
+def test_a_live_lease_is_respected_and_a_dead_one_taken_over(bucket, monkeypatch):
+    monkeypatch.setattr(lock, "_BEAT_S", 0.2)
+    root = Location.of(f"{bucket}/leased")
+    (root / lock.LOCK).write_bytes(b"left by a killed run")
+    with lock.lock(root), pytest.raises(ms.InputError, match="Another run"), lock.lock(root):
+        pass
+    assert root.names() == []
