@@ -1,0 +1,85 @@
+"""The network's coarse maps to a label image of the frame's own size."""
+
+import numpy as np
+from scipy.special import expit
+
+from morphoscale.arrays import Bools, Floats, Ints, Labels, kernel
+from morphoscale.segment.flows import basins, join_fragments
+
+SMALLEST_CELL = 0.08
+"""As a share of the median cell's area."""
+
+LEAST_CERTAINTY = 0.7
+"""An object's mean probability of being a cell."""
+
+
+def decode_cells(maps: Floats, diameter: float) -> Ints:
+    """Label the cells in the maps (logit, flow y, flow x). `diameter` is in the maps' pixels."""
+    inside = maps[0] > 0
+    labels = join_fragments(basins(maps[1:], inside), maps[1:])
+    members = labels[inside]
+    area = np.bincount(members, minlength=1)
+    certainty = np.bincount(members, expit(maps[0][inside]), minlength=1)
+    return _keep(labels, _large_enough(area, diameter) & (certainty >= LEAST_CERTAINTY * area))
+
+
+def drop_specks(labels: Ints, diameter: float) -> Ints:
+    """Remove what is too small to be a cell, and renumber the rest from 1."""
+    return _keep(labels, _large_enough(np.bincount(labels.ravel()), diameter))
+
+
+def _large_enough(area: Ints, diameter: float) -> Bools:
+    large: Bools = area >= SMALLEST_CELL * np.pi / 4 * diameter**2
+    large[0] = False
+    return large
+
+
+def _keep(labels: Ints, kept: Bools) -> Ints:
+    renumbered: Ints = (np.cumsum(kept) * kept).astype(np.int32)[labels]
+    return renumbered
+
+
+@kernel
+def enlarge(
+    labels: Ints, margin: Floats, shape: tuple[int, int], zoom: tuple[float, float]
+) -> Labels:
+    """Redraw coarse labels at `shape`, with outlines where the interpolated `margin` is zero.
+
+    `zoom` is the number of fine pixels to a coarse one. Where cells touch, neighbours vote.
+    """
+    height, width = shape
+    enlarged = np.zeros((height, width), np.uint32)
+    tops, bottoms, downs = _neighbours(labels.shape[0], height, zoom[0])
+    lefts, rights, acrosses = _neighbours(labels.shape[1], width, zoom[1])
+    for y in range(height):
+        top, bottom, down = tops[y], bottoms[y], downs[y]
+        for x in range(width):
+            left, right, across = lefts[x], rights[x], acrosses[x]
+            a, b = labels[top, left], labels[top, right]
+            c, d = labels[bottom, left], labels[bottom, right]
+            if a == b == c == d:
+                enlarged[y, x] = a
+                continue
+            wa, wb = (1 - down) * (1 - across), (1 - down) * across
+            wc, wd = down * (1 - across), down * across
+            level = wa * margin[top, left] + wb * margin[top, right]
+            level += wc * margin[bottom, left] + wd * margin[bottom, right]
+            most_votes = 0.0
+            for label in (a, b, c, d):
+                votes = wa * (a == label) + wb * (b == label)
+                votes += wc * (c == label) + wd * (d == label)
+                if level > 0 and label > 0 and votes > most_votes:
+                    enlarged[y, x], most_votes = label, votes
+    return enlarged
+
+
+@kernel
+def _neighbours(coarse: int, fine: int, zoom: float) -> tuple[Ints, Ints, Floats]:
+    """For each fine pixel on an axis: the coarse pixels either side, and the second's weight."""
+    before, after, weight = np.empty(fine, np.int64), np.empty(fine, np.int64), np.empty(fine)
+    for i in range(fine):
+        position = max((i + 0.5) / zoom - 0.5, 0.0)
+        before[i] = int(position)
+        after[i] = min(before[i] + 1, coarse - 1)
+        weight[i] = position - before[i]
+    return before, after, weight

@@ -1,0 +1,86 @@
+"""The training loop, shared by `morphoscale train` and the recipe of the shipped weights."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from morphoscale.arrays import Floats
+from morphoscale.segment.augment import Dice, flaws, other_optics, random_views
+from morphoscale.segment.examples import IMAGE, KNOWN, TARGETS
+from morphoscale.segment.prepare import normalise
+from morphoscale.segment.unet import OUTPUT_STRIDE, UNet, channels_last
+
+FLOW_WEIGHT = 4.0
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """How long and how broadly to train."""
+
+    steps: int
+    batch: int = 8
+    view_px: int = 160
+    learning_rate: float = 1.5e-3
+    any_microscope: bool = False
+    """Augment for microscopes and cell sizes other than those of the tiles."""
+    seed: int = 0
+
+
+def fit(
+    network: UNet,
+    tiles: Floats,
+    shares: Floats,
+    schedule: Schedule,
+    device: torch.device,
+    on_step: Callable[[], object],
+) -> None:
+    """Train `network` in place on `tiles`, drawing each in proportion to its share."""
+    generator = torch.Generator(device).manual_seed(schedule.seed)
+    pool, odds = torch.from_numpy(tiles).to(device), torch.from_numpy(shares).to(device)
+    channels_last(network, device).train()
+    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)
+    for step in range(schedule.steps):
+        drawn = torch.multinomial(odds, schedule.batch, replacement=True, generator=generator)
+        images, views = _batch(pool[drawn].float(), schedule, Dice(generator, schedule.batch))
+        with torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda"):
+            outputs = network(images)
+        _loss(outputs.float(), functional.avg_pool2d(views, OUTPUT_STRIDE)).backward()
+        torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+        optimiser.param_groups[0]["lr"] = _learning_rate(step, schedule)
+        optimiser.step()
+        optimiser.zero_grad()
+        on_step()
+    network.cpu().eval()
+
+
+def _learning_rate(step: int, schedule: Schedule) -> float:
+    """A short warm-up, then a cosine down to zero, so that the last step is the one to keep."""
+    done = (step + 0.5) / schedule.steps
+    return schedule.learning_rate * min(1, done / 0.03) * (1 + math.cos(math.pi * done)) / 2
+
+
+def _batch(tiles: Tensor, schedule: Schedule, dice: Dice) -> tuple[Tensor, Tensor]:
+    views = random_views(tiles, schedule.view_px, 1.7 if schedule.any_microscope else 1.2, dice)
+    images = views[:, IMAGE]
+    if schedule.any_microscope:
+        images = flaws(other_optics(images, dice), 1.0, dice)
+    else:
+        images = flaws(images, 0.3, dice)
+    # A whole frame can be much emptier or busier than a view, and its gain differs accordingly.
+    gain = dice.log_uniform(0.5, 2.0) * torch.where(dice.chance(0.1), dice.log_uniform(1, 10), 1)
+    return (normalise(images).sinh() * gain).asinh(), views
+
+
+def _loss(outputs: Tensor, views: Tensor) -> Tensor:
+    known, targets = views[:, KNOWN], views[:, TARGETS]
+    if targets.shape[1] == 1:
+        errors = (outputs - targets).square()
+    else:
+        errors = functional.binary_cross_entropy_with_logits(
+            outputs[:, :1], targets[:, :1], reduction="none"
+        ) + FLOW_WEIGHT * (outputs[:, 1:] - targets[:, 1:]).square().sum(dim=1, keepdim=True)
+    return (errors * known).mean()

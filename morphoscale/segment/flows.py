@@ -1,0 +1,155 @@
+"""Cells as a vector field, and back.
+
+In each cell the field points towards the cell's centre along a path that stays inside it: the
+representation of Cellpose (Stringer et al. 2021). Following it is linear in pixels here, because
+each pixel takes a few steps and then inherits the destination of the pixel it has reached.
+"""
+
+import numpy as np
+from scipy import ndimage
+
+from morphoscale.arrays import Bools, Floats, Ints, Labels, fast_kernel, kernel
+
+STEPS_PER_JUMP = 4
+JOINING_ROUNDS = 3
+LEAST_PARTING = 0.3
+"""Unit flows that point straight away from each other part at 2."""
+
+
+def flows_from_labels(labels: Labels) -> Floats:
+    """Unit vectors, (2, y, x), up the gradient of heat that spreads from each cell's centre."""
+    flows = np.zeros((2, *labels.shape), np.float32)
+    for label, box in enumerate(ndimage.find_objects(labels), start=1):
+        if box is None:
+            continue
+        cell = np.pad(labels[box] == label, 1)
+        heat = _spread_heat(cell, *_centre(cell))
+        slope = np.stack([heat[2:, 1:-1] - heat[:-2, 1:-1], heat[1:-1, 2:] - heat[1:-1, :-2]])
+        flows[:, box[0], box[1]] += cell[1:-1, 1:-1] * slope / (np.hypot(*slope) + 1e-300)
+    return flows
+
+
+def basins(flows: Floats, inside: Bools) -> Ints:
+    """Label the pixels of `inside` by where the (2, y, x) `flows` take them."""
+    ends = _follow(_jumps(flows, inside))
+    sinks = np.zeros(inside.shape, bool)
+    sinks.flat[ends[inside.ravel()]] = True
+    # Around a centre the field is weak, and pixels come to rest a little apart.
+    sinks[1:] |= sinks[:-1].copy()
+    sinks[:, 1:] |= sinks[:, :-1].copy()
+    centres, _ = ndimage.label(sinks, np.ones((3, 3)))
+    labels: Ints = centres.ravel()[ends].reshape(inside.shape) * inside
+    return labels
+
+
+def join_fragments(labels: Ints, flows: Floats) -> Ints:
+    """Join each basin to a larger neighbour if the flows do not part along their border.
+
+    Where the network is unsure of a long cell's centre, pixels stall in several places along it.
+    Between two cells the flows point away from each other.
+    """
+    area = np.bincount(labels.ravel())
+    sides, parting = _borders(labels, flows)
+    owner = np.arange(len(area))
+    for _ in range(JOINING_ROUNDS):
+        rank = np.argsort(np.argsort(np.bincount(owner, area, len(area)), kind="stable"))
+        by_rank = np.argsort(rank)
+        smaller, larger = np.sort(rank[owner[sides]], axis=0)
+        pairs, border = np.unique(smaller * len(area) + larger, return_inverse=True)
+        mean = np.bincount(border, parting) / np.bincount(border)
+        smaller, larger = np.divmod(pairs, len(area))
+        weak = np.flatnonzero((mean < LEAST_PARTING) & (smaller != larger))
+        # One partner each, the likeliest, so that a fragment cannot bridge two cells.
+        weak = weak[np.argsort(mean[weak], kind="stable")]
+        weak = weak[np.unique(smaller[weak], return_index=True)[1]]
+        partner = np.arange(len(area))
+        partner[by_rank[smaller[weak]]] = by_rank[larger[weak]]
+        owner = _follow(partner)[owner]
+    joined: Ints = owner[labels]
+    return joined
+
+
+def _borders(labels: Ints, flows: Floats) -> tuple[Ints, Floats]:
+    """For each pair of touching pixels in two basins: their labels, and how fast they part."""
+    sides, parting = [], []
+    for plane, flow in ((labels, flows[0]), (labels.T, flows[1].T)):
+        y, x = np.nonzero((plane[:-1] != plane[1:]) & (plane[:-1] > 0) & (plane[1:] > 0))
+        sides.append([plane[y, x], plane[y + 1, x]])
+        parting.append(flow[np.minimum(y + 2, len(flow) - 1), x] - flow[np.maximum(y - 1, 0), x])
+    return np.concatenate(sides, axis=1), np.concatenate(parting)
+
+
+def _centre(cell: Bools) -> tuple[int, int]:
+    """The pixel nearest to the middle of the cell's body. Thin processes hardly move it."""
+    y, x = np.nonzero(cell)
+    depth = ndimage.distance_transform_edt(cell)[y, x]
+    middle_y, middle_x = np.average([y, x], axis=1, weights=depth**2)
+    nearest = np.argmin(np.hypot(y - middle_y, x - middle_x) - 0.5 * depth)
+    return int(y[nearest]), int(x[nearest])
+
+
+@fast_kernel
+def _spread_heat(cell: Bools, centre_y: int, centre_x: int) -> Floats:
+    """Heat from a steady source, with the cell's surroundings held at zero."""
+    height, width = cell.shape
+    heat, spread = np.zeros((height, width)), np.zeros((height, width))
+    for _ in range(2 * (height + width)):
+        heat[centre_y, centre_x] += 1
+        for y in range(1, height - 1):
+            above, row, below = heat[y - 1], heat[y], heat[y + 1]
+            for x in range(width - 2):
+                total = 0.0
+                for k in range(3):
+                    total += above[x + k] + row[x + k] + below[x + k]
+                spread[y, x + 1] = cell[y, x + 1] * total / 9
+        heat, spread = spread, heat
+    return heat
+
+
+@fast_kernel
+def _jumps(flows: Floats, inside: Bools) -> Ints:
+    """For each pixel, the flat index of the pixel that a few Euler steps lead to."""
+    height, width = inside.shape
+    jumps = np.arange(height * width)
+    for row in range(height):
+        for column in range(width):
+            if not inside[row, column]:
+                continue
+            y, x = float(row), float(column)
+            for _ in range(STEPS_PER_JUMP):
+                top, left = int(y), int(x)
+                bottom, right = min(top + 1, height - 1), min(left + 1, width - 1)
+                down, across = y - top, x - left
+                step_y = _bilinear(flows[0], top, bottom, left, right, down, across)
+                step_x = _bilinear(flows[1], top, bottom, left, right, down, across)
+                y = min(max(y + step_y, 0.0), height - 1.0)
+                x = min(max(x + step_x, 0.0), width - 1.0)
+            jumps[row * width + column] = int(y + 0.5) * width + int(x + 0.5)
+    return jumps
+
+
+@fast_kernel
+def _bilinear(
+    plane: Floats, top: int, bottom: int, left: int, right: int, down: float, across: float
+) -> float:
+    upper = plane[top, left] + across * (plane[top, right] - plane[top, left])
+    lower = plane[bottom, left] + across * (plane[bottom, right] - plane[bottom, left])
+    return float(upper + down * (lower - upper))
+
+
+@kernel
+def _follow(jumps: Ints) -> Ints:
+    """Where each chain of jumps ends: at a pixel that stays put, or where it meets itself."""
+    unseen, on_path = -1, -2
+    ends = np.full(len(jumps), unseen)
+    for start in range(len(jumps)):
+        pixel = start
+        while ends[pixel] == unseen:
+            ends[pixel] = on_path
+            pixel = jumps[pixel]
+        end = pixel if ends[pixel] == on_path else ends[pixel]
+        pixel = start
+        while ends[pixel] == on_path:
+            ends[pixel] = end
+            pixel = jumps[pixel]
+    return ends

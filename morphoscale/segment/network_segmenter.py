@@ -1,0 +1,121 @@
+"""Segmentation with the small network: the shipped weights, or a file from `morphoscale train`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from morphoscale.arrays import Floats, Image, Labels
+from morphoscale.errors import MorphoscaleError
+from morphoscale.segment.decode import decode_cells, enlarge
+from morphoscale.segment.model_file import load_model
+from morphoscale.segment.prepare import (
+    DIAMETER_LIMITS_PX,
+    middle,
+    normalise,
+    working_diameter,
+    working_image,
+    working_shape,
+)
+from morphoscale.segment.scores import median_diameter
+from morphoscale.segment.stains import split_stained
+from morphoscale.segment.unet import OUTPUT_STRIDE, REACH_PX, SIZE_MULTIPLE, for_inference
+
+BUILTIN_WEIGHTS = Path(__file__).with_name("builtin.safetensors")
+
+TRIAL_DIAMETERS_PX = (14.0, 30.0, 70.0, 140.0)
+_TRIAL_SIDE_PX = 768
+_MOST_REFINEMENTS = 4
+
+
+class NetworkSegmenter:
+    """A loaded model. It keeps no state between calls, so threads may share it."""
+
+    def __init__(self, weights: bytes | Path, device: str = "cpu") -> None:
+        self._model = load_model(weights)
+        self._device = torch.device(device)
+        try:
+            self._network = for_inference(self._model.network, self._device)
+        except (AssertionError, RuntimeError) as error:
+            raise MorphoscaleError(f'The segmenter cannot use "{device}": {error}') from error
+
+    def segment(self, images: Sequence[Image], diameter_px: float) -> list[Labels]:
+        """Labels from 1 for each frame, whose median cell is `diameter_px` across.
+
+        Frames go through the network one by one. A frame is work enough for a GPU, and in a batch
+        its rounding could depend on the others.
+        """
+        return [self._labels(image, diameter_px) for image in images]
+
+    def estimate_diameter(self, images: Sequence[Image]) -> float | None:
+        """The median cell's diameter in pixels, or None if the frames show no cells.
+
+        Starts from the size that the model was trained on, or else the trial size at which it is
+        surest of itself, and measures the cells found until their size is the one assumed.
+        """
+        if self._model.stain_threshold is not None:
+            # What it outlines is stained, and need not be the whole cell.
+            return self._model.diameter_px
+        diameter_px = self._model.diameter_px or max(
+            TRIAL_DIAMETERS_PX, key=lambda trial: self._conviction(images, trial)
+        )
+        for _ in range(_MOST_REFINEMENTS):
+            side = round(2 * _TRIAL_SIDE_PX * diameter_px / working_diameter(diameter_px))
+            found = median_diameter(self._labels(middle(i, side), diameter_px) for i in images)
+            if found is None:
+                return None
+            assumed, diameter_px = diameter_px, float(np.clip(found, *DIAMETER_LIMITS_PX))
+            zooms = [working_diameter(size) / size for size in (assumed, diameter_px)]
+            if max(zooms) < 1.1 * min(zooms):
+                break
+        return round(diameter_px, 1)
+
+    @torch.inference_mode()
+    def predict(self, image: Image, diameter_px: float) -> Floats:
+        """The network's maps, (outputs, y, x), at half the working size."""
+        pixels = torch.from_numpy(working_image(image, diameter_px))[None, None]
+        height, width = pixels.shape[2:]
+        padding = (0, -width % SIZE_MULTIPLE, 0, -height % SIZE_MULTIPLE)
+        maps = self._forward(functional.pad(normalise(pixels), padding))
+        maps = maps[0, :, : -(-height // OUTPUT_STRIDE), : -(-width // OUTPUT_STRIDE)]
+        return maps.contiguous().numpy()
+
+    def _forward(self, pixels: Tensor) -> Tensor:
+        """Out of GPU memory, do the work in two halves that overlap by the network's reach."""
+        axis = 2 if pixels.shape[2] >= pixels.shape[3] else 3
+        length = pixels.shape[axis]
+        try:
+            maps: Tensor = self._network(pixels.to(self._device)).cpu()
+            return maps
+        except torch.OutOfMemoryError as error:
+            if length <= 3 * REACH_PX:
+                raise MorphoscaleError(
+                    "The segmenter ran out of GPU memory on a small part of one frame. "
+                    "Free the GPU of other jobs."
+                ) from error
+        cut = length // (2 * SIZE_MULTIPLE) * SIZE_MULTIPLE
+        first = self._forward(pixels.narrow(axis, 0, cut + REACH_PX))
+        second = self._forward(pixels.narrow(axis, cut - REACH_PX, length - cut + REACH_PX))
+        first = first.narrow(axis, 0, cut // OUTPUT_STRIDE)
+        second = second.narrow(axis, REACH_PX // OUTPUT_STRIDE, (length - cut) // OUTPUT_STRIDE)
+        return torch.cat([first, second], axis)
+
+    def _labels(self, image: Image, diameter_px: float) -> Labels:
+        maps, threshold = self.predict(image, diameter_px), self._model.stain_threshold
+        diameter = working_diameter(diameter_px) / OUTPUT_STRIDE
+        if threshold is None:
+            coarse, margin = decode_cells(maps, diameter), maps[0]
+        else:
+            coarse, margin = split_stained(maps[0], threshold, diameter), maps[0] - threshold
+        height, width = image.shape
+        working = working_shape(image.shape, diameter_px)
+        zoom = OUTPUT_STRIDE * height / working[0], OUTPUT_STRIDE * width / working[1]
+        return enlarge(coarse, margin, (height, width), zoom)
+
+    def _conviction(self, images: Sequence[Image], diameter_px: float) -> float:
+        """How much of the frames is covered by flows of full strength. Doubt shortens them."""
+        flows = (self.predict(middle(image, _TRIAL_SIDE_PX), diameter_px)[1:] for image in images)
+        return float(sum(np.mean(np.sum(flow**2, axis=0) ** 2) for flow in flows))

@@ -1,0 +1,89 @@
+"""What is done to a frame before the network sees it, in training and in use alike."""
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from morphoscale.arrays import Floats, Image, kernel
+
+DIAMETER_LIMITS_PX = (8.0, 1000.0)
+WORKING_DIAMETERS_PX = (24.0, 36.0)
+"""Frames are resized only as far as it takes to bring the median cell into this range."""
+
+BACKGROUND_BLOCK_PX = 32
+CONTRAST_QUANTILE = 0.99
+
+
+def working_diameter(diameter_px: float) -> float:
+    """The size at which the network sees cells that are `diameter_px` across."""
+    return float(np.clip(diameter_px, *WORKING_DIAMETERS_PX))
+
+
+def working_shape(shape: tuple[int, ...], diameter_px: float) -> tuple[int, int]:
+    """The size at which the network sees a frame of such cells."""
+    zoom = working_diameter(diameter_px) / diameter_px
+    return max(2, round(shape[0] * zoom)), max(2, round(shape[1] * zoom))
+
+
+def working_image(image: Image, diameter_px: float) -> Floats:
+    """The frame as float32 around zero, without hot pixels, at the working size."""
+    return resize(clean(image), working_shape(image.shape, diameter_px))
+
+
+def middle(plane: Image, side_px: int) -> Image:
+    """The square at the middle of the plane, or as much of it as the plane has."""
+    top, left = (max(0, (side - side_px) // 2) for side in plane.shape)
+    return plane[top : top + side_px, left : left + side_px]
+
+
+def clean(image: Image) -> Floats:
+    """The frame as float32 around zero. Hot, dead and non-finite pixels are filled in."""
+    pixels = image.astype(np.float32, order="C")
+    sample = pixels[::8, ::8]
+    sample = sample[np.isfinite(sample)]
+    pixels -= np.median(sample) if sample.size else 0
+    if image.dtype.kind == "f":
+        pixels[~np.isfinite(pixels)] = 0
+    return _clamp_to_neighbours(np.pad(pixels, 1, mode="reflect"))
+
+
+def resize(pixels: Floats, shape: tuple[int, ...]) -> Floats:
+    """Bilinear resizing that averages when it shrinks."""
+    if pixels.shape == shape:
+        return pixels
+    planes = torch.from_numpy(pixels)[None, None]
+    return functional.interpolate(planes, shape, mode="bilinear", antialias=True)[0, 0].numpy()
+
+
+def normalise(images: Tensor) -> Tensor:
+    """Take uneven light, offset and gain out of each of the (n, 1, y, x) images.
+
+    The contrast of a nearly empty frame is that of its noise, which makes its few cells very
+    strong. The arcsinh keeps them in the range that the network knows.
+    """
+    blocks = [-(-side // BACKGROUND_BLOCK_PX) for side in images.shape[2:]]
+    light = functional.adaptive_avg_pool2d(images, (blocks[0], blocks[1]))
+    light = functional.avg_pool2d(functional.pad(light, (1, 1, 1, 1), "replicate"), 3, stride=1)
+    detail = images - functional.interpolate(light, images.shape[2:], mode="bilinear")
+    sample = detail[:, :, ::3, ::3].abs().flatten(1)
+    strongest = max(1, round((1 - CONTRAST_QUANTILE) * sample.shape[1]))
+    contrast = sample.topk(strongest, sorted=False).values.mean(dim=1)
+    detail *= (4 / contrast.clamp(min=1e-30))[:, None, None, None]
+    # torch.asinh is not vectorised on CPUs, and takes several times as long as this.
+    size = detail.abs()
+    return size.square().add_(1).sqrt_().add_(size).log_().copysign_(detail)
+
+
+@kernel
+def _clamp_to_neighbours(padded: Floats) -> Floats:
+    """Hold each pixel within the range of its eight neighbours."""
+    clamped = np.empty((padded.shape[0] - 2, padded.shape[1] - 2), np.float32)
+    for y in range(clamped.shape[0]):
+        above, row, below = padded[y], padded[y + 1], padded[y + 2]
+        for x in range(clamped.shape[1]):
+            a, b, c, d = above[x], above[x + 1], above[x + 2], row[x]
+            e, f, g, h = below[x], below[x + 1], below[x + 2], row[x + 2]
+            low, high = min(a, b, c, d, e, f, g, h), max(a, b, c, d, e, f, g, h)
+            clamped[y, x] = min(max(row[x + 1], low), high)
+    return clamped

@@ -1,0 +1,135 @@
+"""Images of given outlines under the kinds of optics for which there is no public training set.
+
+A cell is a map of phase delay: a body, a nucleus and granules. Simple models of phase contrast,
+defocused brightfield, DIC and quantitative phase turn that into an image.
+"""
+
+import numpy as np
+from scipy import fft, ndimage
+from skimage.segmentation import find_boundaries
+
+from morphoscale.arrays import Floats, Labels
+from morphoscale.segment.examples import TILE_PX
+from training.layouts import SHAPE, smooth_noise
+
+
+def render(labels: Labels, first_round: int, rng: np.random.Generator) -> Floats:
+    """An image of the cells. Those numbered from `first_round` are rounded up."""
+    cells = _phase_delay(labels, first_round, rng)
+    delay = ndimage.gaussian_filter(cells + _debris(rng), rng.uniform(0.5, 1.0))
+    optics = (_phase_contrast, _phase_contrast, _brightfield, _brightfield, _dic, _halo, _plain)
+    image = optics[rng.integers(len(optics))](delay, rng)
+    image -= np.median(image)
+    contrast = np.abs(image[labels > 0]).mean() if labels.any() else 10 ** rng.uniform(-2, 0.5)
+    image += contrast * (_stray_light(rng) + 10 ** rng.uniform(-1.7, -0.5) * smooth_noise(rng, 0.4))
+    return image.astype(np.float32)
+
+
+def _phase_delay(labels: Labels, first_round: int, rng: np.random.Generator) -> Floats:
+    edge = find_boundaries(labels, mode="inner")
+    depth = ndimage.distance_transform_edt((labels > 0) & ~edge) + 0.5
+    step, dome, steepness = rng.uniform(0.03, 0.35), rng.uniform(0.1, 0.8), rng.uniform(0.5, 1.6)
+    granules = smooth_noise(rng, rng.uniform(0.6, 1.6)) * 10 ** rng.uniform(-2, -0.9)
+    nucleus_delay, nucleus_size = rng.uniform(-0.15, 0.35), rng.uniform(0.35, 0.55)
+    nucleoli, sphere = rng.choice([0, rng.uniform(0.1, 0.5)]), rng.uniform(1.2, 4)
+    delay = np.zeros(SHAPE)
+    for label, box in enumerate(ndimage.find_objects(labels), start=1):
+        if box is None:
+            continue
+        y, x = np.nonzero(labels[box] == label)
+        inward = depth[box][y, x] / depth[box][y, x].max()
+        grain = granules[box][y, x] * rng.uniform(0.6, 1.5)
+        if label >= first_round:
+            cell = sphere * np.sqrt(1 - (1 - inward) ** 2) + grain * rng.uniform(0.5, 3)
+        else:
+            nucleus, spots = _nucleus(y, x, inward, nucleus_size, rng)
+            cell = step + dome * inward**steepness + nucleus * nucleus_delay + spots * nucleoli
+            cell += grain * (0.3 + inward) * (1 - 0.6 * nucleus)
+        delay[box][y, x] = cell * rng.uniform(0.7, 1.4)
+    contact = edge & (ndimage.minimum_filter(labels, 3) > 0)
+    seam = np.clip(rng.uniform(0, 0.9) + 0.3 * smooth_noise(rng, 6), 0, 1)
+    return delay * (1 - contact * seam)
+
+
+def _nucleus(
+    y: np.ndarray, x: np.ndarray, inward: Floats, size: float, rng: np.random.Generator
+) -> tuple[Floats, Floats]:
+    """For the pixels of one cell: how much each is in the nucleus, and in a nucleolus."""
+    radius = size * np.sqrt(len(y) / np.pi) * rng.uniform(0.85, 1.15)
+    middle = np.argmax(inward - 0.03 * np.hypot(y - y.mean(), x - x.mean()))
+    offset = (y - y[middle] + 1j * (x - x[middle]) + rng.normal(0, 1, 2) @ [1, 1j]) * np.exp(
+        1j * rng.uniform(0, np.pi)
+    )
+    stretch = rng.uniform(1, 1.3)
+    distance = np.hypot(offset.real * stretch, offset.imag / stretch)
+    nucleus = np.clip(radius - distance, 0, 1) * (inward > 0.2)
+    places = rng.normal(0, 0.35 * radius, (rng.integers(1, 4), 2)) @ [1, 1j]
+    return nucleus, nucleus * np.exp(-(np.abs(offset[:, None] - places) ** 2) / 2.5).sum(axis=1)
+
+
+def _debris(rng: np.random.Generator) -> Floats:
+    """Specks and scratches, which are not cells."""
+    debris = np.zeros(SHAPE)
+    for sigma in (0.7, 1.2, 1.8):
+        specks = np.zeros(SHAPE)
+        count = int(10 ** rng.uniform(-1, 2.2 - 0.6 * sigma))
+        specks[tuple(rng.integers(TILE_PX, size=(2, count)))] = rng.exponential(0.4, count)
+        debris += 2 * np.pi * sigma**2 * ndimage.gaussian_filter(specks, sigma)
+    for _ in range(rng.poisson(0.4)):
+        debris += rng.uniform(-0.4, 0.4) * np.exp(-((_across_arc(rng) / rng.uniform(0.7, 2)) ** 2))
+    return debris
+
+
+def _stray_light(rng: np.random.Generator) -> Floats:
+    """Rings from dust out of focus and, now and then, the wall of the well."""
+    light = np.zeros(SHAPE)
+    y, x = np.indices(SHAPE)
+    for centre_y, centre_x in rng.uniform(0, TILE_PX, (rng.poisson(0.8), 2)):
+        radius = np.hypot(y - centre_y, x - centre_x) / rng.uniform(10, 45)
+        light += rng.normal(0, 0.25) * np.cos(rng.uniform(2, 9) * radius) * np.exp(-(radius**2))
+    if rng.random() < 0.1:
+        light += rng.normal(0, 2) * np.tanh(_across_arc(rng) / 10 ** rng.uniform(-0.3, 1.3))
+    return light
+
+
+def _across_arc(rng: np.random.Generator) -> Floats:
+    """Signed distance from a gently curved line through the tile."""
+    y, x = np.indices(SHAPE) - rng.uniform(0, TILE_PX, (2, 1, 1))
+    radius, angle = 10 ** rng.uniform(2.4, 4), rng.uniform(0, 2 * np.pi)
+    return np.hypot(y - radius * np.sin(angle), x - radius * np.cos(angle)) - radius
+
+
+def _phase_contrast(delay: Floats, rng: np.random.Generator) -> Floats:
+    """The phase ring dims and shifts the low frequencies, and that makes the halos."""
+    wave = np.exp(1j * delay * rng.uniform(0.4, 1.1))
+    direct = ndimage.gaussian_filter(wave, rng.uniform(1.5, 8))
+    return np.abs(wave - direct - 1j * rng.uniform(0.35, 0.9) * direct) ** 2
+
+
+def _brightfield(delay: Floats, rng: np.random.Generator) -> Floats:
+    """Fresnel propagation to a plane just above or below the cells."""
+    wave = np.exp((1j - rng.uniform(0, 0.08)) * delay)
+    frequency = fft.fftfreq(TILE_PX) ** 2
+    defocus = rng.choice([-1, 1]) * 10 ** rng.uniform(0.7, 1.8)
+    spectrum = fft.fft2(wave) * np.exp(1j * defocus * (frequency[:, None] + frequency))
+    return ndimage.gaussian_filter(np.abs(fft.ifft2(spectrum)) ** 2, rng.uniform(0.3, 1.1))
+
+
+def _dic(delay: Floats, rng: np.random.Generator) -> Floats:
+    slope_y, slope_x = np.gradient(delay)
+    shear = rng.uniform(0, 2 * np.pi)
+    slope = np.sin(shear) * slope_y + np.cos(shear) * slope_x
+    return np.tanh(rng.uniform(0.5, 3) * slope) - rng.uniform(0, 0.05) * delay
+
+
+def _halo(delay: Floats, rng: np.random.Generator) -> Floats:
+    """Dark bodies in bright halos, turning bright where they are thick."""
+    thin = np.tanh(delay * rng.uniform(1, 4))
+    surround = ndimage.gaussian_filter(thin, rng.uniform(1.2, 5))
+    glow = rng.uniform(0, 1.5) * np.clip(delay - 1.2, 0, 1.5)
+    return rng.uniform(0.6, 1.1) * surround - thin - rng.uniform(0, 0.4) * delay.clip(max=1) + glow
+
+
+def _plain(delay: Floats, rng: np.random.Generator) -> Floats:
+    """Quantitative phase, over an uneven background."""
+    return delay + rng.uniform(0, 0.04) * smooth_noise(rng, 10)
