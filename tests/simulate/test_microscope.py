@@ -8,6 +8,8 @@ from skimage.measure import label, regionprops_table
 from skimage.registration import phase_cross_correlation
 from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
 
+from morphoscale.segment.network_segmenter import BUILTIN_WEIGHTS, NetworkSegmenter
+from morphoscale.segment.scores import match_outlines
 from morphoscale.simulate.conditions import CONTROL
 from morphoscale.simulate.microscope import film
 from morphoscale.simulate.plate import Well
@@ -70,3 +72,10 @@ def test_drift_moves_a_frame_onto_the_first(frames):
         shift, *_ = phase_cross_correlation(frames[0].image, image, upsample_factor=4)
         assert np.abs(truth.drift).max() > 2
         assert shift == pytest.approx(truth.drift, abs=1)
+
+
+def test_a_segmenter_trained_on_real_images_finds_the_cells(frames):
+    image, labels, _ = frames[-1]
+    segmenter = NetworkSegmenter(BUILTIN_WEIGHTS)
+    (found,) = segmenter.segment([image], segmenter.estimate_diameter([image]))
+    assert match_outlines(found, labels).f1 > 0.93
