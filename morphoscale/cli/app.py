@@ -7,6 +7,7 @@ import typer
 
 from morphoscale import __version__
 from morphoscale.cli.demo import demo
+from morphoscale.cli.inspect import inspect
 from morphoscale.cli.run import run
 from morphoscale.cli.simulate import simulate
 from morphoscale.cli.status import status
@@ -19,7 +20,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (run, demo, simulate, status):
+for command in (run, inspect, demo, simulate, status):
     app.command()(command)
 
 

@@ -32,6 +32,10 @@ def label_free_channel(channels: Sequence[str], asked: str | None, root: str) ->
     """The channel asked for, or the only one, or the only one with a label-free name."""
     if asked is not None:
         matches = [name for name in channels if name.casefold() == asked.casefold()]
+        if not matches and asked.isdecimal():  # 2 for w2, ch2 or C02
+            matches = [
+                name for name in channels if re.fullmatch(rf"(?i)(w|ch?|channel_?)0*{asked}", name)
+            ]
         if not matches:
             raise InputError(
                 f'{root} has no channel "{asked}". Give --channel one of: {", ".join(channels)}.'

@@ -7,20 +7,25 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from morphoscale.errors import InputError, UnreadableImageError
-from morphoscale.sources import incucyte
 from morphoscale.sources.files import File, is_remote, list_files
 from morphoscale.sources.formats import PICTURES, TIFF, describe, is_image
 from morphoscale.sources.free_text import name_plates
 from morphoscale.sources.numbered import numbered_shots, pattern_shots
 from morphoscale.sources.settings import InputSettings
 from morphoscale.sources.shots import Shot
+from morphoscale.sources.vendors import imagexpress, incucyte, micromanager, operetta, yokogawa
 from morphoscale.sources.wording import counted, some
 
 MAX_HEADERS = 4000
 """Up to this many files, every header is read. Beyond it, a few for each movie."""
 
-_VENDORS: dict[str, Callable[[Sequence[File], Sequence[File]], list[Shot]]] = {
+_VENDORS = {
     "Incucyte export": incucyte.export_shots,
+    "Operetta export": operetta.operetta_shots,
+    "Yokogawa measurement": yokogawa.yokogawa_shots,
+    "Micro-Manager acquisition": micromanager.micromanager_shots,
+    "ImageXpress plate": imagexpress.imagexpress_shots,
+    "Incucyte archive": incucyte.raw_shots,
 }
 _TIME_IN_NAME = re.compile(r"(?<![a-z])(t|tp|time|timepoint|frame)[_-]?\d", re.IGNORECASE)
 _REMOTE_REQUESTS = 16
@@ -46,11 +51,12 @@ def discover(root: str, settings: InputSettings, masks: bool = False) -> Found:
     layout, named = _recognise(images, files, settings, header, masks)
     if not named:
         raise InputError(f"input.pattern matches no image in {root}, such as {images[0].relative}.")
-    frames, notes = _open_frames([shot for shot in named if _has_time(shot)], header)
-    shots = frames + _open_stacks([shot for shot in named if not _has_time(shot)], header)
+    shots, notes = _open_frames([s for s in named if _has_time(s) and not s.dtype], header)
+    shots += _open_stacks([shot for shot in named if not _has_time(shot)], header)
+    shots += [shot for shot in named if shot.dtype]  # from an index that told everything
     used = {shot.file.path for shot in named}
     if unused := [file.relative for file in images if file.path not in used]:
-        notes.append(f"Left out {counted(len(unused), 'image')} named otherwise: {some(unused)}.")
+        notes.append(f"Left out {counted(len(unused), 'other image')}: {some(unused)}.")
     if assumed := next((shot for shot in shots if shot.time_is_assumed), None):
         notes.append(
             f"{assumed.file.relative} does not say what its pages are. They are read as time."
@@ -88,7 +94,7 @@ def _recognise(
             return "the given pattern", shots
     flat = [file for file in images if file.suffix in TIFF | PICTURES]
     for layout, read_names in _VENDORS.items():
-        if shots := read_names(flat, files):
+        if shots := read_names(flat, files, settings):
             return layout, shots
     if stacks := [file for file in images if file.suffix not in TIFF | PICTURES]:
         layout = "OME-Zarr" if stacks[0].is_zarr else f"{stacks[0].suffix[1:].upper()} file"
@@ -192,23 +198,20 @@ def _merge(named: Shot, inner: Shot, one_of_several: bool) -> Shot:
     channel = named.channel or inner.channel
     if one_of_several and named.channel and inner.channel:
         channel = f"{named.channel}_{inner.channel}"
-    return Shot(
-        named.file,
-        named.plate,
-        named.well,
-        named.field,
-        channel,
-        named.z + inner.z,
-        named.frame,
-        inner.hours if named.hours is None else named.hours,
-        named.moment,
-        named.interval_min or inner.interval_min,
-        named.pixel_size_um or inner.pixel_size_um,
-        named.at or inner.at,
-        inner.sample,
-        inner.shape,
-        inner.dtype,
-        inner.is_rgb,
+    return inner._replace(
+        file=named.file,
+        plate=named.plate,
+        well=named.well,
+        field=named.field,
+        channel=channel,
+        z=named.z + inner.z,
+        frame=named.frame,
+        hours=inner.hours if named.hours is None else named.hours,
+        moment=named.moment,
+        is_elapsed=named.is_elapsed,
+        interval_min=named.interval_min or inner.interval_min,
+        pixel_size_um=named.pixel_size_um or inner.pixel_size_um,
+        time_is_assumed=False,
     )
 
 

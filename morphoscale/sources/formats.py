@@ -1,70 +1,44 @@
 """One way to describe and to read every kind of image file."""
 
-import struct
-import zlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from xml.etree.ElementTree import ParseError
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from importlib import import_module
+from types import ModuleType
 
 import numpy as np
 import PIL.Image
 
-from morphoscale.arrays import Image
-from morphoscale.errors import UnreadableImageError
+from morphoscale.errors import InputError
+from morphoscale.sources import ome_zarr
+from morphoscale.sources.damage import decoding
 from morphoscale.sources.files import File, open_file, read_bytes, suffix_of
 from morphoscale.sources.ome_xml import MAX_XML_BYTES, ome_shots
-from morphoscale.sources.ome_zarr import open_array, zarr_shots
 from morphoscale.sources.settings import InputSettings
-from morphoscale.sources.shots import Shot
+from morphoscale.sources.shots import Read, Shot
 from morphoscale.sources.tiff import open_tiff, read_page, stack_shots
 
 TIFF = frozenset({".tif", ".tiff", ".tf8", ".btf"})
 PICTURES = frozenset({".png", ".jpg", ".jpeg", ".bmp"})
-CONTAINERS = frozenset({".ome"})
 
-# What decoders raise on damaged bytes. A failing disk or network is not among them.
-_DAMAGE = (
-    ArithmeticError,
-    EOFError,
-    LookupError,
-    ParseError,
-    RuntimeError,
-    SyntaxError,
-    TypeError,
-    ValueError,
-    struct.error,
-    zlib.error,
-)
+_VENDOR_MODULES = {".nd2": "nikon", ".lif": "leica", ".czi": "zeiss"}
+_SUFFIXES = TIFF | PICTURES | {".ome", *_VENDOR_MODULES}
 _PICTURE_DTYPES = {"1": "bool", "I;16": "uint16", "I": "int32", "F": "float32"}
 
 
 def is_image(file: File) -> bool:
-    return file.is_zarr or file.suffix in TIFF | PICTURES | CONTAINERS
-
-
-@contextmanager
-def decoding(name: str) -> Iterator[None]:
-    """Turn a decoder's complaint into an `UnreadableImageError`.
-
-    Other failures pass, so that a dropped connection is retried and does not cost a frame.
-    """
-    try:
-        yield
-    except (*_DAMAGE, OSError) as error:
-        # Pillow reports damage as a bare OSError, which has no error number.
-        plain = type(error) in (OSError, PIL.UnidentifiedImageError) and not error.args[1:]
-        if isinstance(error, OSError) and not (plain or isinstance(error, FileNotFoundError)):
-            raise
-        raise UnreadableImageError(f"{name} cannot be read: {error}.") from error
+    """Whether a file can be read as images. MetaXpress's thumbnails are not wanted."""
+    return file.is_zarr or (file.suffix in _SUFFIXES and "_thumb" not in file.name.lower())
 
 
 def describe(file: File, settings: InputSettings, masks: bool) -> list[Shot]:
     """The images in a file, from its header alone."""
     with decoding(file.path):
         if file.is_zarr:
-            return zarr_shots(file, masks)
+            return ome_zarr.describe(file, masks)
         if file.suffix in PICTURES:
             return [_picture_shot(file)]
+        if file.suffix in _VENDOR_MODULES:
+            return list(_vendor(file.path).describe(file))
         if file.suffix == ".ome":
             return ome_shots(file, read_bytes(file.path, MAX_XML_BYTES))
         with open_tiff(file.path) as tiff:
@@ -73,28 +47,40 @@ def describe(file: File, settings: InputSettings, masks: bool) -> list[Shot]:
             return shots or stack_shots(file, tiff, settings.axes)
 
 
-@contextmanager
-def open_reader(path: str, masks: bool) -> Iterator[Callable[[tuple[int, ...]], Image]]:
+def open_reader(path: str, masks: bool) -> AbstractContextManager[Read]:
     """A function from a `Slice.at` to its pixels, as (y, x) or (y, x, samples)."""
     suffix = suffix_of(path)
     if suffix in TIFF:
-        with open_tiff(path) as tiff:
-            yield lambda at: read_page(tiff, at[0])
-    elif suffix in PICTURES:
-        with open_file(path) as stream, PIL.Image.open(stream) as picture:
-            # A palette holds an image's grey levels, but only a mask's display colours.
-            apply_palette = picture.mode == "P" and not masks
-            yield lambda _: np.array(picture.convert("RGBA") if apply_palette else picture)
-    else:
-        array = open_array(path)
+        return _open_tiff(path)
+    if suffix in PICTURES:
+        return _open_picture(path, masks)
+    if suffix in _VENDOR_MODULES:
+        reader: AbstractContextManager[Read] = _vendor(path).open_reader(path)
+        return reader
+    return ome_zarr.open_reader(path, masks)
 
-        def read_written(at: tuple[int, ...]) -> Image:
-            pixels = np.asarray(array[at])
-            if not masks and np.all(pixels == (array.fill_value or 0)):
-                raise ValueError("it was never written")
-            return pixels
 
-        yield read_written
+def _vendor(path: str) -> ModuleType:
+    try:
+        return import_module(f"morphoscale.sources.vendors.{_VENDOR_MODULES[suffix_of(path)]}")
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"Reading {path} needs {error.name}: pip install 'morphoscale[formats]'"
+        ) from None
+
+
+@contextmanager
+def _open_tiff(path: str) -> Iterator[Read]:
+    with open_tiff(path) as tiff:
+        yield lambda at: read_page(tiff, at[0])
+
+
+@contextmanager
+def _open_picture(path: str, masks: bool) -> Iterator[Read]:
+    with open_file(path) as stream, PIL.Image.open(stream) as picture:
+        # A palette holds an image's grey levels, but only a mask's display colours.
+        apply_palette = picture.mode == "P" and not masks
+        yield lambda _: np.array(picture.convert("RGBA") if apply_palette else picture)
 
 
 def _picture_shot(file: File) -> Shot:

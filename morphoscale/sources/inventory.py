@@ -13,7 +13,7 @@ class Slice(NamedTuple):
     path: str
     """An absolute path or an fsspec URL: a file, or a Zarr array."""
     at: tuple[int, ...] = ()
-    """A TIFF's page, a Zarr array's indices before y and x, or a vendor file's (scene, t, c, z)."""
+    """A TIFF's page, a Zarr array's indices before y and x, or a vendor format's own numbers."""
     sample: int | None = None
     """Which of a pixel's values to take, where they are channels rather than colours."""
 

@@ -8,18 +8,14 @@ from morphoscale.errors import InputError
 from morphoscale.sources.channels import names_label_free, names_mask
 from morphoscale.sources.files import File
 from morphoscale.sources.free_text import distinct_parts
-from morphoscale.sources.incucyte import calendar_hours
 from morphoscale.sources.shots import Shot
-from morphoscale.sources.timeline import frames_of_numbers
+from morphoscale.sources.timeline import date_hours, frames_of_numbers
 from morphoscale.sources.wells import join_well, parse_well
 from morphoscale.sources.wording import some
 
 _DIGITS = re.compile(r"(\d+)")
 _CHANNEL_TAG = re.compile(r"(?<![a-z])(?:c|ch|channel|w)[_-]?$", re.IGNORECASE)
 _Z_TAG = re.compile(r"(?<![a-z])z[_-]?$", re.IGNORECASE)
-_DATE = re.compile(
-    r"(?<!\d)(20\d\d)\D?([01]\d)\D?([0-3]\d)\D{0,2}([0-2]\d)\D?([0-5]\d)\D?([0-5]\d)?"
-)
 _PATTERN_HINT = (
     "Give a folder with one movie, or describe the names, as in "
     "--set input.pattern='(?P<well>[A-P]\\d+)_t(?P<frame>\\d+)'."
@@ -94,15 +90,10 @@ def _read_series(files: Sequence[File]) -> list[tuple[Shot, int | None]]:
     for file, part in zip(files, parts, strict=True):
         channel, z = ("" if i is None else part[i] for i in tagged)
         shots.append(Shot(file, channel=channel, z=int(z or 0), moment=_stem(file)))
-    dates = [_DATE.search(file.name) for file in files]
-    if all(dates) and _tell_apart(shots, [date[0] for date in dates if date]):
-        return [
-            (
-                shot._replace(hours=calendar_hours(shot.file, [int(n or 0) for n in d.groups()])),
-                None,
-            )
-            for shot, d in zip(shots, filter(None, dates), strict=True)
-        ]
+    dated = [shot._replace(hours=date_hours(shot.file.path, shot.file.relative)) for shot in shots]
+    hours = [shot.hours for shot in dated]
+    if None not in hours and len(set(hours)) > 1 and _tell_apart(shots, hours):
+        return [(shot, None) for shot in dated]
     untagged = [i for i in varying if i not in tagged] or [len(parts[0]) - 2]
     for numbers in ([int(part[i]) for part in parts] for i in untagged):
         if len(untagged) == 1 or _tell_apart(shots, numbers):

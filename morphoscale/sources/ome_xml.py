@@ -1,6 +1,5 @@
 """OME-TIFF: the XML says which page of which file each plane is, and in which well."""
 
-import math
 import posixpath
 from collections.abc import Iterator
 from functools import cache
@@ -9,7 +8,7 @@ from xml.etree.ElementTree import Element, fromstring
 import numpy as np
 
 from morphoscale.sources.files import File, read_bytes, stamp_of
-from morphoscale.sources.shots import Shot, check_count, minutes, pixel_size_um
+from morphoscale.sources.shots import Shot, channel_names, check_axes, minutes, pixel_size_um
 from morphoscale.sources.wells import join_well
 
 MAX_XML_BYTES = 2**30
@@ -61,10 +60,8 @@ def _planes(file: File, pixels: Element) -> Iterator[tuple[Shot, Element | None]
     size["C"] = max(1, size["C"] // samples)
     order = pixels.attrib["DimensionOrder"][:1:-1]
     sizes = [size[axis] for axis in order]
-    check_count(file, math.prod(sizes))
-    names = [channel.get("Name", "") for channel in channels]
-    if len(set(names) - {""}) != size["C"]:
-        names = [str(c + 1) for c in range(size["C"])] if size["C"] > 1 else [""]
+    check_axes(file.path, size, "TCZYX")
+    names = channel_names([channel.get("Name", "") for channel in channels], size["C"])
     taken = {
         tuple(int(plane.attrib[f"The{axis}"]) for axis in order): _minutes(plane, "DeltaT")
         for plane in pixels.iterfind("{*}Plane")

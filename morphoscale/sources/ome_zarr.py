@@ -1,29 +1,26 @@
 """OME-Zarr images and plates, versions 0.4 and 0.5."""
 
 import hashlib
-import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import zarr
 
+from morphoscale.arrays import Image
 from morphoscale.errors import InputError
 from morphoscale.sources.files import ZARR_MARKERS, File, entries, is_remote
-from morphoscale.sources.shots import Shot, check_count, minutes, pixel_size_um
+from morphoscale.sources.shots import Read, Shot, channel_names, check_axes, minutes, pixel_size_um
 from morphoscale.sources.wells import join_well
 
-_LETTERS = {"time": "t", "channel": "c"}
+_LETTERS = {"time": "T", "channel": "C"}
 
 
-def open_array(path: str) -> "zarr.Array[Any]":
-    return zarr.open_array(path if is_remote(path) else Path(path), mode="r")
-
-
-def zarr_shots(file: File, masks: bool) -> list[Shot]:
+def describe(file: File, masks: bool) -> list[Shot]:
     """Every plane at full resolution. With `masks`, an image's labels stand in for it."""
     attributes = _attributes(file.path)
     if "plate" in attributes:
@@ -38,8 +35,26 @@ def zarr_shots(file: File, masks: bool) -> list[Shot]:
     return list(_image_shots(file, masks))
 
 
+@contextmanager
+def open_reader(path: str, masks: bool) -> Iterator[Read]:
+    array = zarr.open_array(_store(path), mode="r")
+
+    def read(at: tuple[int, ...]) -> Image:
+        pixels = np.asarray(array[at])
+        # Zarr gives its fill value for a chunk that is not there.
+        if not masks and np.all(pixels == (array.fill_value or 0)):
+            raise ValueError("it was never written")
+        return pixels
+
+    yield read
+
+
+def _store(path: str) -> str | Path:
+    return path if is_remote(path) else Path(path)
+
+
 def _attributes(path: str) -> dict[str, Any]:
-    node = zarr.open(store=path if is_remote(path) else Path(path), mode="r")
+    node = zarr.open(store=_store(path), mode="r")
     attributes: dict[str, Any] = node.attrs.asdict()
     return dict(attributes.get("ome", attributes))
 
@@ -81,20 +96,24 @@ def _image_shots(file: File, masks: bool) -> Iterator[Shot]:
         )
     multiscale = attributes["multiscales"][0]
     level = _child(file, multiscale["datasets"][0]["path"])
-    array, axes = open_array(level.path), multiscale["axes"]
-    letters = [_LETTERS.get(axis.get("type"), axis["name"].lower()) for axis in axes]
-    if letters[-2:] != ["y", "x"] or not set(letters[:-2]) <= set("tcz"):
-        raise InputError(f"{file.path} is not a 2-D movie: its axes are {', '.join(letters)}.")
-    check_count(file, math.prod(array.shape[:-2]))
+    array, axes = zarr.open_array(_store(level.path), mode="r"), multiscale["axes"]
+    letters = [_LETTERS.get(axis.get("type"), axis["name"].upper()) for axis in axes]
+    sizes = dict(zip(letters, array.shape, strict=True))
+    check_axes(file.path, sizes, "TCZYX")
+    if letters[-2:] != ["Y", "X"]:
+        raise InputError(
+            f"{file.path} has the axes {', '.join(letters)}. The last must be y and x."
+        )
     steps = zip(letters, _scale(multiscale), axes, strict=True)
     step = {letter: (size, axis.get("unit")) for letter, size, axis in steps}
-    names = _channel_names(attributes, array.shape[letters.index("c")] if "c" in letters else 1)
+    channels = (attributes.get("omero") or {}).get("channels", ())
+    names = channel_names([channel.get("label") or "" for channel in channels], sizes.get("C", 1))
     base = Shot(
         level,
         shape=(array.shape[-2], array.shape[-1]),
         dtype=array.dtype.name,
-        pixel_size_um=pixel_size_um(*step["x"]),
-        interval_min=minutes(*step["t"]) if "t" in step else None,
+        pixel_size_um=pixel_size_um(*step["X"]),
+        interval_min=minutes(*step["T"]) if "T" in step else None,
     )
     stamps, block = _block_stamps(level.path), (array.shards or array.chunks)[:-2]
     for index in np.ndindex(array.shape[:-2]):
@@ -104,9 +123,9 @@ def _image_shots(file: File, masks: bool) -> Iterator[Shot]:
         yield base._replace(
             file=level._replace(stamp=stamp or ("empty" if masks else "")),
             at=index,
-            frame=at.get("t", 0),
-            z=at.get("z", 0),
-            channel=names[at.get("c", 0)],
+            frame=at.get("T", 0),
+            z=at.get("Z", 0),
+            channel=names[at.get("C", 0)],
         )
 
 
@@ -116,13 +135,6 @@ def _scale(multiscale: dict[str, Any]) -> list[float]:
         for transform in owner.get("coordinateTransformations") or ():
             scale *= transform.get("scale", 1)
     return [float(size) for size in scale]
-
-
-def _channel_names(attributes: dict[str, Any], count: int) -> list[str]:
-    names = [c.get("label") or "" for c in (attributes.get("omero") or {}).get("channels", ())]
-    if len(set(names) - {""}) == len(names) == count:
-        return names
-    return [str(c + 1) for c in range(count)] if count > 1 else [""]
 
 
 def _block_stamps(path: str) -> dict[tuple[int, ...], str]:

@@ -1,6 +1,5 @@
 """Reading the pixels of a `Plane`."""
 
-from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Self
 
@@ -8,8 +7,10 @@ import numpy as np
 
 from morphoscale.arrays import Image, Labels
 from morphoscale.errors import InputError, UnreadableImageError
-from morphoscale.sources.formats import decoding, open_reader
+from morphoscale.sources.damage import decoding
+from morphoscale.sources.formats import open_reader
 from morphoscale.sources.inventory import Plane, Slice
+from morphoscale.sources.shots import Read
 
 _PROJECTIONS = {"max": np.maximum, "min": np.minimum, "mean": np.add}
 # A grey image saved as RGB may carry JPEG noise, and a coloured scale bar or time stamp.
@@ -25,7 +26,7 @@ class PlaneReader:
 
     def __init__(self) -> None:
         self._files = ExitStack()
-        self._open: dict[tuple[str, bool], Callable[[tuple[int, ...]], Image]] = {}
+        self._open: dict[tuple[str, bool], Read] = {}
 
     def __enter__(self) -> Self:
         return self

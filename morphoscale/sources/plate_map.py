@@ -97,7 +97,7 @@ def assign_conditions(
     wells = pd.DataFrame(list(imaged), columns=["plate", "well"], dtype=str)
     if plate_map is None:
         return wells.assign(condition="all", dose=float("nan"), dose_unit="", excluded=""), []
-    mapped, notes = _on_plates(plate_map, list(wells["plate"].unique()))
+    mapped, notes = match_plates(plate_map, list(wells["plate"].unique()))
     table = wells.merge(mapped, how="left", on=["plate", "well"])
     texts = [name for name in table.columns if name != "dose"]
     table[texts] = table[texts].fillna("")
@@ -217,8 +217,8 @@ def _without_repeats(table: pd.DataFrame, records: Sequence[Record]) -> pd.DataF
     return table.loc[order].reset_index(drop=True)
 
 
-def _on_plates(plate_map: pd.DataFrame, plates: list[str]) -> tuple[pd.DataFrame, list[str]]:
-    """The map with the images' plate names."""
+def match_plates(plate_map: pd.DataFrame, plates: list[str]) -> tuple[pd.DataFrame, list[str]]:
+    """The map with the images' plate names, and notes on those that it spells otherwise."""
     named = sorted(plate_map["plate"].unique(), key=natural_order)
     if named == [""]:
         return pd.concat([plate_map.assign(plate=p) for p in plates], ignore_index=True), []

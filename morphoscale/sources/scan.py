@@ -112,9 +112,9 @@ def _usable_channels(
         for name in shapes
         if shapes[name].isdisjoint(shapes[channel])
     }
-    for name, levels in z_levels(shots).items():
-        if name != channel and len(levels) > 1 and settings.z is None:
-            reasons[name] = "it is a z-stack, and input.z is not set"
+    stacks = [name for name, levels in z_levels(shots).items() if len(levels) > 1]
+    if settings.z is None and channel not in stacks:
+        reasons |= dict.fromkeys(stacks, "it is a z-stack, and input.z is not set")
     notes = [f"Channel {name} is left out: {reason}." for name, reason in reasons.items()]
     return [shot for shot in shots if shot.channel not in reasons], notes
 

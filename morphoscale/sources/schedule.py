@@ -13,8 +13,6 @@ from morphoscale.sources.timeline import check_length, fill_times, frames_of_tim
 from morphoscale.sources.wording import counted
 
 _INTERVAL_TOLERANCE, _PIXEL_SIZE_TOLERANCE, _UNEVEN_STEP = 0.1, 0.02, 0.25
-# Elapsed times are days; times on the calendar count from the year 1.
-_CALENDAR_H = 1e6
 
 
 class Schedule(NamedTuple):
@@ -66,10 +64,9 @@ def schedule(shots: Sequence[Shot], channel: str, given_min: float | None) -> Sc
         if interval is None:
             times[name] = (math.nan,) * n_frames
             continue
-        times[name] = fill_times(known or {0: 0.0}, n_frames, interval / 60)
-        if times[name][0] > _CALENDAR_H or not any(shot.moment for shot in plate[:1]):
-            times[name] = tuple(time - times[name][0] for time in times[name])
-        times[name] = tuple(round(max(time, 0.0), 6) for time in times[name])
+        filled = fill_times(known or {0: 0.0}, n_frames, interval / 60)
+        start = 0.0 if plate[0].is_elapsed else filled[0]
+        times[name] = tuple(round(max(time - start, 0.0), 6) for time in filled)
         steps = [60 * (after - before) for before, after in pairwise(times[name])]
         if uneven := [step for step in steps if abs(step / interval - 1) > _UNEVEN_STEP]:
             notes.append(

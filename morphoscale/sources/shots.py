@@ -1,9 +1,15 @@
 """The record that every reader produces: one stored image, and what is known about it."""
 
-from typing import NamedTuple
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple, TypeAlias
 
+from morphoscale.arrays import Image
 from morphoscale.errors import InputError
 from morphoscale.sources.files import File
+
+Read: TypeAlias = Callable[[tuple[int, ...]], Image]
+"""An open file: from a place in it to the pixels there."""
 
 MAX_FRAMES = 100_000
 MAX_SHOTS = 5_000_000
@@ -42,6 +48,9 @@ class Shot(NamedTuple):
     hours: float | None = None
     """When it was taken, on any clock that its plate shares."""
     moment: str = ""
+    """Its time as its name gives it. Empty for the images of a stack."""
+    is_elapsed: bool = False
+    """`hours` counts from the experiment's first scan."""
     interval_min: float | None = None
     pixel_size_um: float | None = None
     at: tuple[int, ...] = ()
@@ -65,7 +74,18 @@ def minutes(duration: float | None, unit: str | None) -> float | None:
     return None if duration is None or factor is None else duration * factor
 
 
-def check_count(file: File, count: int) -> None:
-    """Refuse a header that announces more images than any experiment has."""
-    if count > MAX_SHOTS:
-        raise InputError(f"{file.path} announces {count:,} images; the limit is {MAX_SHOTS:,}.")
+def channel_names(stated: Sequence[str], count: int) -> list[str]:
+    """The stated names if they tell the channels apart, or else numbers from 1."""
+    if len(set(stated) - {""}) == len(stated) == count:
+        return list(stated)
+    return [str(number + 1) for number in range(count)] if count > 1 else [""]
+
+
+def check_axes(name: str, sizes: Mapping[str, int], known: str) -> None:
+    """Refuse what is not planes of y and x along known axes, or is more of them than is real."""
+    axes = {axis: size for axis, size in sizes.items() if size > 1}
+    if not {"Y", "X"} <= set(axes) <= set(known):
+        shape = ", ".join(f"{axis} {size}" for axis, size in axes.items())
+        raise InputError(f"{name} is not a 2-D movie: its axes are {shape}.")
+    if (count := math.prod(size for axis, size in axes.items() if axis not in "YX")) > MAX_SHOTS:
+        raise InputError(f"{name} announces {count:,} images; the limit is {MAX_SHOTS:,}.")

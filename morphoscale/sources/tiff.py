@@ -15,7 +15,7 @@ from tifffile import EXTRASAMPLE, PHOTOMETRIC, RESUNIT, TiffFile, TiffPage
 from morphoscale.arrays import Image
 from morphoscale.errors import InputError
 from morphoscale.sources.files import File, open_file
-from morphoscale.sources.shots import Shot, check_count, minutes, pixel_size_um
+from morphoscale.sources.shots import Shot, check_axes, minutes, pixel_size_um
 
 _UNITS: dict[int, str] = {RESUNIT.INCH: "inch", RESUNIT.CENTIMETER: "cm"}
 _ALPHA = {EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA}
@@ -51,7 +51,7 @@ def stack_shots(file: File, tiff: TiffFile, axes: str | None) -> list[Shot]:
     letters, sizes = _stated_axes(tiff) or ("Q", (_count_pages(file, tiff),))
     letters = "".join(letter for letter, size in zip(letters, sizes, strict=True) if size > 1)
     sizes = tuple(size for size in sizes if size > 1)
-    check_count(file, math.prod(sizes))
+    check_axes(file.path, {"N": math.prod(sizes), "Y": first.shape[0], "X": first.shape[1]}, "NYX")
     if axes and len(axes) == len(sizes):
         letters = axes
     assumed = letters.count("Q") == 1 and "T" not in letters
@@ -120,10 +120,10 @@ def _stated_axes(tiff: TiffFile) -> tuple[str, tuple[int, ...]] | None:
 
 
 def _count_pages(file: File, tiff: TiffFile) -> int:
-    """The pages of a plain stack, without the thumbnails that instruments append."""
+    """The pages of a plain stack, without the smaller copies that instruments append."""
     first = tiff.pages.first
     pages = [page.aspage() for page in tiff.pages]
-    while len(pages) > 1 and (pages[-1].is_reduced or pages[-1].size * 16 <= first.size):
+    while len(pages) > 1 and (pages[-1].is_reduced or pages[-1].size * 3 <= first.size):
         pages.pop()
     for number, page in enumerate(pages):
         if page.shape != first.shape:

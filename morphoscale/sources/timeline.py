@@ -1,7 +1,9 @@
 """One time axis for a whole plate, on which a missed scan keeps its frame number."""
 
+import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from datetime import datetime
 from itertools import accumulate, pairwise
 from statistics import median_low
 
@@ -12,6 +14,25 @@ from morphoscale.sources.shots import MAX_FRAMES
 
 # An export that starts later than this after time zero is an excerpt, not a run of failures.
 _MAX_MISSED_AT_START = 2
+_DATE = re.compile(
+    r"(?<!\d)(20\d\d)\D?(0[1-9]|1[0-2])\D?([0-3]\d)\D{0,2}([0-2]\d)\D?([0-5]\d)(?:\D?([0-5]\d))?"
+)
+
+
+def calendar_hours(path: str, numbers: Sequence[int]) -> float:
+    """Hours on the calendar, from a year, month, day, hour, minute and perhaps second."""
+    year, month, day, hour, minute, second = [*numbers, 0][:6]
+    try:
+        time = datetime(year, month, day, hour, minute, second)
+    except ValueError as error:
+        raise InputError(f"{path}: its name holds no valid date ({error}).") from None
+    return (time - datetime(1970, 1, 1)).total_seconds() / 3600
+
+
+def date_hours(path: str, text: str) -> float | None:
+    """Hours on the calendar of a time in `text` such as 2024-03-09_14-30, if it has one."""
+    match = _DATE.search(text)
+    return calendar_hours(path, [int(number or 0) for number in match.groups()]) if match else None
 
 
 def frames_of_numbers(numbers: Iterable[int]) -> dict[int, int]:
