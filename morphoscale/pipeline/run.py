@@ -24,6 +24,7 @@ from morphoscale.pipeline.job import Images, Job, read_job
 from morphoscale.pipeline.likelihood import likelihood
 from morphoscale.pipeline.movies import plan_movies
 from morphoscale.pipeline.reference import open_reference
+from morphoscale.pipeline.screen.stage import screen
 from morphoscale.pipeline.segmenter import SegmenterFile
 from morphoscale.pipeline.sweep import sweep
 from morphoscale.pipeline.tracks_in import store_tracks
@@ -36,7 +37,7 @@ _LIBRARIES = ("dask", "numba", "numpy", "scikit-learn", "scipy", "torch", "umap-
 _MOST_FAILURES_NAMED = 10
 _AFTER_TRACKING: dict[Stage, list[Callable[[Context], None]]] = {
     "embed": [embed],
-    "analyze": [analyze, likelihood, sweep],
+    "analyze": [analyze, likelihood, screen, sweep],
     "report": [],
 }
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, Field
 
 from morphoscale.section import Section
 
@@ -20,6 +20,6 @@ class ScreenSettings(Section):
     """The condition that the others are compared with. Unless given, the one named `control`."""
     positive_control: str | None = None
     """A condition known to have an effect, for Z'."""
-    exclude: Annotated[dict[str, str], BeforeValidator(_with_reasons)] = {}
+    exclude: Annotated[dict[str, str], BeforeValidator(_with_reasons)] = Field(default={})
     """Wells to leave out of every result: a list, or a table of well = "reason". `B02` is that
     well on every plate, and `plate2:B02` on one."""

@@ -7,8 +7,7 @@ import pandas as pd
 from morphoscale.errors import InputError
 from morphoscale.screen.settings import ScreenSettings
 from morphoscale.sources.wells import parse_well
-
-_MOST_LISTED = 12
+from morphoscale.sources.wording import some
 
 
 def apply_settings(wells: pd.DataFrame, settings: ScreenSettings) -> tuple[pd.DataFrame, list[str]]:
@@ -26,7 +25,7 @@ def apply_settings(wells: pd.DataFrame, settings: ScreenSettings) -> tuple[pd.Da
         notes.append(f"{entry.strip()} ({reason})")
     if (excluded != "").all():
         raise InputError("Every well is excluded. Check screen.exclude and the plate map.")
-    return wells.assign(excluded=excluded), [f"Excluded: {_listed(notes)}."] if notes else []
+    return wells.assign(excluded=excluded), [f"Excluded: {some(notes)}."] if notes else []
 
 
 def control_name(wells: pd.DataFrame, settings: ScreenSettings) -> str | None:
@@ -57,7 +56,7 @@ def _require(wells: pd.DataFrame, name: str, option: str) -> str:
     hint = f'Did you mean "{near[0]}"?' if near else "Conditions come from --plate-map."
     raise InputError(
         f'{option} "{name}": no imaged well has that condition. There are: '
-        f"{_listed(conditions)}. {hint}"
+        f"{some(conditions)}. {hint}"
     )
 
 
@@ -71,7 +70,7 @@ def _named(wells: pd.DataFrame, entry: str) -> "pd.Series[bool]":
         raise InputError(f'screen.exclude: "{entry}" is not a well. Write B02, or PLATE:B02.')
     on_plate = wells["plate"] == plate if plate else True
     if plate and not wells["plate"].eq(plate).any():
-        plates = _listed(sorted(set(wells["plate"])))
+        plates = some(sorted(set(wells["plate"])))
         raise InputError(f'screen.exclude: there is no plate "{plate}". There are: {plates}.')
     named = on_plate & (wells["well"] == well)
     if not named.any():
@@ -79,6 +78,6 @@ def _named(wells: pd.DataFrame, entry: str) -> "pd.Series[bool]":
     return named
 
 
-def _listed(names: list[str]) -> str:
-    more = len(names) - _MOST_LISTED
-    return ", ".join(names[:_MOST_LISTED]) + (f" and {more} more" if more > 0 else "")
+def well_names(wells: pd.DataFrame) -> "pd.Series[str]":
+    """As `screen.exclude` takes them: with the plate, if there are several."""
+    return wells["plate"] + ":" + wells["well"] if wells["plate"].nunique() > 1 else wells["well"]

@@ -1,0 +1,65 @@
+"""Effect sizes: distances from the control, in standard deviations of control wells."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy import stats
+
+from morphoscale.arrays import Floats, Ints
+from morphoscale.screen.blocks import LEAST_DF, Fit
+from morphoscale.screen.compare import Comparison
+
+_PRIOR_DF = 2
+"""The weight of its aspect's median in a column's variance."""
+
+
+@dataclass(frozen=True)
+class Effects:
+    """Profiles scaled so that a length is a root mean square of control standard deviations.
+
+    Each aspect counts equally, however many columns it has.
+    """
+
+    treatments: Floats
+    """(treatments, columns): the difference from the control; NaN with no well to compare."""
+    wells: Floats
+    """(wells, columns): the difference from the controls of the well's plate."""
+    size: Floats
+    """Each treatment's distance, less what noise adds to any distance."""
+    low: Floats
+    high: Floats
+
+    @classmethod
+    def of(cls, comparison: Comparison, aspects: list[Ints]) -> Self:
+        fit, noise, columns = comparison.fit, comparison.noise, np.concatenate(aspects)
+        unit = np.sqrt(
+            len(aspects) * np.concatenate([len(a) * _variance(noise, a) for a in aspects])
+        )
+        treatments = fit.effects[:, columns] / unit
+        distance, variance = np.linalg.norm(treatments, axis=1), fit.design.variance
+        df = noise.design.df
+        if df < LEAST_DF:
+            reach = np.full_like(distance, np.nan)
+        else:
+            # The difference is uncertain, and so is the standard deviation that it is measured in.
+            along = variance / _dimensions(noise.residuals[:, columns] / unit, df)
+            reach = stats.norm.ppf(0.975) * np.sqrt(along + distance**2 / (2 * (df + _PRIOR_DF)))
+        size, low, high = (
+            np.sqrt(np.maximum(np.maximum(bound, 0) ** 2 - variance, 0))
+            for bound in (distance, distance - reach, distance + reach)
+        )
+        return cls(treatments, fit.deviations[:, columns] / unit, size, low, high)
+
+
+def _variance(noise: Fit, columns: Ints) -> Floats:
+    """Between wells. It is at least 1, which is what the draw of a well's cells alone gives."""
+    squares, df = np.sum(noise.residuals[:, columns] ** 2, axis=0), noise.design.df
+    typical = np.median(squares) / max(df, 1)
+    return np.asarray(np.maximum((squares + _PRIOR_DF * typical) / (df + _PRIOR_DF), 1))
+
+
+def _dimensions(residuals: Floats, df: int) -> float:
+    """The number of independent columns that the residuals amount to, erring on the low side."""
+    variances = np.linalg.svd(residuals, compute_uv=False)[:df] ** 2
+    return float(variances.sum() ** 2 / np.sum(variances**2)) if variances.any() else 1

@@ -1,0 +1,26 @@
+"""Which hits resemble each other: the cosine between their effects."""
+
+import numpy as np
+import pandas as pd
+
+from morphoscale.screen.hits import Calls
+from morphoscale.screen.plan import TREATMENT, Plan
+
+NEAREST = 10
+
+
+def similarity(plan: Plan, calls: Calls) -> pd.DataFrame:
+    """Each hit's nearest hits. The others' directions are noise, and all share the control's."""
+    hits = np.flatnonzero(calls.table["hit"])
+    effects = calls.effects.treatments[hits]
+    directions = effects / np.linalg.norm(effects, axis=1, keepdims=True)
+    pairs = []
+    for hit, direction in zip(hits, directions, strict=True):
+        others, cosines = hits[hits != hit], (directions @ direction)[hits != hit]
+        pairs += [(hit, others[k], cosines[k]) for k in np.argsort(-cosines)[:NEAREST]]
+    a, b, cosine = np.reshape(pairs, (-1, 3)).T
+    names = [
+        plan.treatments.loc[rows.astype(int), TREATMENT].add_suffix(suffix).reset_index(drop=True)
+        for rows, suffix in ((a, "_a"), (b, "_b"))
+    ]
+    return pd.concat(names, axis=1).assign(similarity=cosine)

@@ -1,0 +1,41 @@
+"""One sentence on each treatment, from its row of `hit_details`."""
+
+from typing import Any
+
+import pandas as pd
+
+from morphoscale.screen.pvalues import LEVEL
+
+_ASPECTS = {"snapshots_p": "look", "p_motion": "move", "p_change": "change over time"}
+
+
+def summarise(details: pd.DataFrame) -> "pd.Series[str]":
+    sentences = [" ".join([_finding(row), *_warnings(row)]) for row in details.itertuples()]
+    return pd.Series(sentences, details.index, dtype=str)
+
+
+def _finding(row: Any) -> str:
+    if row.reason:
+        return f"Not tested ({row.reason})."
+    if not row.hit:
+        return "No clear difference from the control."
+    ways = [words for column, words in _ASPECTS.items() if getattr(row, column) <= LEVEL]
+    missed = [
+        name
+        for name in ("counts", "snapshots")
+        if getattr(row, f"{name}_q") > LEVEL  # False for NaN: what was not tried did not miss.
+    ]
+    alone = f" {_and(missed).capitalize()} alone would have missed it." if missed else ""
+    return f"Cells differ in how they {_and(ways)}.{alone}"
+
+
+def _warnings(row: Any) -> list[str]:
+    if row.toxic:
+        return ["Toxic: cells are dying or being lost."]
+    if row.density:
+        return [f"Its wells hold {row.count_ratio:.2g} times the control's cells."]
+    return []
+
+
+def _and(words: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
