@@ -39,12 +39,13 @@ def candidates(
     return field.places.iloc[rows.ravel()].assign(**{c: about[c].to_numpy() for c in about})
 
 
-def closest(snippets: pd.DataFrame) -> pd.DataFrame:
+def closest(parts: list[pd.DataFrame]) -> pd.DataFrame:
     """The best `EXAMPLES` of each peak's `candidates`, with their `rank` from 0."""
+    snippets = pd.concat(parts, ignore_index=True)
     order = ["peak", "distance", "plate", "well", "field", "end"]
     number = snippets.groupby(order).ngroup()
-    ranked = snippets.assign(rank=number - number.groupby(snippets["peak"].array).transform("min"))
-    return ranked[ranked["rank"] < EXAMPLES].reset_index(drop=True)
+    ranked = snippets.assign(rank=number - number.groupby(snippets["peak"]).transform("min"))
+    return ranked[ranked["rank"] < EXAMPLES]
 
 
 def choose(snippets: pd.DataFrame) -> pd.DataFrame:
