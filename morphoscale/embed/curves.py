@@ -40,7 +40,7 @@ def likelihood_table(scores: Scores, panel: Panel, length: int, seed: int) -> pd
             values = Likelihood(*columns)._asdict()
             mean, low, high = _over_wells(values["log_likelihood"], panel, seed)
             row = {"log_likelihood": mean, "low": low, "high": high}
-            row |= {name: _mean(values[name]) for name in ("memoryless", "unseen")}
+            row |= {name: float(_mean(values[name])) for name in ("memoryless", "unseen")}
             n_steps = np.nansum(values["n_steps"])
             rows.append({"condition": condition, "lag_frames": lag, **row, "n_steps": n_steps})
     return pd.DataFrame(rows).sort_values(["condition", "lag_frames"]).assign(held_out=panel.unit)

@@ -32,7 +32,7 @@ class SpaceSettings(Section):
 class EmbedSettings(SpaceSettings):
     """Snippets, their map and its microstates."""
 
-    n_neighbors: int = Field(50, ge=2, le=1000)
+    n_neighbors: int = Field(30, ge=2, le=1000)
     """Neighbours of each snippet in UMAP's graph."""
     umap_seed: int = Field(0, ge=0, lt=2**31)
     """Seeds the map and its microstates. Hits do not depend on it."""

@@ -94,8 +94,7 @@ def read_cells(field: FieldStore, features: Sequence[str]) -> Cells:
     """A field's cells, in the rows of its cell table, with `features` as their values."""
     table = field.cells([*_LINK_COLUMNS, "on_edge", *features])
     previous = previous_rows(*(table[name].to_numpy() for name in _LINK_COLUMNS))
-    # A table of tracks knows no image, and so no edge.
-    usable = ~table["on_edge"].to_numpy(bool) if "on_edge" in table else np.ones(len(table), bool)
+    usable = ~table["on_edge"].to_numpy(bool)
     return Cells(field.key, table[list(features)].to_numpy(np.float32), previous, usable)
 
 

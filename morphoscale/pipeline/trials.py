@@ -41,9 +41,9 @@ class Trials:
 
     @cached_property
     def settings(self) -> EmbedSettings:
-        """The run's own, with the length and features of its model, which may be a reference's."""
+        """The run's own, but for the length and features of its reference, if it has one."""
         settings, card = self.context.settings.embed, read_card(self.context.folder)
-        if card is None:
+        if card is None or settings.reference is None:
             return settings
         return settings.model_copy(update={"length": card.length, "features": card.features})
 
