@@ -9,7 +9,7 @@ import imageio.v3 as iio
 import numpy as np
 from scipy import ndimage
 
-from morphoscale.arrays import Floats, Image, Labels
+from morphoscale.arrays import Bools, Floats, Image, Labels
 from morphoscale.features.frame import measure_frame
 from morphoscale.features.names import FEATURES
 from morphoscale.features.quality import frame_quality
@@ -37,7 +37,7 @@ def dimmed(image: Image, labels: Labels) -> Frame:
     return np.round(image * 0.8), labels
 
 
-def features(frames: list[Frame], scale: FeatureScale) -> tuple[Floats, Floats]:
+def features(frames: list[Frame], scale: FeatureScale) -> tuple[Floats, Bools]:
     tables = [measure_frame(*frame, scale, FeatureSettings()) for frame in frames]
     values = [np.column_stack([table[name] for name in VARYING]) for table in tables]
     return np.concatenate(values), np.concatenate([table["on_edge"] for table in tables])

@@ -5,8 +5,7 @@ import numpy as np
 from morphoscale.arrays import Bools, Floats, Ints, Labels, kernel
 from morphoscale.features.outline import Outlines
 
-REACH_PX = 4
-"""Labels this close are in contact: segmenters leave a pixel or two between touching cells."""
+_FAN = np.array([(1, 0), (3, 0), (3, 1), (3, -1), (2, 2), (2, -2), (1, 3), (1, -3)])
 
 CLOSING_PX = 10
 """The foreground is opened and closed by this much, in a crop with this margin."""
@@ -15,17 +14,28 @@ DEPTH_PX = 5
 """An outline deeper than this in the smoothed foreground is in contact."""
 
 
+def probes(cell_diameter_px: float) -> Ints:
+    """Where neighbours are looked for, as steps out of a pixel's side and along it.
+
+    That is just outside, and on a half circle about a tenth of a cell away (at least 3 px), since
+    outlines of touching cells often leave a gap.
+    """
+    return np.asarray(_FAN * max(1, round(cell_diameter_px / 35)))
+
+
 @kernel
-def contact_with_labels(labels: Labels, outlines: Outlines) -> Floats:
-    """Contact is another label within `REACH_PX`, looking straight out from the pixel's side."""
+def contact_with_labels(labels: Labels, outlines: Outlines, steps: Ints) -> Floats:
+    """Contact is another label at any of the `probes`."""
     height, width = labels.shape
     touching = np.empty(len(outlines.pixel))
     for j in range(len(touching)):
         y, x = outlines.pixel[j, 0], outlines.pixel[j, 1]
         out_y, out_x = outlines.vertex[j, 0] - 2 * y, outlines.vertex[j, 1] - 2 * x
         own, found = labels[y, x], False
-        for step in range(1, REACH_PX + 1):
-            other = labels[_clipped(y + step * out_y, height), _clipped(x + step * out_x, width)]
+        for k in range(len(_FAN)):
+            dy = steps[k, 0] * out_y + steps[k, 1] * out_x
+            dx = steps[k, 0] * out_x - steps[k, 1] * out_y
+            other = labels[_clipped(y + dy, height), _clipped(x + dx, width)]
             found |= (other != own) & (other != 0)
         touching[j] = found
     return touching

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from morphoscale.arrays import Bools, Floats, Image, Labels
 from morphoscale.errors import InputError
 from morphoscale.features.boundary import outline_features
-from morphoscale.features.contact import contact_with_foreground, contact_with_labels
+from morphoscale.features.contact import contact_with_foreground, contact_with_labels, probes
 from morphoscale.features.haralick import grey_levels, haralick
 from morphoscale.features.light import (
     MAX_CONTRAST,
@@ -84,7 +84,7 @@ def _measure_together(
     contrast = contrasts(image, cells, *scale.light(local), MAX_CONTRAST)
     outlines = trace_outlines(labels, cells)
     if foreground is None:
-        touching = contact_with_labels(labels, outlines)
+        touching = contact_with_labels(labels, outlines, probes(scale.cell_diameter_px))
     else:
         touching = contact_with_foreground(foreground, outlines)
     shape, boundary, contact = outline_features(outlines, touching)

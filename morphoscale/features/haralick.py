@@ -40,7 +40,7 @@ def haralick(cells: Cells, levels: NDArray[np.uint8]) -> Floats:
     A direction in which the cell has no pair of pixels is left out.
     """
     out = np.zeros((len(cells.label), len(FLAT_TEXTURE)))
-    pairs = np.zeros((4, _SIDE, _SIDE), np.uint32)
+    pairs = np.zeros((4, _SIDE, _SIDE), np.int32)
     histograms = np.empty((3, 2 * _SIDE), np.int64)
     for i in range(len(out)):
         runs = cells.runs[cells.first_run[i] : cells.first_run[i + 1]]
@@ -60,7 +60,7 @@ def _extremes(levels: NDArray[np.uint8]) -> tuple[int, int]:
     low = high = levels[0]
     for j in range(len(levels)):
         low, high = min(low, levels[j]), max(high, levels[j])
-    return np.int64(low), np.int64(high)
+    return low, high
 
 
 @kernel
@@ -102,7 +102,7 @@ def _add_features(pairs: Ints, low: int, high: int, histograms: Ints, out: Float
     marginal, sums, differences = histograms[0], histograms[1], histograms[2]
     squares, joint = 0, 0.0
     for a in range(np.uint64(low), np.uint64(high + 1)):
-        count = 2 * np.int64(pairs[a, a])
+        count = 2 * pairs[a, a]
         pairs[a, a] = 0
         sums[a + a] += count
         differences[0] += count
@@ -110,7 +110,7 @@ def _add_features(pairs: Ints, low: int, high: int, histograms: Ints, out: Float
         joint += _n_log_n(count)
         in_row = count
         for b in range(np.uint64(low), a):
-            count = np.int64(pairs[a, b]) + np.int64(pairs[b, a])
+            count = pairs[a, b] + pairs[b, a]
             pairs[a, b] = pairs[b, a] = 0
             in_row += count
             marginal[b] += count

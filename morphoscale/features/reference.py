@@ -11,7 +11,7 @@ from skimage.measure import find_contours
 
 from morphoscale.arrays import Bools, Floats, Image, Ints, Labels
 from morphoscale.features.boundary import SMOOTHING
-from morphoscale.features.contact import CLOSING_PX, DEPTH_PX, REACH_PX
+from morphoscale.features.contact import CLOSING_PX, DEPTH_PX, probes
 from morphoscale.features.haralick import FLAT_TEXTURE, GREY_LEVELS, TIE_BREAK
 from morphoscale.features.light import (
     CLIPPING_ROUNDS,
@@ -49,7 +49,7 @@ def measure_one_by_one(
         outline, edge = _outline(mask)
         if foreground is None:
             outward = (2 * (outline - edge)).astype(int)
-            touching = _near_other_labels(labels, label, edge + corner, outward)
+            touching = _near_other_labels(labels, label, edge + corner, outward, scale)
         else:
             touching = _deep_in_foreground(foreground, edge + corner)
         smooth = ndimage.convolve1d(outline, SMOOTHING, axis=0, mode="wrap")
@@ -130,7 +130,7 @@ def _outline(mask: Bools) -> tuple[Floats, Ints]:
     """The outer contour of the largest piece, and the cell's pixel at each of its vertices."""
     pieces, _ = ndimage.label(mask, np.ones((3, 3)))
     piece = np.pad(pieces == np.bincount(pieces[mask]).argmax(), 1)
-    contours = find_contours(piece, 0.5, fully_connected="high")  # type: ignore[no-untyped-call]
+    contours = find_contours(piece, 0.5, fully_connected="high")
     outline = min(contours, key=lambda contour: contour[:, 0].min())[:-1]
     before, after = np.floor(outline).astype(int), np.ceil(outline).astype(int)
     return outline - 1, np.where(piece[tuple(before.T)][:, None], before, after) - 1
@@ -150,9 +150,12 @@ def _spectrum(sides: Floats, values: Floats) -> Floats:
     return np.append(sides @ (values + previous) / 2, np.abs(waves @ (values - previous)) / k)
 
 
-def _near_other_labels(labels: Labels, label: int, edge: Ints, outward: Ints) -> Bools:
-    rays = edge + np.arange(1, REACH_PX + 1)[:, None, None] * outward
-    seen = labels[tuple(rays.clip(0, np.subtract(labels.shape, 1)).T)]
+def _near_other_labels(
+    labels: Labels, label: int, edge: Ints, outward: Ints, scale: FeatureScale
+) -> Bools:
+    axes = [outward, outward[:, ::-1] * (1, -1)]
+    places = edge + np.tensordot(probes(scale.cell_diameter_px), axes, 1)
+    seen = labels[tuple(places.clip(0, np.subtract(labels.shape, 1)).T)]
     return np.asarray(((seen != 0) & (seen != label)).any(axis=1))
 
 
