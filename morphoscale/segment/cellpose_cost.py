@@ -2,7 +2,7 @@
 
 import math
 
-_SECONDS_PER_TILE = 10.0
+_SECONDS_PER_TILE = 15.0
 """Cellpose-SAM in float32 on one x86 server core, rounded."""
 
 _TILE_PX = 256

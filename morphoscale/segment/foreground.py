@@ -20,6 +20,7 @@ CELL, BACKGROUND = 1, 2
 _TREES = 32
 _MAX_DEPTH = 12
 _PIXELS_PER_CLASS = 20_000
+_BLOCK = 128
 _FEATURES = 16  # Grey level, edge strength and two curvatures, at blurs of 1, 2, 4 and 8 px.
 
 
@@ -29,7 +30,7 @@ class PixelForest:
 
     roots: Ints
     children: Ints
-    """(nodes, 2): the next node, for a feature up to the threshold and above it. -1 at leaves."""
+    """(nodes, 2): the next node, up to the threshold and above it. A leaf leads to itself."""
     feature: Ints
     threshold: Floats
     cell_share: Floats
@@ -62,14 +63,13 @@ class PixelForest:
         return forest
 
     def _is_sound(self) -> bool:
-        """Whether every walk ends at a leaf: the kernel checks no index."""
+        """Whether every index is in range: the kernel does not check."""
         node = np.arange(self.threshold.size)
         shapes = (self.feature.shape, self.cell_share.shape, self.children.shape)
         if shapes != (node.shape, node.shape, (len(node), 2)):
             return False
-        onward = ((self.children > node[:, None]) & (self.children < len(node))).all(axis=1)
-        branches = onward & np.isin(self.feature, range(_FEATURES))
-        return bool((branches | (self.children[:, 0] < 0)).all() & np.isin(self.roots, node).all())
+        indices = ((self.children, node), (self.roots, node), (self.feature, range(_FEATURES)))
+        return all(np.isin(index, valid).all() for index, valid in indices)
 
 
 def train_pixel_forest(
@@ -93,13 +93,13 @@ def train_pixel_forest(
 
     trees = [estimator.tree_ for estimator in forest.estimators_]
     roots = np.cumsum([0] + [tree.node_count for tree in trees[:-1]])
-    children = [np.column_stack([tree.children_left, tree.children_right]) for tree in trees]
+    children = np.concatenate([np.c_[tree.children_left, tree.children_right] for tree in trees])
+    root_of_node = np.repeat(roots, [tree.node_count for tree in trees])[:, None]
+    node = np.arange(len(children))[:, None]
     return PixelForest(
         roots=roots,
-        children=np.concatenate(
-            [np.where(own < 0, -1, own + root) for own, root in zip(children, roots, strict=True)]
-        ),
-        feature=np.concatenate([tree.feature for tree in trees]),
+        children=np.where(children < 0, node, children + root_of_node),
+        feature=np.concatenate([tree.feature for tree in trees]).clip(0),
         threshold=np.concatenate([tree.threshold for tree in trees]),
         cell_share=np.concatenate([tree.value[:, 0, 1] for tree in trees]),
     )
@@ -189,12 +189,18 @@ def _check_scribbles(images: Sequence[Image], scribbles: Sequence[Labels]) -> No
 def _vote(
     features: Floats, roots: Ints, children: Ints, feature: Ints, threshold: Floats, share: Floats
 ) -> Floats:
-    votes = np.empty(len(features), np.float32)
-    for pixel in range(len(features)):
-        total = 0.0
-        for node in roots:
-            while children[node, 0] >= 0:
-                node = children[node, int(features[pixel, feature[node]] > threshold[node])]
-            total += share[node]
-        votes[pixel] = total / len(roots)
+    """A block of pixels descends each tree together: one at a time, the processor mostly waits."""
+    votes = np.zeros(len(features), np.float32)
+    nodes = np.empty(_BLOCK, np.uint64)
+    for start in range(0, len(features), _BLOCK):
+        block = features[start : start + _BLOCK]
+        for root in roots:
+            nodes[:] = root
+            for _ in range(_MAX_DEPTH):
+                for pixel in range(len(block)):
+                    node = nodes[pixel]
+                    above = block[pixel, np.uint64(feature[node])] > threshold[node]
+                    nodes[pixel] = children[node, np.uint64(above)]
+            for pixel in range(len(block)):
+                votes[start + pixel] += share[nodes[pixel]] / len(roots)
     return votes

@@ -59,7 +59,7 @@ def _cut_off(found: Labels, window: tuple[slice, ...], shape: tuple[int, ...]) -
     for axis, span in enumerate(window):
         for end, inside in ((0, span.start > 0), (-1, span.stop < shape[axis])):
             if inside:
-                cut.update(found.take(end, axis).tolist())
+                cut.update(np.unique(found.take(end, axis)).tolist())
     return cut
 
 

@@ -155,6 +155,6 @@ def test_the_cost_counts_the_tiles_that_cellpose_runs(weights, batches, shape, d
 
 
 def test_the_cost_is_said_in_words():
-    assert "6 minutes a frame on one core, 4 days of core time for 1,000 frames" in cpu_cost(
+    assert "9 minutes a frame on one core, 6 days of core time for 1,000 frames" in cpu_cost(
         1000, (1020, 1280), 30
     )

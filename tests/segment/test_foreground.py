@@ -63,9 +63,9 @@ def test_missing_pixels_get_a_probability(forest):
 
 
 def test_a_damaged_forest_is_refused(forest):
-    looping = replace(forest, children=np.zeros_like(forest.children))
+    stray = replace(forest, children=forest.children + 1)
     unknown_feature = replace(forest, feature=forest.feature + 16)
-    for content in (forest.to_bytes()[:-9], looping.to_bytes(), unknown_feature.to_bytes()):
+    for content in (forest.to_bytes()[:-9], stray.to_bytes(), unknown_feature.to_bytes()):
         with pytest.raises(InputError, match="pixel classifier is damaged"):
             PixelForest.from_bytes(content)
 
