@@ -11,7 +11,7 @@ import torch
 from rich.progress import Progress
 
 from morphoscale.arrays import Floats
-from morphoscale.segment.examples import cell_tiles
+from morphoscale.segment.examples import cell_tiles, draw_shares
 from morphoscale.segment.fit import Schedule, fit
 from morphoscale.segment.model_file import CELL_OUTPUTS, Model, model_bytes
 from morphoscale.segment.unet import UNet
@@ -22,7 +22,7 @@ from training.layouts import SHAPE, add_round_cells, sheet
 from training.rendering import render
 
 WORKING_PX = 30.0
-SHARES = {"usiigaci": 0.38, "crowded": 0.14, "incucyte": 0.13, "cellphe": 0.05, "rendered": 0.30}
+SHARES = {"usiigaci": 0.42, "crowded": 0.11, "incucyte": 0.17, "cellphe": 0.05, "rendered": 0.25}
 """How often each source is drawn."""
 
 Source = tuple[Callable[..., Floats], Sequence[object]]
@@ -80,7 +80,11 @@ def training_set(options: argparse.Namespace) -> tuple[Floats, Floats]:
     with ProcessPoolExecutor(initializer=torch.set_num_threads, initargs=(1,)) as pool:
         jobs = {name: pool.map(*source) for name, source in sources(options).items()}
         tiles = {name: np.concatenate(list(job)) for name, job in jobs.items()}
-    shares = [np.full(len(some), SHARES[name] / len(some)) for name, some in tiles.items()]
+    shares = [
+        # The empty tiles among the rendered ones are there on purpose.
+        SHARES[name] * (np.ones(len(some)) / len(some) if name == "rendered" else draw_shares(some))
+        for name, some in tiles.items()
+    ]
     return np.concatenate(list(tiles.values())), np.concatenate(shares)
 
 

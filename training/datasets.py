@@ -65,14 +65,14 @@ def incucyte_plane(data: Path, channel: str, frame: int) -> Image:
     return iio.imread(data / "incucyte" / "XX00001" / "B2" / "field_1" / name)
 
 
-def incucyte_nuclei(data: Path, frame: int) -> Ints:
-    return find_nuclei(incucyte_plane(data, "R", frame), INCUCYTE_DIAMETER_PX)
+def incucyte_nuclei(data: Path, frame: int, region: tuple[slice, slice]) -> Ints:
+    return find_nuclei(incucyte_plane(data, "R", frame)[region], INCUCYTE_DIAMETER_PX)
 
 
 def incucyte(data: Path, frame: int) -> Field:
     """The two thirds that may be seen, model-labelled from the nuclear stain."""
-    image, stain = (incucyte_plane(data, channel, frame)[INCUCYTE_SEEN] for channel in "PR")
-    nuclei = find_nuclei(stain, INCUCYTE_DIAMETER_PX)
+    image = incucyte_plane(data, "P", frame)[INCUCYTE_SEEN]
+    nuclei = incucyte_nuclei(data, frame, INCUCYTE_SEEN)
     return Field(image, *cells_around_nuclei(image, nuclei, INCUCYTE_DIAMETER_PX))
 
 

@@ -15,6 +15,8 @@ from training.layouts import SHAPE, smooth_noise
 
 def render(labels: Labels, first_round: int, rng: np.random.Generator) -> Floats:
     """An image of the cells. Those numbered from `first_round` are rounded up."""
+    if not labels.any() and rng.random() < 0.5:
+        return _blank(rng)
     cells = _phase_delay(labels, first_round, rng)
     delay = ndimage.gaussian_filter(cells + _debris(rng), rng.uniform(0.5, 1.0))
     optics = (_phase_contrast, _phase_contrast, _brightfield, _brightfield, _dic, _halo, _plain)
@@ -23,6 +25,13 @@ def render(labels: Labels, first_round: int, rng: np.random.Generator) -> Floats
     contrast = np.abs(image[labels > 0]).mean() if labels.any() else 10 ** rng.uniform(-2, 0.5)
     image += contrast * (_stray_light(rng) + 10 ** rng.uniform(-1.7, -0.5) * smooth_noise(rng, 0.4))
     return image.astype(np.float32)
+
+
+def _blank(rng: np.random.Generator) -> Floats:
+    """Only uneven light and noise, in whole grey levels. Either can be the stronger by far."""
+    light = 10 ** rng.uniform(-1, 1.3) * _across_arc(rng) / 100
+    noise = 10 ** rng.uniform(-1.5, 1) * smooth_noise(rng, rng.uniform(0.3, 1.2))
+    return np.rint(light - light.mean() + noise).astype(np.float32)
 
 
 def _phase_delay(labels: Labels, first_round: int, rng: np.random.Generator) -> Floats:

@@ -31,6 +31,13 @@ def stain_tiles(image: Image, level: Floats, diameter_px: float) -> Floats:
     return _cut(pixels, np.ones(image.shape, bool), resize(level, pixels.shape)[None])
 
 
+def draw_shares(tiles: Floats) -> Floats:
+    """How often to draw each tile. Sparse fields are mostly empty tiles, which teach little."""
+    busy = tiles[:, TARGETS][:, 0, ::8, ::8].clip(min=0).mean(axis=(1, 2), dtype=np.float64)
+    odds: Floats = busy + 0.5 * busy.mean() + 1e-9
+    return odds / odds.sum()
+
+
 def resize_labels(labels: Labels, shape: tuple[int, ...]) -> Labels:
     """The labels at another size, renumbered from 1."""
     resized = resize_nearest(labels, shape, order=0, anti_aliasing=False, preserve_range=True)

@@ -1,7 +1,6 @@
 """A trained network as one safetensors file: tensors and a JSON description, nothing that runs."""
 
 import json
-import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +8,7 @@ import safetensors.torch
 import torch
 
 from morphoscale.errors import InputError
+from morphoscale.segment.prepare import DIAMETER_LIMITS_PX
 from morphoscale.segment.unet import UNet
 
 FORMAT_VERSION = 1
@@ -85,13 +85,14 @@ def _parse(content: bytes, name: str) -> Model:
         )
     if not all(torch.isfinite(tensor).all() for tensor in tensors.values()):
         raise ValueError("weights are not finite")
-    threshold = _positive_or_none(description["stain_threshold"])
+    diameter_px = _within(description["diameter_px"], *DIAMETER_LIMITS_PX)
+    threshold = _within(description["stain_threshold"], 0, 100)
     network = UNet(CELL_OUTPUTS if threshold is None else 1)
     network.load_state_dict(tensors)
-    return Model(network, _positive_or_none(description["diameter_px"]), threshold)
+    return Model(network, diameter_px, threshold)
 
 
-def _positive_or_none(value: float | None) -> float | None:
-    if value is not None and not 0 < value < math.inf:
-        raise ValueError(f"{value} is not a positive number")
+def _within(value: float | None, low: float, high: float) -> float | None:
+    if value is not None and not low <= value <= high:
+        raise ValueError(f"{value} is out of range")
     return value

@@ -71,7 +71,7 @@ def normalise(images: Tensor) -> Tensor:
     contrast = sample.topk(strongest, sorted=False).values.mean(dim=1)
     detail *= (4 / contrast.clamp(min=1e-30))[:, None, None, None]
     # torch.asinh is not vectorised on CPUs, and takes several times as long as this.
-    size = detail.abs()
+    size = detail.abs().clamp_(max=1e4)
     return size.square().add_(1).sqrt_().add_(size).log_().copysign_(detail)
 
 

@@ -1,0 +1,70 @@
+"""`morphoscale train`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from morphoscale.cli import options
+
+
+def train(
+    input: Annotated[
+        str,
+        typer.Argument(
+            metavar="INPUT", help="A folder of images, a container file or an OME-Zarr."
+        ),
+    ],
+    out: Annotated[
+        Path,
+        typer.Option("--out", "-o", metavar="FILE", help="The new model, for --segmenter."),
+    ],
+    masks: Annotated[
+        str | None,
+        typer.Option(metavar="PATH", help="Teacher: your label images, laid out like INPUT."),
+    ] = None,
+    cellpose: Annotated[bool, typer.Option("--cellpose", help="Teacher: Cellpose.")] = False,
+    nuclei: Annotated[
+        str | None, typer.Option(metavar="CHANNEL", help="Teacher: a nuclear stain.")
+    ] = None,
+    cytoplasm: Annotated[
+        str | None, typer.Option(metavar="CHANNEL", help="Teacher: a cytoplasmic stain.")
+    ] = None,
+    predict_stain: Annotated[
+        bool,
+        typer.Option(
+            "--predict-stain", help="Learn the stain itself and segment the prediction (UPSIDE)."
+        ),
+    ] = False,
+    channel: options.Channel = None,
+    start: Annotated[
+        str, typer.Option(metavar="NAME_OR_PATH", help="builtin, scratch, or an earlier model.")
+    ] = "builtin",
+    frames: Annotated[
+        int, typer.Option(metavar="N", min=1, max=500, help="Frames to use, over wells and time.")
+    ] = 36,
+    steps: Annotated[
+        int, typer.Option(metavar="N", min=1, help="Training steps, about ten a second on a core.")
+    ] = 2000,
+    config: options.Config = None,
+    assignments: options.Assignments = None,
+    seed: options.Seed = None,
+) -> None:
+    """Teach the small network your own images. Choose one teacher."""
+    from morphoscale.config import load_settings, parse_assignments
+    from morphoscale.pipeline.train import train_segmenter
+    from morphoscale.pipeline.train_teachers import Teacher
+
+    given = {"input.channel": channel, "seed": seed}
+    values = {key: value for key, value in given.items() if value is not None}
+    trained = train_segmenter(
+        input,
+        out,
+        Teacher(masks, cellpose, nuclei, cytoplasm),
+        load_settings(config, parse_assignments(assignments or []) | values),
+        predict_stain=predict_stain,
+        start=start,
+        frames=frames,
+        steps=steps,
+    )
+    typer.echo(trained.summary())
