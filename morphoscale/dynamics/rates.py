@@ -42,15 +42,8 @@ def switching_rates(switches: Floats) -> Floats:
 
 def measurable(switches: Floats) -> Bools:
     """Which states were seen enough, and are remembered long enough, to have rates."""
-    before = switches[0]
-    gain = transition_matrix(before) @ np.abs(_unmixing(before)).sum(axis=1)
-    return np.asarray((before.sum(axis=1) >= MIN_STEPS) & (gain <= MAX_NOISE_GAIN))
-
-
-def _unmixing(before: Floats) -> Floats:
-    # The ridge makes a singular matrix come out as a huge gain, and changes nothing else.
-    ridge = 1e-9 * np.eye(before.shape[-1])
-    return np.asarray(np.linalg.inv(transition_matrix(before) + ridge))
+    before = switches[..., 0, :, :]
+    return np.asarray((before.sum(axis=-1) >= MIN_STEPS) & (_noise_gain(before) <= MAX_NOISE_GAIN))
 
 
 def can_stand_in(frames: Floats, lag: int, snippets: Floats) -> bool:
@@ -58,17 +51,34 @@ def can_stand_in(frames: Floats, lag: int, snippets: Floats) -> bool:
 
     Single frames need a far shorter `lag`, which about halves the noise. But their errors can
     last, and then pass for switches. So they must seldom flicker, and give the snippets' rates
-    within the snippets' noise, one by one and in all. Pool both counts over the whole run.
+    within the snippets' noise, one by one and in all. Both counts have a first axis of conditions.
     """
-    known = measurable(snippets)
-    pairs = np.outer(known, known) & ~np.eye(len(known), dtype=bool)
-    if not pairs.any() or not measurable(frames)[known].all():
+    known = measurable(snippets) & measurable(frames)
+    seen = known.any(axis=0)
+    pairs = np.outer(seen, seen) & ~np.eye(len(seen), dtype=bool)
+    if not pairs.any():
         return False
-    rates, exposure = switching_rates(frames), snippets[0].sum(axis=1, keepdims=True)
-    flicker = 1 - np.diag(transition_matrix(frames[0])) + lag * np.diag(rates)
-    ours, theirs = ((r * exposure)[pairs] for r in (rates, switching_rates(snippets)))
+    # With these weights a sum of rates is a number of switches, and about as noisy as a count.
+    weights = known * snippets[:, 0].sum(axis=-1) / (1.3 * _noise_gain(snippets[:, 0])) ** 2
+    ours, theirs = (
+        np.einsum("ci,cij->ij", weights, switching_rates(each))[pairs]
+        for each in (frames, snippets)
+    )
     ours, theirs = np.append(ours, ours.sum()), np.append(theirs, theirs.sum())
-    # Counts of switches between snippets vary about twice as much as Poisson counts.
-    noise = 2 * np.sqrt(np.maximum(ours, theirs).clip(min=1))
+    noise = np.sqrt(np.maximum(ours, theirs).clip(min=1))
     agree = np.abs(ours - theirs) <= np.maximum(3 * noise, 0.1 * theirs)
-    return bool(agree.all() and flicker[known].max() <= MAX_FLICKER)
+
+    pooled = frames.sum(axis=0)
+    flicker = 1 - np.diag(transition_matrix(pooled[0]) - lag * switching_rates(pooled))
+    return bool(agree.all() and flicker[seen].max() <= MAX_FLICKER)
+
+
+def _noise_gain(before: Floats) -> Floats:
+    sizes = np.abs(_unmixing(before)).sum(axis=-1, keepdims=True)
+    return np.asarray(transition_matrix(before) @ sizes)[..., 0]
+
+
+def _unmixing(before: Floats) -> Floats:
+    # The ridge makes a singular matrix come out as a huge gain, and changes nothing else.
+    ridge = 1e-9 * np.eye(before.shape[-1])
+    return np.asarray(np.linalg.inv(transition_matrix(before) + ridge))

@@ -37,7 +37,7 @@ def kinetic_tables(
     design: Design, followed: Followed, rng: np.random.Generator, *, has_dynamics: bool
 ) -> dict[str, pd.DataFrame]:
     """Without dynamics beyond the null, there are no rates, dwell times or pathways."""
-    switches, source = _best_switches(followed)
+    switches, source = _best_switches(design, followed)
     groups = design.groups
     rates = [_rates(switches[group.wells], rng, has_dynamics) for group in groups]
     moves = (_transitions(design, followed, *pair) for pair in zip(groups, rates, strict=True))
@@ -56,13 +56,14 @@ def kinetic_tables(
     }
 
 
-def _best_switches(followed: Followed) -> tuple[Floats, str]:
+def _best_switches(design: Design, followed: Followed) -> tuple[Floats, str]:
     """Each well's switches. One choice serves the whole run, so conditions stay comparable."""
-    snippets, *frames = followed.wells.switches.swapaxes(0, 1)
-    for lag, switches in zip(FRAME_LAGS, frames, strict=True):
-        if can_stand_in(switches.sum(axis=0), lag, snippets.sum(axis=0)):
-            return switches, "frames"
-    return snippets, "snippets"
+    wells = followed.wells.switches
+    conditions = np.stack([wells[group.wells].sum(axis=0) for group in design.conditions])
+    for place, lag in enumerate(FRAME_LAGS, 1):
+        if can_stand_in(conditions[:, place], lag, conditions[:, 0]):
+            return wells[:, place], "frames"
+    return wells[:, 0], "snippets"
 
 
 def _rates(wells: Floats, rng: np.random.Generator, has_dynamics: bool) -> _Rates:

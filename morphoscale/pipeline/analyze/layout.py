@@ -37,8 +37,8 @@ class Design:
 
     wells: list[Well]
     conditions: list[Group]
-    times_h: tuple[float, ...]
-    """Of the plate with the most frames."""
+    times_h: Floats
+    """Of the plate with the most frames; NaN with no interval."""
     interval_h: float
 
     @classmethod
@@ -52,7 +52,7 @@ class Design:
         plates = {plate: fields[0] for (plate, _), fields in wells.items()}
         times_h = max((field.layout.times_h for field in plates.values()), key=len)
         interval_h = (context.manifest.interval_min or np.nan) / 60
-        return cls(list(wells.values()), conditions, times_h, interval_h)
+        return cls(list(wells.values()), conditions, np.array(times_h, dtype=float), interval_h)
 
     @property
     def groups(self) -> list[Group]:
