@@ -1,6 +1,6 @@
 """Choosing the best set of events in which no cell takes part twice.
 
-With divisions and merges an event holds three cells, so this is set packing, which no linear
+A division holds three cells, so this is set packing, which no linear
 assignment solver covers. Its linear relaxation is solved by Sinkhorn scaling at a falling
 temperature, at a cost linear in the events, and then rounded.
 """

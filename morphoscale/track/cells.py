@@ -16,6 +16,8 @@ class Cells(NamedTuple):
     """(n, 2): y and x."""
     moments: Floats
     """(n, 3): the covariance of the cell's pixels, as yy, yx and xx."""
+    elongation: Floats
+    """(n, 2): a vector 0 long for a disc and 1 for a line, at twice the long axis's angle."""
     run_count: Ints
     first_run: Ints
     runs: Ints
@@ -32,19 +34,22 @@ def find_cells(labels: Labels) -> Cells:
     run_count = np.diff(first_run, append=len(found))
     runs = found[:, 1:].astype(np.int32)
     area, centre, moments = _measure(runs, first_run, run_count)
-    shape = (labels.shape[0], labels.shape[1])
-    return Cells(found[first_run, 0], area, centre, moments, run_count, first_run, runs, shape)
+    yy, yx, xx = moments.T
+    elongation = np.column_stack([yy - xx, 2 * yx]) / (yy + xx)[:, None]
+    label, shape = found[first_run, 0], (labels.shape[0], labels.shape[1])
+    return Cells(label, area, centre, moments, elongation, run_count, first_run, runs, shape)
 
 
 def gather(*parts: tuple[Cells, Ints]) -> Cells:
     """The chosen rows of several frames' cells, one part after another."""
-    pieces = [
-        (c.label[i], c.area[i], c.centre[i], c.moments[i], c.run_count[i], _runs_of(c, i))
-        for c, i in parts
-    ]
-    label, area, centre, moments, run_count, runs = map(np.concatenate, zip(*pieces, strict=True))
-    first_run = np.cumsum(run_count) - run_count
-    return Cells(label, area, centre, moments, run_count, first_run, runs, parts[0][0].shape)
+    per_cell = ("label", "area", "centre", "moments", "elongation", "run_count")
+    columns = {name: np.concatenate([getattr(c, name)[i] for c, i in parts]) for name in per_cell}
+    return Cells(
+        **columns,
+        first_run=np.cumsum(columns["run_count"]) - columns["run_count"],
+        runs=np.concatenate([_runs_of(*part) for part in parts]),
+        shape=parts[0][0].shape,
+    )
 
 
 def _runs_of(cells: Cells, rows: Ints) -> Ints:

@@ -1,8 +1,8 @@
 """What could have become of each cell between two frames, and how likely it is.
 
-An event is a link, a division or a merge. Its gain is its log odds against all its earlier cells
-vanishing and all its later ones arriving. Every spread is Student's t with two degrees of
-freedom, so that no one cue can veto an event that the others support.
+An event's gain is its log odds against all its earlier cells vanishing and all its later ones
+arriving. Spreads are Student's t with four degrees of freedom and allow for outliers, so that no
+one cue can veto an event that the others support.
 """
 
 from typing import NamedTuple
@@ -12,185 +12,183 @@ import numpy as np
 from morphoscale.arrays import Floats, Ints, kernel
 from morphoscale.track.cells import Cells, overlap
 
-KAPPA = 0.0
-WOV = 4
-WSH = 1
-DK = 0.1
-DSZ = 0.2
-DB = 0
-PM = 1
-OUT = 0.05
-WOD = 4
-VEL = 0.5
-
+OUTLIERS = 0.05
+"""The share of cells for which a cue says nothing, as when a mask is wrong."""
+COVER_WEIGHT = 3.0
+"""The log odds between a cell that its partners cover wholly and one that they miss."""
 SISTERS_AMONG = 6
 """Daughters are sought among this many of the cells nearest to their mother."""
+PIXEL_NOISE = 0.03
+"""Sizes and elongations differ by about this much from pixelation alone."""
 
 
 class Model(NamedTuple):
-    """The scales that the kernels read. See `TrackScales`."""
+    """The `TrackScales` that the kernels read."""
 
     growth: float
     size_change: float
     size_spread: float
     shape_change: float
     shape_spread: float
+    cover: float
     division_rate: float
-    loss_rate: float
+    arrival_rate: float
 
 
 class Forecast(NamedTuple):
     """Where the earlier cells are expected, one row each."""
 
     cells: Cells
-    move: Floats
-    """(n, 2): from where a cell was seen to where it is expected."""
+    centre: Floats
     velocity: Floats
-    """(n, 2): the further step that it takes if it keeps its course."""
+    """(n, 2): the further step that a cell takes if it keeps its course."""
     variance: Floats
     """Of its step along each axis."""
     survival: Floats
     """The log odds that it is seen again."""
-    partner: Ints
-    """The cell with which it lately shared one mask, or -1."""
 
 
 @kernel
-def link_gains(old: Forecast, new: Cells, near: Ints, arrival: Floats, model: Model) -> Floats:
-    """The gain of linking each earlier cell i to each of its candidates `near[i]`."""
-    gains = np.empty(near.shape)
+def shared_pixels(old: Forecast, new: Cells, near: Ints) -> Floats:
+    """What each earlier cell i, where it is expected, shares with each candidate `near[i]`."""
+    shared = np.empty(near.shape)
     for i in range(near.shape[0]):
-        area = old.cells.area[i]
-        for place in range(near.shape[1]):
-            j = near[i, place]
-            dy = new.centre[j, 0] - old.cells.centre[i, 0] - old.move[i, 0]
-            dx = new.centre[j, 1] - old.cells.centre[i, 1] - old.move[i, 1]
-            odds = _step_density(old, i, dy, dx, KAPPA)
-            odds *= _size_odds(np.log(new.area[j] / area), 0.0, model.size_change, model)
-            odds *= _shape_odds(old.cells.moments[i], new.moments[j], model) ** WSH
-            shared = overlap(old.cells, i, new, j, old.move[i, 0], old.move[i, 1])
-            cover = shared / (area + new.area[j] - shared)
-            gains[i, place] = np.log(odds) + WOV * cover + old.survival[i] - arrival[j]
+        dy, dx = (
+            old.centre[i, 0] - old.cells.centre[i, 0],
+            old.centre[i, 1] - old.cells.centre[i, 1],
+        )
+        for p in range(near.shape[1]):
+            shared[i, p] = overlap(old.cells, i, new, near[i, p], dy, dx)
+    return shared
+
+
+@kernel
+def likeness(old: Cells, new: Cells, near: Ints, model: Model) -> Floats:
+    """The odds from size and shape alone that each candidate `near[i]` is the earlier cell i."""
+    odds = np.empty(near.shape)
+    for i in range(near.shape[0]):
+        for p in range(near.shape[1]):
+            j = near[i, p]
+            size = np.log(new.area[j] / old.area[i])
+            shape = (new.elongation[j, 0] - old.elongation[i, 0]) ** 2
+            shape += (new.elongation[j, 1] - old.elongation[i, 1]) ** 2
+            odds[i, p] = _size_odds(size, model.growth, model.size_change, model.size_spread)
+            odds[i, p] *= _cue(_t2(shape, model.shape_change**2), _t2(shape, model.shape_spread**2))
+    return odds
+
+
+@kernel
+def link_gains(
+    old: Forecast, new: Cells, near: Ints, shared: Floats, arrival: Floats, model: Model
+) -> Floats:
+    """The gain of each earlier cell i going on as its candidate `near[i, p]`."""
+    gains = likeness(old.cells, new, near, model)
+    for i in range(near.shape[0]):
+        for p in range(near.shape[1]):
+            j = near[i, p]
+            dy, dx = new.centre[j, 0] - old.centre[i, 0], new.centre[j, 1] - old.centre[i, 1]
+            odds = gains[i, p] * _step_density(old, i, dy, dx, 0.0)
+            of_old, of_new = shared[i, p] / old.cells.area[i], shared[i, p] / new.area[j]
+            odds *= np.exp(COVER_WEIGHT * (of_old + of_new - 2 * model.cover))
+            # A merged or split mask is off in every cue at once, but holds the other or fits in it.
+            lurch = _stretched_t2(dy, dx, old.variance[i], old.cells, i, 1.0)
+            odds += 2 * model.arrival_rate * max(of_old, of_new) ** 2 * lurch
+            gains[i, p] = np.log(odds) + old.survival[i] - arrival[j]
     return gains
 
 
 @kernel
-def division_gains(old: Forecast, new: Cells, near: Ints, arrival: Floats, model: Model) -> Floats:
-    """The gain of each cell i dividing into its candidates `near[i, p]` and `near[i, q]`, q < p."""
+def division_gains(
+    old: Forecast, new: Cells, near: Ints, shared: Floats, arrival: Floats, model: Model
+) -> Floats:
+    """The gain of each cell i dividing into its candidates `near[i, p]` and `near[i, q]`, q < p.
+
+    Daughters straddle their mother's place, lie along her long axis and have half her size.
+    """
     among = min(near.shape[1], SISTERS_AMONG)
     gains = np.full((len(near), among, among), -np.inf)
-    shared = np.empty(among)
-    # Sizes that hardly differ between cells, such as markers of one radius, do not halve.
-    halving = min(np.log(2), 6 * (model.size_spread - 0.03))
-    scale = np.hypot(model.size_change, DSZ * halving)
+    # Halving would spread the sizes. Where they do not spread, as with drawn discs, there is none.
+    halving = min(np.log(2), 6 * max(model.size_spread - PIXEL_NOISE, 0.0))
+    scale, spread = np.hypot(model.size_change, halving / 5), model.size_spread
     for i in range(len(near)):
-        area, moments = old.cells.area[i], old.cells.moments[i]
+        area = old.cells.area[i]
         for p in range(among):
-            j = near[i, p]
-            shared[p] = overlap(old.cells, i, new, j, old.move[i, 0], old.move[i, 1])
             for q in range(p):
-                k = near[i, q]
-                total = new.area[j] + new.area[k]
-                apart_y, apart_x = (
-                    new.centre[j, 0] - new.centre[k, 0],
-                    new.centre[j, 1] - new.centre[k, 1],
-                )
-                dy = (
-                    new.centre[k, 0]
-                    + apart_y * new.area[j] / total
-                    - old.cells.centre[i, 0]
-                    - old.move[i, 0]
-                )
-                dx = (
-                    new.centre[k, 1]
-                    + apart_x * new.area[j] / total
-                    - old.cells.centre[i, 1]
-                    - old.move[i, 1]
-                )
-                odds = 2 * model.division_rate * _step_density(old, i, dy, dx, DK)
-                odds *= _density(apart_y, apart_x, 2 * old.variance[i], moments, 3.0)
-                odds *= _size_odds(np.log(total / 2 / area), -halving, scale, model)
+                j, k = near[i, p], near[i, q]
+                a, b = new.area[j], new.area[k]
+                dy, dx = new.centre[j, 0] - new.centre[k, 0], new.centre[j, 1] - new.centre[k, 1]
+                y, x = new.centre[k, 0] + dy * a / (a + b), new.centre[k, 1] + dx * a / (a + b)
+                odds = 2 * model.division_rate
+                odds *= _step_density(old, i, y - old.centre[i, 0], x - old.centre[i, 1], 0.1)
+                odds *= _stretched_t2(dy, dx, 2 * old.variance[i], old.cells, i, 3.0)
                 odds *= _size_odds(
-                    np.log(new.area[j] / new.area[k]), -model.growth, 1.4 * scale, model
+                    np.log((a + b) / 2 / area), model.growth - halving, scale, spread
                 )
-                both = shared[p] + shared[q]
-                cover = both / (area + total - both)
-                gains[i, p, q] = (
-                    np.log(odds) + WOD * cover + DB + old.survival[i] - arrival[j] - arrival[k]
-                )
+                odds *= _size_odds(np.log(a / b), 0.0, np.sqrt(2) * scale, spread)
+                cover = shared[i, p] / a + shared[i, q] / b + (shared[i, p] + shared[i, q]) / area
+                gains[i, p, q] = np.log(odds) + COVER_WEIGHT * (cover - 3 * model.cover)
+                gains[i, p, q] += old.survival[i] - arrival[j] - arrival[k]
     return gains
 
 
 @kernel
-def merge_gains(old: Forecast, new: Cells, near: Ints, arrival: Floats, model: Model) -> Floats:
-    """The gain of one mask j covering the earlier cells `near[j, p]` and `near[j, q]`, q < p."""
-    gains = np.full((len(near), near.shape[1], near.shape[1]), -np.inf)
-    shared = np.empty(near.shape[1])
-    cells = old.cells
-    for j in range(len(near)):
-        for p in range(near.shape[1]):
-            i = near[j, p]
-            shared[p] = overlap(cells, i, new, j, old.move[i, 0], old.move[i, 1])
-            for q in range(p):
-                k = near[j, q]
-                if min(shared[p] / cells.area[i], shared[q] / cells.area[k]) < 0.3:
-                    continue
-                total = cells.area[i] + cells.area[k]
-                w = cells.area[i] / total
-                dy = (
-                    new.centre[j, 0]
-                    - w * (cells.centre[i, 0] + old.move[i, 0])
-                    - (1 - w) * (cells.centre[k, 0] + old.move[k, 0])
-                )
-                dx = (
-                    new.centre[j, 1]
-                    - w * (cells.centre[i, 1] + old.move[i, 1])
-                    - (1 - w) * (cells.centre[k, 1] + old.move[k, 1])
-                )
-                odds = 0.5 if old.partner[i] == k else PM * model.loss_rate
-                odds *= _step_density(old, i if w > 0.5 else k, dy, dx, KAPPA)
-                odds *= _size_odds(np.log(new.area[j] / total), 0.0, model.size_change, model)
-                both = min(shared[p] + shared[q], new.area[j])
-                cover = both / (total + new.area[j] - both)
-                gains[j, p, q] = (
-                    np.log(odds) + WOV * cover + old.survival[i] + old.survival[k] - arrival[j]
-                )
-    return gains
+def merge_odds(old: Forecast, new: Cells, triples: Ints, model: Model) -> Floats:
+    """For rows (i, k, j): how much better cells i and k together explain mask j than i alone."""
+    odds = np.empty(len(triples))
+    for row in range(len(triples)):
+        i, k, j = triples[row, 0], triples[row, 1], triples[row, 2]
+        a, b = old.cells.area[i], old.cells.area[k]
+        dy, dx = new.centre[j, 0] - old.centre[i, 0], new.centre[j, 1] - old.centre[i, 1]
+        pull_y = (old.centre[k, 0] - old.centre[i, 0]) * b / (a + b)
+        pull_x = (old.centre[k, 1] - old.centre[i, 1]) * b / (a + b)
+        together = _step_density(old, i, dy - pull_y, dx - pull_x, 0.0)
+        together *= _t1(np.log(new.area[j] / (a + b)) - model.growth, model.size_change)
+        alone = _step_density(old, i, dy, dx, 0.0)
+        alone *= _t1(np.log(new.area[j] / a) - model.growth, model.size_change)
+        odds[row] = together / alone
+    return odds
 
 
 @kernel
 def _step_density(old: Forecast, i: int, dy: float, dx: float, slack: float) -> float:
-    """Of cell i ending (dy, dx) from its forecast: it wanders, keeps its course, or lurches."""
-    variance, moments = old.variance[i], old.cells.moments[i]
-    wander = _density(dy, dx, variance, moments, slack)
-    course = _density(dy - old.velocity[i, 0], dx - old.velocity[i, 1], variance, moments, slack)
-    lurch = _density(dy, dx, variance, moments, 1.0)
-    return (1 - OUT) * ((1 - VEL) * wander + VEL * course) + OUT * lurch
+    """Of cell i ending (dy, dx) from its forecast.
+
+    It wanders, keeps its course or, rarely, lurches by as much as its own extent.
+    """
+    variance, vy, vx = old.variance[i], old.velocity[i, 0], old.velocity[i, 1]
+    wander = _stretched_t2(dy, dx, variance, old.cells, i, slack)
+    course = _stretched_t2(dy - vy, dx - vx, variance, old.cells, i, slack)
+    lurch = _stretched_t2(dy, dx, variance, old.cells, i, 1.0)
+    return (1 - OUTLIERS) * (wander + course) / 2 + OUTLIERS * lurch
 
 
 @kernel
-def _density(dy: float, dx: float, variance: float, moments: Floats, weight: float) -> float:
-    """Student's t in the plane, with a scale matrix of variance + weight * moments."""
-    yy, yx, xx = variance + weight * moments[0], weight * moments[1], variance + weight * moments[2]
-    determinant = yy * xx - yx * yx
-    squared = (xx * dy * dy - 2 * yx * dy * dx + yy * dx * dx) / determinant
-    return 1 / (2 * np.pi * np.sqrt(determinant) * (1 + squared / 4) ** 3)
+def _stretched_t2(
+    dy: float, dx: float, variance: float, cells: Cells, i: int, stretch: float
+) -> float:
+    """With a scale matrix of `variance` plus `stretch` times the moments of cell i."""
+    yy, xx = variance + stretch * cells.moments[i, 0], variance + stretch * cells.moments[i, 2]
+    yx = stretch * cells.moments[i, 1]
+    root = np.sqrt(yy * xx - yx * yx)
+    return _t2((xx * dy * dy - 2 * yx * dy * dx + yy * dx * dx) / root, root)
 
 
 @kernel
-def _size_odds(change: float, expected: float, scale: float, model: Model) -> float:
-    """How much likelier this change in size is for the same cell than for a stranger."""
-    same = (1 + ((change - expected - model.growth) / scale) ** 2 / 4) ** -2.5 / scale
-    stranger = (1 + (change / model.size_spread) ** 2 / 4) ** -2.5 / model.size_spread
-    return OUT + (1 - OUT) * same / stranger
+def _size_odds(change: float, expected: float, scale: float, spread: float) -> float:
+    return _cue(_t1(change - expected, scale), _t1(change, spread))
 
 
 @kernel
-def _shape_odds(a: Floats, b: Floats, model: Model) -> float:
-    """The same for the change in elongation between two cells' moments."""
-    along = (b[0] - b[2]) / (b[0] + b[2]) - (a[0] - a[2]) / (a[0] + a[2])
-    across = 2 * b[1] / (b[0] + b[2]) - 2 * a[1] / (a[0] + a[2])
-    squared = along * along + across * across
-    same = (1 + squared / model.shape_change**2 / 4) ** -3 / model.shape_change**2
-    stranger = (1 + squared / model.shape_spread**2 / 4) ** -3 / model.shape_spread**2
-    return OUT + (1 - OUT) * same / stranger
+def _cue(if_related: float, if_strangers: float) -> float:
+    return OUTLIERS + (1 - OUTLIERS) * if_related / if_strangers
+
+
+@kernel
+def _t1(value: float, scale: float) -> float:
+    base = 1 + (value / scale) ** 2 / 4
+    return float(3 / (8 * scale * base * base * np.sqrt(base)))
+
+
+@kernel
+def _t2(squared_length: float, variance: float) -> float:
+    return 1 / (2 * np.pi * variance * (1 + squared_length / variance / 4) ** 3)

@@ -1,156 +1,141 @@
-"""Explaining one frame by the cells seen before it: forecast, assign, and learn the local flow."""
+"""Explaining one frame by the cells seen before it: forecast, assign, learn the flow, repeat."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.spatial import KDTree
 
-from morphoscale.arrays import Bools, Floats, Ints
+from morphoscale.arrays import Floats, Ints
+from morphoscale.track import events
 from morphoscale.track.assignment import best_events
 from morphoscale.track.cells import Cells
-from morphoscale.track.events import Forecast, Model, division_gains, link_gains, merge_gains
+from morphoscale.track.events import Forecast, Model
+from morphoscale.track.flow import NEIGHBOURS, fit_flow, guess_flow
 from morphoscale.track.settings import TrackScales
 
 CANDIDATES = 10
-MERGERS_AMONG = 4
-NEIGHBOURS = 8
-ROUNDS = 3
-RETURN_RATE = 0.2
-LOC = 0.3
-OWN = 0.3
-SHR = 1
+REFITS = 2
+"""How often the flow is fitted to the links, and the links are made again."""
 
 
 @dataclass(frozen=True)
 class Ends:
-    """The cells that a later one may descend from, one row each."""
+    """The open ends of tracks: the cells that a later one may descend from, one row each."""
 
     cells: Cells
-    move: Floats
-    """(n, 2): how far drift and flow have carried a cell since it was seen."""
+    centre: Floats
+    """(n, 2): where drift and flow have carried a cell since it was seen."""
     velocity: Floats
     """(n, 2): its last step, apart from drift and flow."""
     variance: Floats
     """Of its recent steps along each axis."""
     age: Ints
     """Frames since it was seen."""
-    lost: Bools
-    """It has been looked for and not found."""
-    partner: Ints
-    """The cell with which it lately shared one mask, or -1."""
+    credit: Floats
+    """The chance that it is still there to be found: 1 for a cell that was just seen."""
+    row: Ints
+    """Its last mask, counted through the movie. Of ends with one mask, only one can go on."""
 
 
 @dataclass(frozen=True)
 class Matching:
-    """Rows of the earlier and the later cells, by event."""
+    """What became of the ends, as rows of the ends and of the frame's cells."""
 
     links: Ints
-    """(n, 2): earlier, later."""
+    """(n, 2): end, cell."""
     divisions: Ints
-    """(n, 3): mother, daughter, daughter."""
-    merges: Ints
-    """(n, 3): earlier, earlier, later."""
-    move: Floats
-    """(earlier cells, 2): `Ends.move` with this frame's flow."""
+    """(n, 3): end, daughter, daughter."""
+    forecast: Forecast
+    near: Ints
+    """(ends, k): the cells that were considered for each end."""
+    shared: Floats
+    """(ends, k): the pixels that it shares with each of them."""
 
 
-def fresh_ends(cells: Cells, shift: Floats, scales: TrackScales) -> Ends:
-    """Cells of the frame just before, with no history."""
+def fresh_ends(cells: Cells, scales: TrackScales) -> Ends:
+    """A frame's cells, with no history, as the next frame will find them."""
     n = len(cells.label)
     return Ends(
         cells,
-        move=np.tile(shift, (n, 1)),
+        cells.centre,
         velocity=np.zeros((n, 2)),
         variance=np.full(n, scales.step_px**2),
         age=np.ones(n, np.int64),
-        lost=np.zeros(n, bool),
-        partner=np.full(n, -1),
+        credit=np.ones(n),
+        row=np.arange(n),
     )
+
+
+def as_model(scales: TrackScales) -> Model:
+    """The scales in the form that kernels take."""
+    return Model(*(float(getattr(scales, name)) for name in Model._fields))
 
 
 def match_cells(ends: Ends, cells: Cells, shift: Floats, scales: TrackScales) -> Matching:
-    """The likeliest events between `ends` and a frame's cells. Neither may be empty."""
-    model = Model(*(getattr(scales, name) for name in Model._fields))
-    tree = KDTree(cells.centre)
-    exposure = np.maximum(
-        _exposure(cells.centre, cells, scales), _exposure(cells.centre - shift, cells, scales)
-    )
-    arrival = np.log(np.maximum(scales.arrival_rate, exposure) / scales.spacing_px**2)
-    flow, local = np.zeros_like(ends.move), scales.step_px**2
-    for left in reversed(range(ROUNDS)):
-        move = ends.move + flow
-        expected = ends.cells.centre + move
-        loss = np.maximum(scales.loss_rate, _exposure(expected, ends.cells, scales))
-        survival = np.where(ends.lost, np.log(RETURN_RATE), -np.log(loss))
-        variance = (
-            (1 - LOC - OWN) * scales.step_px**2 + OWN * ends.variance + LOC * local
-        ) * ends.age
-        forecast = Forecast(ends.cells, move, ends.velocity, variance, survival, ends.partner)
-        matching = _assign(forecast, cells, tree, arrival, model)
-        if left:
-            flow, local = _local_flow(ends, cells, matching, scales)
+    """The likeliest events between the ends and a frame whose content has moved by `shift`.
+
+    Neither the ends nor the frame may be empty.
+    """
+    model, tree, start = as_model(scales), KDTree(cells.centre), ends.centre + shift
+    neighbours = _nearest(KDTree(start), start, NEIGHBOURS + 1)
+    arrival = np.maximum(scales.arrival_rate, exposure(cells, cells.centre, -shift, scales))
+    arrival = np.log(arrival / scales.spacing_px**2)
+    loss = np.maximum(scales.loss_rate, exposure(ends.cells, ends.centre, shift, scales))
+    survival = np.log(ends.credit / (1 - ends.credit * (1 - loss)))
+    mask = np.unique(ends.row, return_inverse=True)[1]
+
+    def assign(flow: Floats, scatter: Floats | float) -> Matching:
+        # A treatment may change the pace, so a cell's past and its neighbours have a say in it.
+        variance = (scales.step_px**2 + ends.variance + scatter) / 3 * ends.age
+        forecast = Forecast(ends.cells, start + flow, ends.velocity, variance, survival)
+        near = _nearest(tree, forecast.centre, CANDIDATES)
+        return _assign(forecast, mask, cells, near, arrival, model)
+
+    variance = scales.step_px**2
+    near = _nearest(tree, start, CANDIDATES)
+    odds = events.likeness(ends.cells, cells, near, model)
+    odds *= scales.spacing_px**2 / (4 * np.pi * variance)
+    flow = guess_flow(cells.centre[near] - start[:, None], odds, neighbours, 2 * variance)
+    matching = assign(flow, variance)
+    for _ in range(REFITS):
+        matching = assign(*fit_flow(_destinations(matching, cells) - start, neighbours, variance))
     return matching
 
 
-def _exposure(points: Floats, cells: Cells, scales: TrackScales) -> Floats:
-    """The chance that a cell at each point crosses the image's edge in one frame."""
-    inside = np.minimum(points, np.array(cells.shape) - points).min(axis=1).clip(min=0)
-    exposure: Floats = np.exp(-inside / (scales.step_px + np.sqrt(cells.area) / 3))
-    return exposure
+def exposure(cells: Cells, centre: Floats, shift: Floats, scales: TrackScales) -> Floats:
+    """The chance that each cell is out of the image, at `centre` or `shift` further on."""
+    both = np.hstack([centre, centre + shift])
+    inside = np.minimum(both, np.tile(cells.shape, 2) - both).min(axis=1).clip(min=0)
+    chance: Floats = np.exp(-inside / (scales.step_px + np.sqrt(cells.area) / 6))
+    return chance
 
 
 def _nearest(tree: KDTree, points: Floats, count: int) -> Ints:
-    near: Ints = tree.query(points, range(1, min(count, tree.n) + 1))[1]
+    near: Ints = tree.query(points, min(count, tree.n))[1].reshape(len(points), -1)
     return near
 
 
-def _assign(old: Forecast, new: Cells, tree: KDTree, arrival: Floats, model: Model) -> Matching:
-    expected = old.cells.centre + old.move
-    first = len(expected)
-    ahead = _nearest(tree, expected, CANDIDATES)
-    behind = _nearest(KDTree(expected), new.centre, MERGERS_AMONG)
-    link = link_gains(old, new, ahead, arrival, model)
-    division = division_gains(old, new, ahead, arrival, model)
-    merge = merge_gains(old, new, behind, arrival, model)
-
+def _assign(
+    old: Forecast, mask: Ints, new: Cells, near: Ints, arrival: Floats, model: Model
+) -> Matching:
+    shared = events.shared_pixels(old, new, near)
+    link = events.link_gains(old, new, near, shared, arrival, model)
+    division = events.division_gains(old, new, near, shared, arrival, model)
     i, p = np.nonzero(link > 0)
-    links = np.column_stack([i, first + ahead[i, p], np.full(len(i), -1)])
-    among = link[:, : division.shape[1]].clip(min=0)
-    m, a, b = np.nonzero(division > np.maximum(among[:, :, None], among[:, None, :]))
-    divisions = np.column_stack([m, first + ahead[m, a], first + ahead[m, b]])
-    j, c, d = np.nonzero(merge > 0)
-    merges = np.column_stack([behind[j, c], behind[j, d], first + j])
-    members = np.concatenate([links, divisions, merges])
-    gain = np.concatenate([link[i, p], division[m, a, b], merge[j, c, d]])
-    chosen = members[best_events(members, gain)]
-    is_link, is_merge = chosen[:, 2] < 0, chosen[:, 1] < first
-    return Matching(
-        links=chosen[is_link, :2] - [0, first],
-        divisions=chosen[~is_link & ~is_merge] - [0, first, first],
-        merges=chosen[is_merge] - [0, 0, first],
-        move=old.move,
-    )
+    # A division that gains less than one of its own links can never be best.
+    rival = link[:, : division.shape[1]].clip(min=0)
+    m, q, r = np.nonzero(division > np.maximum(rival[:, :, None], rival[:, None, :]))
+    links = np.column_stack([i, near[i, p], np.full(len(i), -1)])
+    rows = np.concatenate([links, np.column_stack([m, near[m, q], near[m, r]])])
+    members = np.column_stack([len(new.label) + mask[rows[:, 0]], rows[:, 1:]])
+    chosen = rows[best_events(members, np.concatenate([link[i, p], division[m, q, r]]))]
+    is_link = chosen[:, 2] < 0
+    return Matching(chosen[is_link, :2], chosen[~is_link], old, near, shared)
 
 
-def _local_flow(ends, cells, matching, scales):
-    i, j = matching.links.T
-    m, a, b = matching.divisions.T
-    w = (cells.area[a] / (cells.area[a] + cells.area[b]))[:, None]
-    source = np.concatenate([i, m])
-    target = np.concatenate([cells.centre[j], w * cells.centre[a] + (1 - w) * cells.centre[b]])
-    expected = ends.cells.centre + ends.move
-    if len(source) <= 3:
-        return np.zeros_like(ends.move), scales.step_px**2
-    steps = target - expected[source]
-    near = _nearest(KDTree(expected[source]), expected, NEIGHBOURS + 1)
-    near = np.where(source[near[:, :1]] == np.arange(len(near))[:, None], near[:, 1:], near[:, :-1])
-    around = steps[near]
-    flow = np.median(around, axis=1)
-    for _ in range(2):
-        sq = ((around - flow[:, None]) ** 2).sum(axis=2)
-        local = np.median(sq, axis=1) / 1.66
-        wt = 1 / (4 * (local[:, None] + 0.25) + sq) / (np.arange(near.shape[1]) + 3)
-        flow = (wt[:, :, None] * around).sum(axis=1) / wt.sum(axis=1)[:, None]
-    power = (flow**2).sum(axis=1)
-    shrink = power / (power + SHR * 2 * (local + 0.01) / near.shape[1] * 1.5)
-    return flow * shrink[:, None], local
+def _destinations(matching: Matching, cells: Cells) -> Floats:
+    """Where each end went: to its cell, to the middle of its daughters, or NaN."""
+    went = np.full_like(matching.forecast.centre, np.nan)
+    went[matching.links[:, 0]] = cells.centre[matching.links[:, 1]]
+    went[matching.divisions[:, 0]] = cells.centre[matching.divisions[:, 1:]].mean(axis=1)
+    return went

@@ -5,24 +5,25 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.spatial import KDTree
 
-from morphoscale.arrays import Floats, Image, Labels
+from morphoscale.arrays import Floats, Image, Ints, Labels
 from morphoscale.track.cells import Cells
 from morphoscale.track.drift import View, measure_shift, view_frame
-from morphoscale.track.matching import fresh_ends, match_cells
+from morphoscale.track.events import PIXEL_NOISE
+from morphoscale.track.flow import MEDIAN_SQUARED
+from morphoscale.track.matching import exposure, fresh_ends, match_cells
 from morphoscale.track.settings import TrackScales
 
 __all__ = ["TrackScales", "calibrate_tracker"]
 
 Frame = tuple[Image, Labels]
 
-ROUNDS = 5
+ROUNDS = 4
 MIN_LINKS = 5
+MIN_STEP_PX = 0.5
 PRIOR_CELLS = 100
 """The default rates weigh as much as this many cells, so that none is measured as zero."""
-MEDIAN_1D, MEDIAN_2D = 0.741, 1.287
-"""The median length of Student's t with four degrees of freedom, on a line and in the plane."""
-PIXEL_NOISE = 0.03
-"""Sizes and elongations differ by about this much from pixelation alone."""
+MEDIAN_ABSOLUTE = 0.741
+"""Of Student's t with four degrees of freedom."""
 
 
 def calibrate_tracker(pairs: Sequence[tuple[Frame, Frame]], diameter_px: float) -> TrackScales:
@@ -30,15 +31,16 @@ def calibrate_tracker(pairs: Sequence[tuple[Frame, Frame]], diameter_px: float) 
 
     With too few cells to link, the scales follow from the cells' diameter alone.
     """
-    prior = TrackScales(step_px=diameter_px / 3, spacing_px=3 * diameter_px)
     views = [
         (view_frame(*before, "correlation"), view_frame(*after, "correlation"))
         for before, after in pairs
         if before[1].any() and after[1].any()
     ]
-    scales = prior.model_copy(update=_population([after.cells for _, after in views]))
-    for _ in range(ROUNDS if views else 0):
-        scales = scales.model_copy(update=_changes(views, scales, prior))
+    scales = TrackScales(step_px=diameter_px / 4, spacing_px=3 * diameter_px)
+    if views:
+        scales = scales.model_copy(update=_population([after.cells for _, after in views]))
+        for _ in range(ROUNDS):
+            scales = scales.model_copy(update=_changes(views, scales))
     return scales
 
 
@@ -47,83 +49,74 @@ def _population(frames: list[Cells]) -> dict[str, float]:
     gaps, sizes, shapes = [], [], []
     for cells in frames:
         if len(cells.label) > 3:
+            # The circle out to a cell's third neighbour holds about pi cells.
             distance, near = KDTree(cells.centre).query(cells.centre, [2, 3, 4])
             gaps.append(distance[:, -1])
             sizes.append(np.log(cells.area[near] / cells.area[:, None]).ravel())
-            shapes.append((_elongation(cells)[near] - _elongation(cells)[:, None]).reshape(-1, 2))
+            shapes.append((cells.elongation[near] - cells.elongation[:, None]).reshape(-1, 2))
     if not gaps:
         return {}
     return {
-        # A circle out to the third neighbour holds about pi cells.
         "spacing_px": max(float(np.median(np.concatenate(gaps))), 1.0),
         "size_spread": _scale(np.concatenate(sizes), PIXEL_NOISE),
         "shape_spread": _scale(np.concatenate(shapes), PIXEL_NOISE),
     }
 
 
-def _changes(
-    views: list[tuple[View, View]], scales: TrackScales, prior: TrackScales
-) -> dict[str, float]:
+def _changes(views: list[tuple[View, View]], scales: TrackScales) -> dict[str, float]:
     """What the links that these scales give say about the scales."""
-    steps, sizes, shapes = [], [], []
-    cells = divided = lost = arrived = 0
-    for before, after in views:
-        old, new = before.cells, after.cells
-        shift = measure_shift(before, after, scales)
-        assert shift is not None, "both frames have cells"
-        matching = match_cells(fresh_ends(old, shift.cells, scales), new, shift.cells, scales)
-        i, j = matching.links.T
-        steps.append(new.centre[j] - old.centre[i] - matching.move[i])
-        sizes.append(np.log(new.area[j] / old.area[i]))
-        shapes.append(_elongation(new)[j] - _elongation(old)[i])
-        cells += len(old.label)
-        divided += len(matching.divisions)
-        lost += len(matching.merges) + _unexplained(
-            old, shift.cells, scales, i, matching.divisions[:, 0], matching.merges[:, :2].ravel()
-        )
-        arrived += _unexplained(
-            new, -shift.cells, scales, j, matching.divisions[:, 1:].ravel(), matching.merges[:, 2]
-        )
-    size = np.concatenate(sizes)
-    if len(size) < MIN_LINKS:
+    pairs = [_observe(*pair, scales) for pair in views]
+    seen = {name: np.concatenate([pair[name] for pair in pairs]) for name in pairs[0]}
+    if len(seen["step"]) < MIN_LINKS:
         return {}
-    growth = float(np.median(size))
-
-    def rate(count: int, default: float) -> float:
-        return min((count + PRIOR_CELLS * default) / (cells + PRIOR_CELLS), 0.5)
-
+    growth = float(np.median(seen["size"]))
     return {
-        "step_px": _scale(np.concatenate(steps), 0.5),
+        "step_px": _scale(seen["step"], MIN_STEP_PX),
         "growth": growth,
-        "size_change": min(_scale(size - growth, PIXEL_NOISE), scales.size_spread),
-        "shape_change": min(_scale(np.concatenate(shapes), PIXEL_NOISE), scales.shape_spread),
-        "division_rate": rate(divided, prior.division_rate),
-        "loss_rate": rate(lost, prior.loss_rate),
-        "arrival_rate": rate(arrived, prior.arrival_rate),
+        "size_change": min(_scale(seen["size"] - growth, PIXEL_NOISE), scales.size_spread),
+        "shape_change": min(_scale(seen["shape"], PIXEL_NOISE), scales.shape_spread),
+        "cover": float(np.median(seen["cover"])),
+        "division_rate": _rate("division_rate", seen),
+        "loss_rate": _rate("loss_rate", seen),
+        # Cells arrive from nowhere through mistakes, which lose as many. More are missed divisions.
+        "arrival_rate": min(_rate("arrival_rate", seen), _rate("loss_rate", seen)),
     }
 
 
-def _unexplained(cells, shift, scales, *explained):
-    from morphoscale.track.matching import _exposure
+def _observe(before: View, after: View, scales: TrackScales) -> dict[str, Floats]:
+    """The changes along each link of one pair of frames, and which cells took part in what."""
+    old, new = before.cells, after.cells
+    shift = measure_shift(before, after, scales)
+    assert shift is not None, "both frames have cells"
+    matching = match_cells(fresh_ends(old, scales), new, shift.cells, scales)
+    (i, j), divisions = matching.links.T, matching.divisions
+    shared = matching.shared[i][matching.near[i] == j[:, None]]
+    return {
+        "step": new.centre[j] - matching.forecast.centre[i],
+        "size": np.log(new.area[j] / old.area[i]),
+        "shape": new.elongation[j] - old.elongation[i],
+        "cover": (shared / old.area[i] + shared / new.area[j]) / 2,
+        "division_rate": np.isin(np.arange(len(old.label)), divisions[:, 0]).astype(float),
+        "loss_rate": _unexplained(old, np.append(i, divisions[:, 0]), shift.cells, scales),
+        "arrival_rate": _unexplained(new, np.append(j, divisions[:, 1:]), -shift.cells, scales),
+    }
 
-    alone = (
-        np.maximum(
-            _exposure(cells.centre + shift, cells, scales), _exposure(cells.centre, cells, scales)
-        )
-        < 0.05
+
+def _unexplained(cells: Cells, explained: Ints, shift: Floats, scales: TrackScales) -> Floats:
+    """For each cell that is well inside both frames: 1 if it has no partner, else 0."""
+    inside = np.flatnonzero(exposure(cells, cells.centre, shift, scales) < 0.01)
+    return np.isin(inside, explained, invert=True).astype(float)
+
+
+def _rate(name: str, seen: dict[str, Floats]) -> float:
+    prior: float = TrackScales.model_fields[name].default
+    return min(
+        (float(seen[name].sum()) + PRIOR_CELLS * prior) / (len(seen[name]) + PRIOR_CELLS), 0.5
     )
-    alone[np.concatenate(explained)] = False
-    return int(alone.sum())
-
-
-def _elongation(cells: Cells) -> Floats:
-    yy, yx, xx = cells.moments.T
-    elongation: Floats = np.column_stack([yy - xx, 2 * yx]) / (yy + xx)[:, None]
-    return elongation
 
 
 def _scale(changes: Floats, floor: float) -> float:
     """The scale of Student's t that gives these numbers or vectors their median length."""
     if changes.ndim == 1:
-        return max(float(np.median(np.abs(changes))) / MEDIAN_1D, floor)
-    return max(float(np.median(np.linalg.norm(changes, axis=1))) / MEDIAN_2D, floor)
+        return max(float(np.median(np.abs(changes))) / MEDIAN_ABSOLUTE, floor)
+    return max(float(np.sqrt(np.median(np.sum(changes**2, axis=1)) / MEDIAN_SQUARED)), floor)

@@ -49,6 +49,8 @@ class TrackScales(Section):
     """The scale of a cell's change in elongation."""
     shape_spread: float = Field(0.3, gt=0)
     """The scale of differences in elongation between cells."""
+    cover: float = Field(0.5, ge=0, le=1)
+    """The median share of a cell that it covers again in the next frame."""
     division_rate: float = Field(0.02, gt=0, lt=1)
     """The share of cells that divide."""
     loss_rate: float = Field(0.02, gt=0, lt=1)
