@@ -225,7 +225,8 @@ def _open_stacks(named: Sequence[Shot], header: _Describe) -> list[Shot]:
             covered.update(shot.file.path for shot in shots)
             opened += [(outer, shot) for shot in shots]
     plates = name_plates(
-        ((shot.plate, _without_suffix(outer.file)), f"{shot.well} {shot.field}")
+        # Files with different wells may be one plate, but each OME-Zarr plate is its own.
+        ((shot.plate, _without_suffix(outer.file)), "" if outer.file.is_zarr else shot.well)
         for outer, shot in opened
         if shot.well
     )

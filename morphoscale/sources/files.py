@@ -3,8 +3,9 @@
 import os
 import posixpath
 from collections.abc import Iterator
+from io import BufferedReader
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 import fsspec
 
@@ -63,10 +64,12 @@ def absolute(path: str | os.PathLike[str]) -> str:
     return text.rstrip("/") if is_remote(text) else Path(text).expanduser().resolve().as_posix()
 
 
-def open_file(path: str) -> BinaryIO:
+def open_file(path: str) -> BufferedReader:
     """Open for reading. Unlike `fsspec.open`, this takes `[` and `*` in a name literally."""
     if is_remote(path):
-        return cast(BinaryIO, _filesystem(path).open(path, "rb", block_size=_REMOTE_BLOCK_BYTES))
+        return cast(
+            BufferedReader, _filesystem(path).open(path, "rb", block_size=_REMOTE_BLOCK_BYTES)
+        )
     return Path(path).open("rb")
 
 

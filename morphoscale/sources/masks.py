@@ -1,5 +1,6 @@
 """Pairing the user's masks with the images."""
 
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
@@ -20,6 +21,7 @@ from morphoscale.sources.wording import counted, some
 
 # One cell may fall into a few pieces. More pieces of one value are cells never told apart.
 _MAX_PIECES = 4
+_CLOCK = re.compile(r"\d\dh\d\dm$")
 
 
 def scan_masks(
@@ -88,17 +90,23 @@ def _match_frames(
     by_moment = {mask.moment: mask for mask in masks.values() if mask.moment}
     unnamed = [image for image in images.values() if image.moment not in by_moment]
     named_alike = len(unnamed) < len(images)
+    # Numbers may start anywhere, but a mask stamped with another time is another image's.
+    stamped = all(_CLOCK.search(next(iter(each.values())).moment) for each in (images, masks))
     last_frames = {max(images), len(inventory.times_h[movie.key.plate]) - 1}
     if not unnamed:
         paired = {frame: by_moment[image.moment] for frame, image in images.items()}
-    elif (len(masks) == len(images) or not named_alike) and (
-        images.keys() <= masks.keys() and max(masks) in last_frames
+    elif (
+        not stamped
+        and (len(masks) == len(images) or not named_alike)
+        and (images.keys() <= masks.keys() and max(masks) in last_frames)
     ):
         paired = {frame: masks[frame] for frame in images}
-    elif not named_alike and len(masks) == len(images) == max(masks) + 1:
+    elif not (stamped or named_alike) and len(masks) == len(images) == max(masks) + 1:
         paired = dict(zip(images, masks.values(), strict=True))
     else:
-        lacking = unnamed if named_alike else [images[f] for f in images if f not in masks]
+        lacking = (
+            unnamed if stamped or named_alike else [images[f] for f in images if f not in masks]
+        )
         detail = f" There is none for {some((p.name for p in lacking), 3)}." if lacking else ""
         raise InputError(
             f"The masks do not match the images: {root} has {counted(len(masks), 'mask')} for the "

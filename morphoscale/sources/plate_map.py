@@ -131,7 +131,7 @@ def _read_records(path: str) -> tuple[list[Record], bool]:
 
 
 def _csv_rows(path: str, content: bytes) -> tuple[Rows, bool]:
-    text = decode(path, content)
+    text = decode(content)
     delimiter = find_header(path, text, looks_like_header).delimiter
     return list(split_rows(path, text, delimiter)), delimiter == ";"
 
@@ -213,7 +213,9 @@ def _without_repeats(table: pd.DataFrame, records: Sequence[Record]) -> pd.DataF
             f"{second.where}: well {second.well} is listed again, differently from {first.where}. "
             "Remove one, or add a plate column if they are on different plates."
         )
-    order = sorted(table.index, key=lambda i: plate_order(FieldKey(*records[i][1:3], 1)))
+    order = sorted(
+        table.index, key=lambda i: plate_order(FieldKey(records[i].plate, records[i].well, 1))
+    )
     return table.loc[order].reset_index(drop=True)
 
 
@@ -222,7 +224,7 @@ def match_plates(plate_map: pd.DataFrame, plates: list[str]) -> tuple[pd.DataFra
     named = sorted(plate_map["plate"].unique(), key=natural_order)
     if named == [""]:
         return pd.concat([plate_map.assign(plate=p) for p in plates], ignore_index=True), []
-    renamed = {}
+    renamed: dict[str, str] = {}
     for name in named:
         alike = [plate for plate in plates if _plate_key(plate) == _plate_key(name)]
         only = plates if len(plates) == len(named) == 1 else alike

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 from typing import NamedTuple
 
 from morphoscale.errors import InputError, UnreadableImageError
@@ -147,28 +148,21 @@ def _problems(
 
 def _mixtures(shots: Sequence[Shot]) -> list[str]:
     """Frames from one camera share a size, and so does each stack. A channel has one bit depth."""
-    sizes, depths = defaultdict(list), defaultdict(list)
+    groups: dict[tuple[str, object], list[tuple[str, str]]] = defaultdict(list)
+    text_of = cache(size_text)
     for shot in shots:
-        sizes[None if shot.moment else (shot.plate, shot.well, shot.field)].append(shot)
-        depths[shot.channel].append(shot)
-    checks = [("frame sizes", group, [s.shape for s in group]) for group in sizes.values()]
-    checks += [("bit depths", group, [s.dtype for s in group]) for group in depths.values()]  # type: ignore[misc]
-    for what, group, values in checks:
-        if len(counts := Counter(values)) > 1:
+        movie = None if shot.moment else (shot.plate, shot.well, shot.field)
+        groups["frame sizes", movie].append((text_of(shot.shape), shot.file.path))
+        groups["bit depths", shot.channel].append((shot.dtype, shot.file.path))
+    for (what, _), group in groups.items():
+        if len(counts := Counter(value for value, _ in group)) > 1:
             usual = counts.most_common(1)[0][0]
-            odd = {
-                s.file.path: value for s, value in zip(group, values, strict=True) if value != usual
-            }
-            listed = some((f"{path} is {_text(value)}" for path, value in odd.items()), limit=3)
+            odd = dict.fromkeys(f"{path} is {value}" for value, path in group if value != usual)
             return [
-                f"Mixed {what}: {listed}, but {group[values.index(usual)].file.path} is "
-                f"{_text(usual)}. Remove the odd ones, or export them again."
+                f"Mixed {what}: {some(odd, limit=3)}, but {dict(group)[usual]} is {usual}. "
+                "Remove the odd ones, or export them again."
             ]
     return []
-
-
-def _text(value: tuple[int, int] | str) -> str:
-    return value if isinstance(value, str) else size_text(value)
 
 
 def _colour_problem(leading: Sequence[Shot], movies: Iterable[Movie], channel: str) -> list[str]:

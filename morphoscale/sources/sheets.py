@@ -9,9 +9,9 @@ from itertools import islice
 from typing import NamedTuple, TypeAlias
 from xml.etree.ElementTree import ParseError
 
-import charset_normalizer
 import numpy as np
 import pandas as pd
+from bs4 import UnicodeDammit
 
 from morphoscale.errors import InputError
 
@@ -23,7 +23,6 @@ BLANKS = frozenset({"", "na", "n/a", "#n/a", "nan", "none", "null", "-", "\u2013
 """What people write for no value, in lower case. It applies to numbers, never to names."""
 
 _DELIMITERS = ",;\t|"
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _THOUSANDS = r"[+-]?[1-9]\d{0,2}"
 _SPACES = " \u00a0\u202f\u2019'"
 
@@ -37,12 +36,9 @@ class Header(NamedTuple):
     cells: list[str]
 
 
-def decode(path: str, content: bytes) -> str:
-    """The text of a file in one of the encodings that Excel and editors write."""
-    match = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=1).best()
-    if match is None:
-        raise InputError(f"{path} is not text. Save it as CSV UTF-8.")
-    return str(match).lstrip("\ufeff")
+def decode(content: bytes) -> str:
+    """The text of a file as Excel and editors write it: with a BOM, in UTF-8, or in cp1252."""
+    return UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
 
 
 def header_key(name: str) -> str:

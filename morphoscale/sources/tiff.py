@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-from tifffile import EXTRASAMPLE, PHOTOMETRIC, RESUNIT, TiffFile, TiffPage
+from tifffile import EXTRASAMPLE, PHOTOMETRIC, RESUNIT, SAMPLEFORMAT, TiffFile, TiffPage
 
 from morphoscale.arrays import Image
 from morphoscale.errors import InputError
@@ -135,7 +135,9 @@ def _count_pages(file: File, tiff: TiffFile) -> int:
 
 
 def _channel_samples(page: TiffPage, is_rgb: bool) -> list[int | None]:
-    if is_rgb or page.samplesperpixel == 1 or _ALPHA.intersection(page.extrasamples):
+    # ilastik marks the second of its float channels as alpha.
+    has_alpha = _ALPHA.intersection(page.extrasamples) and page.sampleformat != SAMPLEFORMAT.IEEEFP
+    if is_rgb or has_alpha or page.samplesperpixel == 1:
         return [None]
     return list(range(page.samplesperpixel))
 

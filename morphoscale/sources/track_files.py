@@ -47,7 +47,7 @@ class Loaded(NamedTuple):
 
 
 def load_csv(path: str, settings: TableSettings) -> Loaded:
-    text = decode(path, read_unpacked(path))
+    text = decode(read_unpacked(path))
 
     def score(cells: list[str]) -> float:
         found = sum(_find(role, cells, settings) is not None for role in REQUIRED)
@@ -174,7 +174,7 @@ def _choose(
 
 
 def _find(role: str, names: Sequence[str], settings: TableSettings) -> int | None:
-    mapped: dict[str, str] = {**settings.columns}  # type: ignore[dict-item]
+    mapped = {str(key): name for key, name in settings.columns.items()}
     if role in mapped:
         return _place(mapped[role], names)
     # A column that was given another role does not also keep the one that its name suggests.

@@ -164,7 +164,7 @@ def _number_tracks(cells: pd.DataFrame, where: Callable[[int], str]) -> pd.DataF
 def _link(cells: pd.DataFrame, where: Callable[[int], str]) -> list[str]:
     """Add each cell's parent: the row before it in its track, or else its mother's last cell."""
     parent_row = np.where(cells["first"], -1, np.arange(len(cells)) - 1)
-    notes = []
+    notes: list[str] = []
     if "parent" in cells:
         daughters, notes = _mothers(cells.assign(row=np.arange(len(cells))), where)
         parent_row[daughters["row"]] = daughters["mother_row"]

@@ -15,15 +15,15 @@ Index = TypeVar("Index")
 
 
 def nearest(
-    candidates: Iterable[File], read: Callable[[File], Index], default: Index
-) -> Callable[[str], Index]:
+    candidates: Iterable[File], read: Callable[[File], Index]
+) -> Callable[[str], Index | None]:
     """A lookup from a folder to the index in it or above it. Each index is read once."""
     by_folder = {file.folder: file for file in candidates}
 
     @cache
-    def lookup(folder: str) -> Index:
+    def lookup(folder: str) -> Index | None:
         if folder not in by_folder:
-            return lookup(folder.rpartition("/")[0]) if folder else default
+            return lookup(folder.rpartition("/")[0]) if folder else None
         try:
             return read(by_folder[folder])
         except (ParseError, LookupError, ValueError) as error:

@@ -23,13 +23,13 @@ def imagexpress_shots(
     images: Sequence[File], files: Sequence[File], settings: InputSettings
 ) -> list[Shot]:
     """`TimePoint_<t>/[ZStep_<z>/]<name>_C07_s1_w1<GUID>.tif`; site, wave and GUID are optional."""
-    htd_of = nearest((file for file in files if file.suffix == ".htd"), _read_htd, {})
+    htd_of = nearest((file for file in files if file.suffix == ".htd"), _read_htd)
     found = []
     for file in images:
         name, folder = _NAME.fullmatch(file.name), _FOLDER.fullmatch(file.folder)
         if not (name and folder and (well := parse_well(name["well"]))):
             continue
-        htd = htd_of(file.folder)
+        htd = htd_of(file.folder) or {}
         if folder["time"] or htd or name["guid"]:
             wave = name["wave"] or "1"
             channel = htd.get(f"WaveName{wave}") or (f"w{wave}" if name["wave"] else "")
@@ -38,7 +38,7 @@ def imagexpress_shots(
             shot = Shot(file, name["name"], well, site, channel, z, frame, moment=str(frame))
             found.append((shot, folder["plate"]))
     shots = _projection_or_stack(on_plates(found), settings)
-    counts = (htd_of(shot.file.folder).get("TimePoints", "") for shot in shots)
+    counts = ((htd_of(shot.file.folder) or {}).get("TimePoints", "") for shot in shots)
     return with_planned_end(shots, [int(count) if count.isdecimal() else 0 for count in counts])
 
 
@@ -50,7 +50,7 @@ def _projection_or_stack(shots: list[Shot], settings: InputSettings) -> list[Sho
 
 
 def _read_htd(file: File) -> dict[str, str]:
-    rows = split_rows(file.path, decode(file.path, read_bytes(file.path, _MAX_HTD_BYTES)), ",")
+    rows = split_rows(file.path, decode(read_bytes(file.path, _MAX_HTD_BYTES)), ",")
     values = {row[0]: row[1] for row in rows if len(row) > 1}
     waves = [value for key, value in values.items() if key.startswith("WaveName")]
     # One filter may be used twice, at two exposures; then the waves keep their numbers.

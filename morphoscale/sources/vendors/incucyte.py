@@ -139,7 +139,7 @@ def _logged_pixel_size(logs: Sequence[File], vessel: str) -> float | None:
             zipfile.ZipFile(stream) as archive,
             archive.open("Diag.log") as member,
         ):
-            log = decode(file.path, member.read(_MAX_LOG_BYTES))
+            log = decode(member.read(_MAX_LOG_BYTES))
             objective = re.search(rf"ExpID={re.escape(vessel)}\b.*\bMag=(\d+x)", log)
             section = log.partition(f"{objective[1]}:")[2] if objective else ""
             if size := re.search(r"Image Resolution:\s+(\d+\.?\d*)\s+microns", section):

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import cast
 
 import numpy as np
-from liffile import LifFile, LifImageABC
+from liffile import LifFile, LifImage, LifImageABC
 
 from morphoscale.arrays import Image
 from morphoscale.errors import InputError
@@ -38,7 +39,7 @@ def open_reader(path: str) -> Iterator[Read]:
     with open_file(path) as stream, LifFile(stream) as source:
 
         def read(at: tuple[int, ...]) -> Image:
-            image = source.images[at[0]]
+            image = cast(LifImage, source.images[at[0]])
             index = {
                 axis: i for axis, i in zip(_INDEXED, at[1:], strict=True) if axis in image.sizes
             }

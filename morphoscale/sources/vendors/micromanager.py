@@ -67,11 +67,11 @@ def _channel_name(summary: dict[str, Any], number: int) -> str:
 
 
 def _single_files(images: Sequence[File], files: Sequence[File]) -> Iterator[tuple[Shot, str]]:
-    metadata_of = nearest((f for f in files if f.name == "metadata.txt"), _read_metadata, {})
+    metadata_of = nearest((f for f in files if f.name == "metadata.txt"), _read_metadata)
     for file in images:
         if not (match := _OLD.fullmatch(file.name) or _NEW.fullmatch(file.name)):
             continue
-        name, metadata = match.groupdict(), metadata_of(file.folder)
+        name, metadata = match.groupdict(), metadata_of(file.folder) or {}
         summary, frame, z = metadata.get("Summary", {}), int(name["time"]), int(name["z"])
         channel = name["channel"] if "channel" in name else _channel_name(summary, int(name["c"]))
         image = metadata.get(file.name) or metadata.get(f"FrameKey-{frame}-0-0", {})
@@ -87,7 +87,7 @@ def _single_files(images: Sequence[File], files: Sequence[File]) -> Iterator[tup
 def _read_metadata(file: File) -> dict[str, Any]:
     """The summary and each image's entry. An acquisition that was killed leaves it unfinished."""
     with suppress(json.JSONDecodeError):
-        entries = json.loads(decode(file.path, read_bytes(file.path, _MAX_METADATA_BYTES)))
+        entries = json.loads(decode(read_bytes(file.path, _MAX_METADATA_BYTES)))
         # Version 2 keys an image as Metadata-<position>/<file name>.
         return {re.sub(r"^Metadata-(.*/)?", "", key): value for key, value in entries.items()}
     return {}
@@ -145,8 +145,8 @@ def _ndtiff(index: File, present: dict[str, File]) -> Iterator[tuple[Shot, str]]
                 bases[file] = first._replace(hours=None)
             shot = bases[file]._replace(
                 at=(pages[name],),
-                frame=axes.get("time", 0),
-                z=axes.get("z", 0),
+                frame=int(axes.get("time", 0)),
+                z=int(axes.get("z", 0)),
                 channel=str(axes.get("channel", "")),
             )
             pages[name] += 1

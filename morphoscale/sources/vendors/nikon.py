@@ -29,7 +29,7 @@ def describe(file: File) -> list[Shot]:
         )
         wells = _wells(source)
         shots = []
-        for number, index in enumerate(source.loop_indices):
+        for number, index in enumerate(source.loop_indices[: source.attributes.sequenceCount]):
             position, z = index.get("P", 0), index.get("Z", 0)
             shot = base._replace(
                 well=wells.get(position, ""),
@@ -48,11 +48,11 @@ def open_reader(path: str) -> Iterator[Read]:
 
         def read(at: tuple[int, ...]) -> Image:
             frame = source.read_frame(at[0])
-            # A copy, since the frame is a view of the open file.
-            pixels = np.array(frame[at[1]] if "C" in source.sizes else frame)
-            if not pixels.any():  # what nd2 gives for a frame that is not in the file
+            # nd2 gives zeros for a frame that it cannot find. The ends of a z-stack may be so dark.
+            if "Z" not in source.sizes and not frame.any():
                 raise ValueError("it was never written")
-            return pixels
+            # A copy, since the frame is a view of the open file.
+            return np.array(frame[at[1]] if "C" in source.sizes else frame)
 
         yield read
 

@@ -37,11 +37,12 @@ class _Index(NamedTuple):
 def operetta_shots(images: Sequence[File], files: Sequence[File], _: InputSettings) -> list[Shot]:
     """`r01c01f01p01-ch1sk1fk1fl1.tiff`, with the index beside the images or above their folders."""
     indexes = (_in_acquisition(file) for file in files if _INDEX.fullmatch(file.name))
-    index_of = nearest(indexes, _read_index, _Index("", {}, {}, None, 0))
+    index_of = nearest(indexes, _read_index)
     found, planned = [], []
     for file in images:
         if (name := _NAME.fullmatch(file.name)) and (well := parse_well(name["well"])):
-            index, channel = index_of(file.folder), int(name["channel"])
+            index = index_of(file.folder) or _Index("", {}, {}, None, 0)
+            channel = int(name["channel"])
             shot = Shot(
                 file,
                 plate=index.plate,

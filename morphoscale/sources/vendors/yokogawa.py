@@ -24,12 +24,12 @@ _NAME = re.compile(
 
 def yokogawa_shots(images: Sequence[File], files: Sequence[File], _: InputSettings) -> list[Shot]:
     """`<plate>_D08_T0001F001L01A01Z01C01.tif`, with times from the .mlf and sizes from the .mrf."""
-    records_of = nearest((f for f in files if f.suffix == ".mlf"), _read_records, ({}, 0))
-    sizes_of = nearest((f for f in files if f.suffix == ".mrf"), _read_pixel_sizes, {})
+    records_of = nearest((f for f in files if f.suffix == ".mlf"), _read_records)
+    sizes_of = nearest((f for f in files if f.suffix == ".mrf"), _read_pixel_sizes)
     found, planned = [], []
     for file in images:
         if (name := _NAME.fullmatch(file.name)) and (well := parse_well(name["well"])):
-            hours, n_frames = records_of(file.folder)
+            hours, n_frames = records_of(file.folder) or ({}, 0)
             shot = Shot(
                 file,
                 plate=name["plate"] or "",
@@ -40,7 +40,7 @@ def yokogawa_shots(images: Sequence[File], files: Sequence[File], _: InputSettin
                 frame=max(0, int(name["time"]) - 1),
                 hours=hours.get(file.name),
                 moment=name["time"],
-                pixel_size_um=sizes_of(file.folder).get(int(name["channel"])),
+                pixel_size_um=(sizes_of(file.folder) or {}).get(int(name["channel"])),
             )
             found.append((shot, file.folder))
             planned.append(n_frames)

@@ -43,7 +43,7 @@ def describe(file: File) -> list[Shot]:
         }
         width_m = float(xml.findtext("Metadata/Scaling/Items/Distance[@Id='X']/Value") or 0)
         first_frame = min(starts["T"], default=0)
-        shots = []
+        shots: list[Shot] = []
         for number, entry, start in blocks:
             field = f"#{start.get('S', 0) + 1}.{(entry.mosaic_index or 0) + 1}"
             shots.append(
