@@ -122,9 +122,9 @@ def _group(
         return peaks
     singles = np.where(ends, -1, np.arange(len(basins)))
     cut = _cluster(counts, populations, singles, count, least, "microstates")
-    if cut is None or count is not None:
+    if count is not None:
         return cut
-    return cut if cut.count > 1 and cut.spectrum[1] >= SLOW else peaks
+    return cut if cut and cut.count > 1 and cut.spectrum[1] >= SLOW else peaks
 
 
 def _cluster(
@@ -132,10 +132,12 @@ def _cluster(
 ) -> _Grouping | None:
     """G-PCCA of `units` of microstates, repeated without those too poorly seen or too small."""
     members = (units[:, None] == np.unique(units[units >= 0])).astype(float)
+    # A number of states that was asked for is worth a rougher estimate.
+    fewest_steps = MIN_STEPS_OUT if count is None else MIN_STEPS_OUT / 4
     while members.shape[1] >= (count or 1):
         between = members.T @ counts @ members
         weights = between.sum(axis=1)
-        if (keep := weights >= MIN_STEPS_OUT).all():
+        if (keep := weights >= fewest_steps).all():
             transitions = transition_matrix(between)
             spectrum = np.sort(np.linalg.eigvals(transitions).real)[::-1]
             belonging = memberships(transitions, weights, count or count_slow_processes(spectrum))

@@ -152,7 +152,10 @@ def _markov_test(followed: Followed, group: Group, rng: np.random.Generator) -> 
     wells = wells[..., lasting, :][..., lasting]
     predicted, observed = chapman_kolmogorov(wells.sum(axis=0))
     error = bootstrap_interval(wells, rng, lambda counts: np.subtract(*chapman_kolmogorov(counts)))
-    within_noise = (error.low <= 0) & (error.high >= 0)
+    n_steps = wells.sum(axis=(0, 3))
+    # Steps overlap, so a cell gives about one independent step for each lag that it is followed.
+    counting_noise = np.sqrt(np.array(plan.disjoint_lags)[:, None] / np.maximum(n_steps, 1))
+    within_noise = (np.abs(error.value) <= counting_noise) | ((error.low <= 0) & (error.high >= 0))
     table = tidy(
         {"lag_frames": plan.disjoint_lags, "state": plan.numbers[lasting]},
         predicted=predicted,
@@ -161,4 +164,4 @@ def _markov_test(followed: Followed, group: Group, rng: np.random.Generator) -> 
         high=np.clip(predicted - error.low, 0, 1),
         agrees=(np.abs(error.value) <= MARKOV_TOLERANCE) | within_noise,
     )
-    return table[wells.sum(axis=(0, 3)).ravel() >= MIN_STEPS]
+    return table[n_steps.ravel() >= MIN_STEPS]

@@ -24,7 +24,7 @@ EIGENVALUES_LISTED = 12
 LEAST_PERSISTENCE = float(np.exp(-1))
 """Of a metastable state: its cells forget it no faster than a snippet lasts."""
 
-_HARD_TO_SEE = re.compile(r"zernike_|haralick_(?!contrast)|(boundary|contact)_(?!0$)|\w+_code_")
+_HARD_TO_SEE = re.compile(r"zernike_|haralick_(?!contrast)|boundary_|contact_(?!0$)|\w+_code_")
 
 
 def state_tables(
@@ -107,10 +107,10 @@ def _states(
 def _describe(features: pd.DataFrame) -> str:
     clear = features[features["difference_sd"].abs() >= LEAST_DIFFERENCE_SD]
     phrases = [
-        f"{'higher' if row.difference_sd > 0 else 'lower'} {row.description}"
+        f"{'high' if row.difference_sd > 0 else 'low'} {row.description}"
         for row in clear.head(FEATURES_DESCRIBED).itertuples()
     ]
-    return ", ".join(phrases) or "no feature stands out"
+    return "; ".join(phrases) or "no feature stands out"
 
 
 def _occupancy(

@@ -34,14 +34,18 @@ def judge_dynamics(tables: Mapping[str, pd.DataFrame]) -> Verdict:
             "their dynamics against shuffled time."
         )
         return Verdict("dynamics", None, sentence)
-    interval = f" (95% interval over {n_wells} wells: {memory['low']:.2f} to {memory['high']:.2f})"
     evidence = (
-        f"the correlation of a cell's features {_frames(memory['lag_frames'])} apart exceeds that "
-        f"of the same track with time shuffled by {memory['excess']:.2f}"
-        f"{interval if n_wells >= MIN_WELLS else ''}."
+        f"a cell's features {_frames(memory['lag_frames'])} apart correlate by "
+        f"{memory['observed']:z.2f}, against {memory['shuffled']:z.2f} with time shuffled within "
+        "its track. "
     )
-    if n_wells < MIN_WELLS:
-        evidence += f" With fewer than {MIN_WELLS} wells, this describes only the cells imaged."
+    if n_wells >= MIN_WELLS:
+        evidence += (
+            f"Over {n_wells} wells, the 95% interval of the difference is {memory['low']:z.2f} to "
+            f"{memory['high']:z.2f}."
+        )
+    else:
+        evidence += f"With fewer than {MIN_WELLS} wells, this describes only the cells imaged."
     if memory["beats_null"]:
         return Verdict("dynamics", True, f"The dynamics beat the null: {evidence}")
     sentence = (
@@ -57,7 +61,7 @@ def judge_states(
     return [
         _origin(tables["states"], states, length),
         _metastability(tables["states"], dynamics, length),
-        _markov(tables["chapman_kolmogorov"], len(tables["states"]), length),
+        _markov(tables["chapman_kolmogorov"], len(tables["states"]), dynamics, length),
         _coverage(tables["coverage"], length),
     ]
 
@@ -102,25 +106,28 @@ def _metastability(table: pd.DataFrame, dynamics: Verdict, length: int) -> Verdi
             "lasting differences or stages of a common trend."
         )
         return Verdict("metastable", False, sentence)
+    if dynamics.passed is None:
+        sentence = f"{stays}, but the states may be no more than lasting differences between cells."
+        return Verdict("metastable", None, sentence)
     chance = _range(tested["stay_by_chance"])
     sentence = f"The states are metastable: {stays}, against {chance} by chance."
     return Verdict("metastable", True, sentence)
 
 
-def _markov(test: pd.DataFrame, n_states: int, length: int) -> Verdict:
+def _markov(test: pd.DataFrame, n_states: int, dynamics: Verdict, length: int) -> Verdict:
     test = test[(test["lag_frames"] > length) & (test["condition"] != POOLED)]
-    if test.empty or n_states == 1:
+    if test.empty or n_states == 1 or dynamics.passed is False:
         sentence = (
-            "There is no Chapman-Kolmogorov test: it needs two states, and enough cells followed "
-            f"for {3 * length} frames."
+            "There is no Chapman-Kolmogorov test: it needs dynamics, two states, and enough cells "
+            f"followed for {3 * length} frames."
         )
         return Verdict("markov", None, sentence)
     failed = test[~test["agrees"]].drop_duplicates(["condition", "dose"])
     if failed.empty:
         sentence = (
             f"The Chapman-Kolmogorov test is passed: transitions over {_frames(length)} predict "
-            f"those over up to {test['lag_frames'].max()} within {MARKOV_TOLERANCE}, or within the "
-            "spread between wells."
+            f"those over up to {test['lag_frames'].max()} within {MARKOV_TOLERANCE}, or within "
+            "their noise."
         )
         return Verdict("markov", True, sentence)
     sentence = (
