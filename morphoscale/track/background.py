@@ -1,6 +1,7 @@
 """How far the image moved between its cells, by FFT cross-correlation."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +15,11 @@ REACH = 2
 """Of the Laplacian, in bins. Correlation peaks closer together than this run into one."""
 HALO_PX = 10
 """Phase contrast rings a cell with a halo that moves with it."""
+LOUDEST = 20.0
+"""Detail is clipped at this many times its mean, so that one speck cannot outvote many."""
+TEXTURED = 0.25
+"""The mean sign of two backgrounds' product, above which they share more than dust."""
+MIN_TEXTURE_BINS = 2000
 TILES = 12
 SIGNIFICANT = 6.0
 """In standard deviations: above the highest of a million values of noise."""
@@ -25,6 +31,8 @@ class Background:
 
     detail: Floats
     spectrum: NDArray[np.complex64]
+    open_bins: int
+    """How many bins are clear of cells."""
 
 
 @dataclass(frozen=True)
@@ -45,42 +53,82 @@ def find_background(image: Image, cells: Cells) -> Background:
     """Prepare a frame for `match_backgrounds`."""
     binned = _bin(np.require(image, np.float32, "CW"))
     height, width = (fft.next_fast_len(max(side, 1), real=True) for side in binned.shape)
-    detail = _laplacian(binned, _near_cells(cells.runs, *binned.shape), height, width)
-    return Background(detail, fft.rfft2(detail))
+    hidden = _near_cells(cells.runs, *binned.shape)
+    detail = _laplacian(binned, hidden, height, width)
+    open_bins = max(hidden.size - int(np.count_nonzero(hidden)), 1)
+    limit = np.abs(detail).sum() * (LOUDEST / open_bins)
+    return Background(detail, fft.rfft2(detail.clip(-limit, limit, out=detail)), open_bins)
 
 
 def match_backgrounds(before: Background, after: Background) -> Match | None:
     """The shift of what both backgrounds show, or None if they have nothing in common."""
     surface = fft.irfft2(before.spectrum.conj() * after.spectrum, before.detail.shape)
-    noise = 1.48 * float(np.median(np.abs(surface[::5, ::5])))
-    match = _verify(before, after, surface, noise)
+    match = _match_texture(before, after, *_peak(surface)) or _match_specks(before, after, surface)
     if match is not None and (match.moved or match.textured):
         return match
     # Whatever stands still correlates equally at s and -s. Taking one from the other removes
     # dust, with the ridges of scratches, and leaves the peak of anything fainter that moved.
     moving = surface - np.roll(surface[::-1, ::-1], 1, axis=(0, 1))
-    fainter = _verify(before, after, moving, np.sqrt(2) * noise)
-    return fainter if fainter is not None and fainter.moved else match
+    fainter = _match_texture(before, after, *_peak(moving)) or _match_specks(before, after, moving)
+    return fainter if fainter is not None and (fainter.moved or fainter.textured) else match
 
 
-def _verify(before: Background, after: Background, surface: Floats, noise: float) -> Match | None:
-    """The surface's highest peak, unless noise or one drifting object could explain it."""
-    y, x = np.unravel_index(surface.argmax(), surface.shape)
+def _peak(surface: Floats) -> tuple[int, int]:
+    """The shift, in bins, at which a circular correlation is highest."""
     height, width = surface.shape
-    dy, dx = (y + height // 2) % height - height // 2, (x + width // 2) % width - width // 2
-    products, agreement = _compare(before.detail, after.detail, dy, dx)
-    row, column = np.unravel_index(products.argmax(), products.shape)
-    strongest = products[max(row - 1, 0) : row + 2, max(column - 1, 0) : column + 2].sum()
-    if surface[y, x] - strongest <= max(SIGNIFICANT * noise, surface[y, x] / 4):
+    y, x = divmod(int(surface.argmax()), width)
+    return (y + height // 2) % height - height // 2, (x + width // 2) % width - width // 2
+
+
+def _match_texture(before: Background, after: Background, dy: int, dx: int) -> Match | None:
+    """Climb from a peak to where most bins agree in sign, which dust has no weight in."""
+    bins = max(min(before.open_bins, after.open_bins), MIN_TEXTURE_BINS)
+
+    @cache
+    def agreement(y: int, x: int) -> float:
+        return _summed_signs(before.detail, after.detail, y, x) / bins
+
+    if agreement(dy, dx) < TEXTURED / 4:
         return None
-    shift = np.array([dy + _vertex(surface[:, x], int(y)), dx + _vertex(surface[y], int(x))])
-    return Match(BIN * shift, textured=agreement > 0.25)
+    for _ in range(2 * REACH):
+        cross = [(dy, dx), (dy - 1, dx), (dy + 1, dx), (dy, dx - 1), (dy, dx + 1)]
+        # The sine turns a correlation of signs back into one of values, whose peak is round.
+        values = np.sin(np.pi / 2 * np.array([agreement(*place) for place in cross]))
+        if values.argmax() == 0 and agreement(dy, dx) > TEXTURED:
+            return Match(_refine(dy, dx, values), textured=True)
+        dy, dx = cross[values.argmax()]
+    return None
 
 
-def _vertex(values: Floats, peak: int) -> float:
-    """The top of the parabola through a peak and its two neighbours, from the peak."""
-    left, top, right = values.take([peak - 1, peak, peak + 1], mode="wrap")
-    return float((right - left) / (4 * top - 2 * left - 2 * right)) if left != right else 0.0
+def _match_specks(before: Background, after: Background, surface: Floats) -> Match | None:
+    """The surface's highest peak, unless noise, chance or one drifting object could explain it."""
+    dy, dx = _peak(surface)
+    tiles, noise = _tiled_products(before.detail, after.detail, dy, dx)
+    row, column = divmod(int(tiles.argmax()), TILES)
+    strongest = tiles[max(row - 1, 0) : row + 2, max(column - 1, 0) : column + 2].sum()
+    if surface[dy, dx] - strongest <= max(SIGNIFICANT * noise, surface[dy, dx] / 4):
+        return None
+    y, x = np.array([0, -1, 1, 0, 0]) + dy, np.array([0, 0, 0, -1, 1]) + dx
+    values = surface[y % surface.shape[0], x % surface.shape[1]]
+    match = Match(_refine(dy, dx, values), textured=False)
+    # Among many specks a few line up by chance at some shift, and nearly as many at another.
+    return None if match.moved and 2 * _runner_up(surface, dy, dx) > surface[dy, dx] else match
+
+
+def _runner_up(surface: Floats, dy: int, dx: int) -> float:
+    """The highest value away from a peak, its mirror image and zero."""
+    rest, around = surface.copy(), np.arange(-3 * REACH, 3 * REACH + 1)
+    for sign in (-1, 0, 1):
+        rest[np.ix_((sign * dy + around) % len(rest), (sign * dx + around) % rest.shape[1])] = 0
+    return float(rest.max())
+
+
+def _refine(dy: int, dx: int, values: Floats) -> Floats:
+    """A peak in pixels, from parabolas through its value and those above, below, left and right."""
+    top, lower, upper = float(values[0]), values[1::2], values[2::2]
+    curvature = np.maximum(4.0 * top - 2 * lower - 2 * upper, 1e-30)
+    shift: Floats = BIN * (np.array([dy, dx]) + (upper - lower) / curvature)
+    return shift
 
 
 @fast_kernel
@@ -121,20 +169,34 @@ def _laplacian(binned: Floats, hidden: Bools, height: int, width: int) -> Floats
 
 
 @fast_kernel
-def _compare(before: Floats, after: Floats, dy: int, dx: int) -> tuple[Floats, float]:
-    """At one shift: the correlation tile by tile, and the mean sign of the bins' products."""
+def _summed_signs(before: Floats, after: Floats, dy: int, dx: int) -> int:
+    """At one shift: the bins that agree in sign, less those that disagree."""
     height, width = before.shape
-    left, right = max(-dx, 0), min(width - dx, width)
-    products = np.zeros((TILES, TILES))
     signs = 0
     for y in range(max(-dy, 0), min(height - dy, height)):
+        a, b = before[y, max(-dx, 0) :], after[y + dy, max(dx, 0) :]
+        for x in range(width - abs(dx)):
+            signs += np.int32(a[x] * b[x] > 0) - np.int32(a[x] * b[x] < 0)
+    return signs
+
+
+@fast_kernel
+def _tiled_products(before: Floats, after: Floats, dy: int, dx: int) -> tuple[Floats, float]:
+    """At one shift: the correlation tile by tile, and its total's spread if all were noise."""
+    height, width = before.shape
+    tiles = np.zeros((TILES, TILES))
+    power_a = power_b = bins = 0.0
+    for y in range(max(-dy, 0), min(height - dy, height)):
+        row_a, row_b = before[y, max(-dx, 0) :], after[y + dy, max(dx, 0) :]
         for tile in range(TILES):
-            start, stop = max(tile * width // TILES, left), min((tile + 1) * width // TILES, right)
-            if start < stop:
-                a, b = before[y, start:stop], after[y + dy, start + dx : stop + dx]
-                total = np.float32(0)
-                for x in range(len(a)):
-                    total += a[x] * b[x]
-                    signs += np.int32(a[x] * b[x] > 0) - np.int32(a[x] * b[x] < 0)
-                products[y * TILES // height, tile] += total
-    return products, signs / (height * width)
+            start, stop = tile * (width - abs(dx)) // TILES, (tile + 1) * (width - abs(dx)) // TILES
+            a, b, total = row_a[start:stop], row_b[start:stop], 0.0
+            for x in range(len(a)):
+                both = a[x] * b[x] != 0
+                total += a[x] * b[x]
+                power_a += both * a[x] * a[x]
+                power_b += both * b[x] * b[x]
+                bins += both
+            tiles[y * TILES // height, tile] += total
+    # The Laplacian ties neighbouring bins, which widens the spread of white noise by 1.3.
+    return tiles, 1.3 * np.sqrt(power_a * power_b / max(bins, 1.0))

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from pystackreg import StackReg
-from scipy import ndimage
+from scipy import ndimage, special
 from scipy.spatial import KDTree
 
 from morphoscale.arrays import Bools, Floats, Image, Labels, kernel
@@ -19,6 +19,8 @@ from morphoscale.track.settings import TrackScales
 
 VOTERS = 400
 """The most cells that are asked where they went. More would add cost and no certainty."""
+FALSE_ALARMS = 0.005
+"""How often cells that only wander are taken to have moved together."""
 STEADY_STEPS = 3
 """How many steps on either side show whether the cells' common movement is steady."""
 
@@ -73,13 +75,15 @@ def measure_shift(before: View, after: View, scales: TrackScales) -> Shift | Non
 def stage_steps(shifts: Sequence[Shift]) -> Floats:
     """The stage's part in each of a movie's shifts, as (n, 2).
 
-    Where the cells moved and the background did not, the background is taken to be on the optics,
-    unless it is textured and the cells' movement is steady: that is migration.
+    Where the cells moved and the background did not, the background is taken to be on the optics.
+    The exception is migration: the cells' movement is steady, and the background is textured or
+    is often seen to move.
     """
     relative = np.array([shift.cells - shift.background for shift in shifts])
+    on_plate = 4 * sum(shift.moved for shift in shifts) > len(shifts)
     steps = np.empty((len(shifts), 2))
     for t, shift in enumerate(shifts):
-        migration = shift.textured and _is_steady(relative, t)
+        migration = (shift.textured or on_plate) and _is_steady(relative, t)
         steps[t] = shift.background if shift.moved or migration else shift.cells
     return steps
 
@@ -98,14 +102,24 @@ def _shift_of_cells(before: Cells, after: Cells, guess: Floats, scales: TrackSca
     tree = KDTree(after.centre)
     start, jump = guess, _most_common_shift(centre, area, after, step)
     if np.linalg.norm(jump - guess) > 2 * step:
-        jump = _settle(centre, tree, jump)[0]
+        jump = _paired_steps(centre, tree, jump, step).mean(axis=0)
         if _fits_better(centre, tree, jump, guess, step, after.shape):
             start = jump
-    shift, scatter = _settle(centre[_inside(centre + start, after.shape)], tree, start)
-    voters = min(len(centre), len(after.label))
-    # The standard error of a median, widened as Student's t is for few cells.
-    error = 1.25 * max(scatter, scales.step_px) / np.sqrt(voters) * (1 + 3 / voters)
-    return shift if voters > 1 and np.linalg.norm(shift - guess) > 3 * error else guess
+    centre = centre[_inside(centre + start, after.shape)]
+    if len(centre) < 2:
+        return guess
+    steps = _paired_steps(centre, tree, start, step)
+    return steps.mean(axis=0) if _is_significant(steps - guess) else guess
+
+
+def _is_significant(steps: Floats) -> bool:
+    """An F test of the steps' mean against their scatter, which is at least that of pixelation."""
+    n = len(steps)
+    if n < 2:
+        return False
+    variance = max(steps.var(axis=0, ddof=1).mean(), 1 / 12)
+    statistic = n * np.mean(steps.mean(axis=0) ** 2) / variance
+    return bool(special.fdtrc(2, 2 * (n - 1), statistic) < FALSE_ALARMS)
 
 
 def _most_common_shift(centre: Floats, area: Floats, after: Cells, step: float) -> Floats:
@@ -136,16 +150,16 @@ def _count_shifts(
     return votes
 
 
-def _settle(centre: Floats, tree: KDTree, shift: Floats) -> tuple[Floats, float]:
-    """Refine a shift to the median step of cells that find a partner. Also, its scatter."""
-    if len(centre) == 0:
-        return shift, np.inf
-    for _ in range(3):
+def _paired_steps(centre: Floats, tree: KDTree, shift: Floats, step: float) -> Floats:
+    """The steps of the cells that find a partner near a shift, which is refined on the way."""
+    for _ in range(4):
         distance, nearest = tree.query(centre + shift)
         order = np.argsort(distance, kind="stable")
         paired = order[np.unique(nearest[order], return_index=True)[1]]
-        shift = np.median(tree.data[nearest[paired]] - centre[paired], axis=0)
-    return shift, float(np.median(distance[paired]))
+        paired = paired[distance[paired] <= 3 * max(float(np.median(distance[paired])), step)]
+        steps: Floats = tree.data[nearest[paired]] - centre[paired]
+        shift = np.median(steps, axis=0)
+    return steps
 
 
 def _fits_better(
