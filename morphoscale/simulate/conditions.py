@@ -50,6 +50,6 @@ def _compound(dose: float) -> Condition:
 CONTROL = Condition("control", _CONTROL_RATES)
 SHIFTED = Condition("shifted", _SHIFTED_RATES)
 # Scaling every rate alike leaves the stationary distribution as it is.
-RATES_ONLY = Condition("rates_only", 4 * _CONTROL_RATES)
+RATES_ONLY = Condition("rates_only", 10 * _CONTROL_RATES)
 TOXIC = replace(CONTROL, name="toxic", division=0.001, death=0.018)
 DOSE_SERIES = tuple(_compound(dose) for dose in DOSES)
