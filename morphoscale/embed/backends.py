@@ -33,7 +33,7 @@ class CpuBackend:
     def layout(
         self, points: Floats, index: NeighbourIndex, start: Floats, n_neighbors: int, seed: int
     ) -> Floats:
-        from umap import UMAP
+        from umap.umap_ import UMAP
 
         # umap-learn's own neighbour search would compile for over a minute.
         model = UMAP(

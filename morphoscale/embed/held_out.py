@@ -70,7 +70,7 @@ def run_trial(
     )
     scores = Scores(*(np.full((len(held_out), *s), np.nan) for s in [held_out.shape, (), (2, 4)]))
     steps = [steps_at_lag(cells.previous, lag, microstates >= 0) for lag in (1, trial.length)]
-    for tested in np.flatnonzero(held_out):
+    for tested in np.flatnonzero(held_out).tolist():
         scores.overlaps[tested, ~held_out] = overlap(counts[tested], counts[~held_out])
         own = steps[0].where(panel.replicate[steps[0].end] == tested)
         scores.locality[tested] = locality_ratio(positions, own)

@@ -71,7 +71,7 @@ def _float32(array: Floats) -> Floats:
 
 
 @kernel
-def _square_distances(point: Floats, columns: Floats, start: int, squares: Floats) -> None:
+def _square_distances(point: Floats, columns: Floats, start: np.int64, squares: Floats) -> None:
     """From `point` to as many of the `columns`, from `start` on, as `squares` holds."""
     for column in range(len(squares)):
         squares[column] = 0

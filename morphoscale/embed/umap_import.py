@@ -16,13 +16,14 @@ def import_umap() -> None:
     those lose their signatures, and so wait for a first call.
     """
     import numba
+    from numba.core.typing.templates import Signature
 
     def njit(*arguments: Any, **options: Any) -> Any:
         def decorate(function: Callable[..., Any]) -> Any:
             unused = _is_unused(function.__module__, options.get("parallel", False))
             return eager(*(() if unused else arguments), **options)(function)
 
-        declares = arguments and isinstance(arguments[0], str | list | numba.core.typing.Signature)
+        declares = arguments and isinstance(arguments[0], str | list | Signature)
         return decorate if declares else eager(*arguments, **options)
 
     with _ONE_AT_A_TIME:

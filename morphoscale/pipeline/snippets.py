@@ -12,7 +12,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from morphoscale.embed.atlas import Atlas
-from morphoscale.embed.saved import FORMAT_VERSION, Model, from_arrays
+from morphoscale.embed.saved import FORMAT_VERSION, from_arrays
 from morphoscale.embed.settings import SpaceSettings
 from morphoscale.embed.snippets import Cells, EachField, Result, Work, work_for
 from morphoscale.embed.space import SnippetSpace
@@ -48,21 +48,21 @@ def read_card(folder: RunFolder) -> ModelCard | None:
 
 
 def read_space(folder: RunFolder) -> SnippetSpace:
-    return _read_model(SnippetSpace, folder.model / SPACE)
+    return from_arrays(SnippetSpace, _model_arrays(folder.model / SPACE))
 
 
 def read_atlas(folder: RunFolder) -> Atlas:
-    return _read_model(Atlas, folder.model / ATLAS)
+    return from_arrays(Atlas, _model_arrays(folder.model / ATLAS))
 
 
-def _read_model(kind: type[Model], file: Location) -> Model:
-    model: Model = _read_once(kind, file, file.arrays_digest())
-    return model
+def _model_arrays(file: Location) -> dict[str, Any]:
+    """Read once in each process, and again when the file's digest changes."""
+    return _read_arrays(file, file.arrays_digest())
 
 
 @lru_cache(maxsize=2)
-def _read_once(kind: Any, file: Location, _digest: str | None) -> Any:
-    return from_arrays(kind, file.read_arrays())
+def _read_arrays(file: Location, _digest: str | None) -> dict[str, Any]:
+    return file.read_arrays()
 
 
 def space_digest(context: Context) -> str:
