@@ -11,6 +11,7 @@ from morphoscale.cli.inspect import inspect
 from morphoscale.cli.run import run
 from morphoscale.cli.simulate import simulate
 from morphoscale.cli.status import status
+from morphoscale.cli.train import train
 from morphoscale.errors import MorphoscaleError
 
 app = typer.Typer(
@@ -20,7 +21,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (run, inspect, demo, simulate, status):
+for command in (run, inspect, demo, simulate, status, train):
     app.command()(command)
 
 

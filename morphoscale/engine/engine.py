@@ -8,9 +8,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from itertools import chain
 from queue import Empty, SimpleQueue
 from typing import Any, Generic, TypeVar
 
+import cloudpickle
 import dask
 from dask.delayed import Delayed, delayed
 from distributed import Client, Future
@@ -28,6 +30,7 @@ Result = TypeVar("Result")
 
 _RETRIES = 1
 _POLL_S = 1.0
+_FETCH_S = 30
 
 
 @dataclass
@@ -125,14 +128,16 @@ class Engine:
     def warm_up(self, function: Callable[[], object]) -> None:
         """Start compiling on one worker, beside the work that comes next."""
         placement = Workers.of(self.client).placement(gpu=False)
-        self._warm_up = self.client.submit(function, pure=False, priority=1, **placement)
+        self._warm_up = self.client.submit(
+            self._remote(function, gpu=False), pure=False, priority=1, **placement
+        )
 
     def call_warm(
         self, stage: str, function: Callable[..., Result], *args: object, gpu: bool = False
     ) -> Result:
         """As `call`, once `warm_up` has finished, so that nothing is compiled twice."""
-        if self._warm_up:
-            self._warm_up.exception()  # a real fault will come up again in the call
+        while self._warm_up and not self._warm_up.done() and Workers.of(self.client).threads:
+            time.sleep(0.2)
         return self.call(stage, function, *args, gpu=gpu)
 
     def run(self, graphs: Mapping[Key, Sequence[Task]]) -> Iterator[Outcome[Key]]:
@@ -140,13 +145,15 @@ class Engine:
 
         An error ends its own graph. Refused input and a full disk end them all, and are raised.
         """
-        for tasks in graphs.values():
-            for task in tasks:
-                self.progress.expect(task.stage, task.units, task.unit)
         waiting = [Outcome(key, tasks) for key, tasks in reversed(list(graphs.items())) if tasks]
+        if not waiting:
+            return
+        workers, checked = Workers.of(self.client), time.monotonic()
+        for task in chain.from_iterable(graphs.values()):
+            self.progress.expect(task.stage, task.units, task.unit)
         running: dict[Future, tuple[Outcome[Key], Task]] = {}
         finished: SimpleQueue[Future] = SimpleQueue()
-        n_open, checked, stranded_since = 0, -_POLL_S, None
+        n_open, stranded_since = 0, None
         try:
             while waiting or running:
                 if time.monotonic() - checked >= _POLL_S:
@@ -162,8 +169,12 @@ class Engine:
                     n_open += 1
                 with suppress(Empty):
                     future = finished.get(timeout=_POLL_S)
-                    outcome, task = running.pop(future)
-                    self._collect(future, task, outcome)
+                    outcome, task = running[future]
+                    if not self._collect(future, task, outcome):
+                        future.add_done_callback(finished.put)
+                        continue
+                    del running[future]
+                    outcome.pending.remove(future)
                     if not outcome.pending:
                         n_open -= 1
                         yield outcome
@@ -176,7 +187,7 @@ class Engine:
         nodes: dict[Task, Delayed] = {}
         for task in tasks:
             gpu = task.gpu and self.has_gpu
-            call = partial(execute, task.call, self._needs, (gpu and self.device) or "cpu")
+            call = self._remote(task.call, gpu=gpu)
             with dask.annotate(retries=_RETRIES, **workers.placement(gpu=gpu)):
                 nodes[task] = delayed(call, task.stage)(
                     *(nodes[earlier] for earlier in task.after),
@@ -185,20 +196,28 @@ class Engine:
         futures = self.client.compute(list(nodes.values()), optimize_graph=False)
         return zip(futures, tasks, strict=True)
 
-    def _collect(self, future: Future, task: Task, outcome: Outcome[Key]) -> None:
-        outcome.pending.remove(future)
+    def _remote(self, call: Callable[[], Any], *, gpu: bool) -> Callable[..., Any]:
+        return partial(
+            execute, cloudpickle.dumps(call), self._needs, (gpu and self.device) or "cpu"
+        )
+
+    def _collect(self, future: Future, task: Task, outcome: Outcome[Key]) -> bool:
+        """Take in a task's result. False if it has just been lost with its worker."""
         try:
-            result, seconds = future.result()
+            result, seconds = future.result(timeout=_FETCH_S)
         except Exception as error:
+            if isinstance(error, TimeoutError) and future.status != "error":
+                return False
             is_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
             if is_full or isinstance(error, InputError):
                 raise
             outcome.error = outcome.error or error
-            return
+            return True
         if task is outcome.tasks[-1]:
             outcome.result = result
         self.seconds[task.stage] += seconds
         self.progress.advance(task.stage, task.units)
+        return True
 
     def _stranded(self, workers: Workers, tasks: list[Task], since: float | None) -> float | None:
         """Since when some task has had no worker to take it. Dask alone would wait for ever."""

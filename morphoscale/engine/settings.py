@@ -51,7 +51,7 @@ class ClusterSettings(Section):
     tls_key: str | None = None
     """For a `tls://` scheduler: this client's key."""
     wait_s: float | None = Field(None, gt=0)
-    """How long to wait for a worker before giving up. Default: five minutes, or a day under Slurm."""
+    """How long to wait for a worker. Default: five minutes, or a day under Slurm."""
     block_frames: int = Field(49, ge=1, le=1024)
     """Frames in one task and one shard. Very large frames get fewer."""
     slurm: SlurmSettings = SlurmSettings()

@@ -9,11 +9,11 @@ import shlex
 import shutil
 import socket
 import sys
-import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from distributed import Client, Scheduler, Security, SpecCluster
@@ -35,25 +35,24 @@ def slurm_client(settings: SlurmSettings) -> Iterator[Client]:
     )
     options = {"protocol": "tls", "security": security, "port": 0, **address}
     scheduler = {"cls": Scheduler, "options": options | {"dashboard_address": "127.0.0.1:0"}}
-    # Jobs read the key from the home folder, which nodes share; the subfolder is private.
-    with (
-        tempfile.TemporaryDirectory(prefix=".morphoscale-", dir=Path.home()) as keys,
-        SpecCluster(
-            scheduler=scheduler, security=security, silence_logs=logging.CRITICAL
-        ) as cluster,
-    ):
-        cluster.worker_spec.update(job_specs(settings, _save_key(security, Path(keys))))
-        try:
-            cluster.sync(cluster._correct_state)  # type: ignore[no-untyped-call]
-        except RuntimeError as error:
-            reason = str(error).rpartition("stderr:")[2].strip()
-            raise InputError(f"Slurm refused a job: {reason}") from None
-        with Client(cluster, set_as_default=False) as client:
-            yield client
+    with ExitStack() as stack:
+        # Jobs read the key from the home folder, which nodes share; the subfolder is private.
+        keys = stack.enter_context(TemporaryDirectory(prefix=".morphoscale-", dir=Path.home()))
+        cluster = stack.enter_context(
+            SpecCluster(scheduler=scheduler, security=security, silence_logs=logging.CRITICAL)
+        )
+        for job in jobs(settings, cluster.scheduler_address, _save_key(security, Path(keys))):
+            try:
+                cluster.sync(job.start)
+            except RuntimeError as error:
+                reason = str(error).rpartition("stderr:")[2].strip()
+                raise InputError(f"Slurm refused a job: {reason}") from None
+            stack.callback(cluster.sync, job.close)
+        yield stack.enter_context(Client(cluster, set_as_default=False))
 
 
-def job_specs(settings: SlurmSettings, tls_arguments: list[str]) -> dict[str, dict[str, Any]]:
-    """dask-jobqueue's description of every job. It pastes text into scripts, so paths are quoted."""
+def jobs(settings: SlurmSettings, scheduler: str, tls_arguments: list[str]) -> list[Any]:
+    """Every job, unsubmitted. dask-jobqueue pastes text into scripts, so paths are quoted here."""
     from dask_jobqueue.slurm import SLURMJob
 
     common = {
@@ -82,12 +81,12 @@ def job_specs(settings: SlurmSettings, tls_arguments: list[str]) -> dict[str, di
         "job_extra_directives": [f"--gres={settings.gres}"],
         "worker_extra_args": [*arguments, "--resources", "GPU=1"],
     }
-    jobs = [("cpu", cpu, settings.cpu_jobs), ("gpu", gpu, settings.gpu_jobs)]
-    return {
-        f"{kind}-job{number}": {"cls": SLURMJob, "options": options}
-        for kind, options, count in jobs
+    kinds = [("cpu", cpu, settings.cpu_jobs), ("gpu", gpu, settings.gpu_jobs)]
+    return [
+        SLURMJob(scheduler, name=f"{kind}-job{number}", **options)
+        for kind, options, count in kinds
         for number in range(count)
-    }
+    ]
 
 
 def _save_key(security: Security, folder: Path) -> list[str]:

@@ -1,5 +1,6 @@
 """A unit of work, and what happens around it on the worker."""
 
+import pickle
 import socket
 import time
 from collections.abc import Callable
@@ -59,11 +60,14 @@ def device() -> str:
     return _DEVICE.get()
 
 
-def execute(
-    call: Callable[[], Any], needs: Needs, on: str, *_finished: object
-) -> tuple[Any, float]:
-    """Run a task: its result, and the seconds it took. Workers that join late are checked here."""
+def execute(call: bytes, needs: Needs, on: str, *_finished: object) -> tuple[Any, float]:
+    """Run a pickled call: its result, and the seconds it took.
+
+    It is unpickled here and not by Dask, so that its imports neither stall the worker's event
+    loop nor, if they fail, take the worker down. Workers that join late are checked here too.
+    """
     verify(needs)
     _DEVICE.set(on)
+    function = pickle.loads(call)
     start = time.perf_counter()
-    return call(), time.perf_counter() - start
+    return function(), time.perf_counter() - start

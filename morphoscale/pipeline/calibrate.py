@@ -60,7 +60,7 @@ def calibrate(
     images: Images, frozen: Calibration | None, settings: Settings, engine: Engine
 ) -> Calibration:
     """The frozen calibration if it still holds, and otherwise a new one."""
-    segmenter = images.labels if isinstance(images.labels, SegmenterFile) else None
+    segmenter = images.segmenter
     how = segmenter and (segmenter.digest, settings.segment.cell_diameter_px)
     recipe = digest(__version__, settings.seed, images.inventory.channel, how)
     clips = _draw_clips(images, settings.seed)
@@ -87,17 +87,16 @@ def _clip_name(key: FieldKey, frame: int) -> str:
 
 
 def _clip(images: Images, key: FieldKey, frame: int) -> _Clip:
-    planes = images.inventory.movies[key].planes.get(images.inventory.channel, {})
+    planes = images.planes(key)
     frames = [each for each in (frame, frame + 1) if each in planes]
-    masks = {} if isinstance(images.labels, SegmenterFile) else images.labels[key]
+    masks = images.masks.get(key, {})
     return _Clip(
         tuple(planes[each] for each in frames), tuple(masks[each] for each in frames if masks)
     )
 
 
 def _draw_clips(images: Images, seed: int) -> dict[str, _Clip]:
-    inventory = images.inventory
-    planes = {key: m.planes.get(inventory.channel, {}) for key, m in inventory.movies.items()}
+    planes = {key: images.planes(key) for key in images.inventory.movies}
     singles = sorted((key, frame) for key, frames in planes.items() for frame in frames)
     starts = [(key, frame) for key, frame in singles if frame + 1 in planes[key]] or singles
     drawn = np.random.default_rng(seed).permutation(len(starts))[: _CLIPS + _SPARE_CLIPS]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from morphoscale.segment.doubt import out_of_depth
 from morphoscale.store.field import FieldStore
 from morphoscale.store.results import Results
 
@@ -11,11 +12,17 @@ _FIRST = ["plate", "well", "field", "frame", "time_h", "n_cells", "drift_y", "dr
 _MOST_LISTED = 5
 
 
-def frames_results(fields: Sequence[FieldStore], *, tracked: bool) -> Results:
+def frames_results(fields: Sequence[FieldStore], *, tracked: bool, segmented: bool) -> Results:
+    """The table, with notes on unreadable files and, if `segmented` by us, on doubtful cells."""
     table = pd.concat([_field_frames(field, tracked) for field in fields], ignore_index=True)
     rest = [name for name in table if name not in (*_FIRST, "digest", "problem")]
     table = table.reindex(columns=[*_FIRST, *rest, "problem"])
-    return Results({"frames": table}, _notes(table, has_images=bool(fields[0].layout.channels)))
+    notes = _unreadable_notes(table)
+    if segmented and tracked:
+        notes += filter(None, [_doubt(table)])
+    elif not table["n_cells"].any():
+        notes.append("No cells were found in any frame.")
+    return Results({"frames": table}, notes)
 
 
 def _field_frames(field: FieldStore, tracked: bool) -> pd.DataFrame:
@@ -26,11 +33,17 @@ def _field_frames(field: FieldStore, tracked: bool) -> pd.DataFrame:
     return table.assign(**field.key._asdict(), time_h=times_h, **links)
 
 
-def _notes(frames: pd.DataFrame, *, has_images: bool) -> list[str]:
+def _unreadable_notes(frames: pd.DataFrame) -> list[str]:
     problems = frames.loc[frames["problem"] != "", "problem"].tolist()
-    notes = problems[:_MOST_LISTED]
+    notes: list[str] = problems[:_MOST_LISTED]
     if len(problems) > _MOST_LISTED:
         notes.append(f"{len(problems):,} frames have unreadable files: see results/frames.csv.")
-    if has_images and not frames["n_cells"].any():
-        notes.append("No cells were found in any frame.")
     return notes
+
+
+def _doubt(frames: pd.DataFrame) -> str | None:
+    readable = frames["status"] == "ok"
+    follows = readable.shift(fill_value=False) & (frames["frame"] > 0)
+    n_before = frames["n_cells"].shift(fill_value=0).where(follows, -1)
+    columns = frames["n_cells"], n_before, frames["n_linked"]
+    return out_of_depth(*(column[readable].to_numpy() for column in columns))

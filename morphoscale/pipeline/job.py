@@ -10,6 +10,8 @@ from morphoscale.embed.selection import select_features
 from morphoscale.errors import InputError
 from morphoscale.features.names import FEATURES
 from morphoscale.keys import FieldKey
+from morphoscale.pipeline.foreground import Foreground, find_foreground
+from morphoscale.pipeline.ingest import stamp
 from morphoscale.pipeline.reference import open_reference
 from morphoscale.pipeline.screen.roles import apply_settings
 from morphoscale.pipeline.segmenter import SegmenterFile, find_segmenter
@@ -27,7 +29,25 @@ class Images:
     """Movies, and where their labels will come from."""
 
     inventory: Inventory
-    labels: Masks | SegmenterFile
+    masks: Masks
+    """Empty if there is a segmenter."""
+    segmenter: SegmenterFile | None
+    foreground: Foreground | None
+
+    def planes(self, key: FieldKey) -> dict[int, Plane]:
+        """A field's label-free images, by frame."""
+        return self.inventory.movies[key].planes[self.inventory.channel]
+
+    def frame_digests(self, key: FieldKey, recipe: str) -> list[str]:
+        """For each frame, a digest of the `recipe`, its image, and what its labels come from."""
+        n_frames = len(self.inventory.times_h[key.plate])
+        series = self.planes(key), self.masks.get(key, {})
+        recipe = digest(recipe, self.inventory.channel, self.segmenter and self.segmenter.digest)
+        extras = self.foreground.stamps(key, n_frames) if self.foreground else [""] * n_frames
+        return [
+            digest(recipe, extra, [stamp(planes, frame) for planes in series])
+            for frame, extra in enumerate(extras)
+        ]
 
 
 @dataclass(frozen=True)
@@ -47,6 +67,7 @@ def read_job(path: str, masks: str | None, plate_map: str | None, settings: Sett
     conditions = read_plate_map(plate_map, settings.input) if plate_map else None
     source: Images | TrackTable
     found: Inventory | TrackTable
+    source_notes: list[str] = []
     if is_track_table(path):
         if masks:
             raise InputError(f"{path} is a table of tracks, so --masks has no images to go with.")
@@ -55,9 +76,8 @@ def read_job(path: str, masks: str | None, plate_map: str | None, settings: Sett
         conditions = found.plate_map if conditions is None else conditions
         content, features = [found.fields[key] for key in fields], tuple(found.features)
     else:
-        found = scan(path, settings.input)
-        given = scan_masks(masks, found, settings.input) if masks else None
-        source = Images(found, find_segmenter(settings.segment) if given is None else given)
+        source, source_notes = read_images(path, masks, settings)
+        found = source.inventory
         fields = sorted(found.movies)
         content, features = [_stamps(source, key) for key in fields], FEATURES
     # Refuse now what `embed` would refuse only after the image stages.
@@ -74,15 +94,26 @@ def read_job(path: str, masks: str | None, plate_map: str | None, settings: Sett
         features,
         found.pixel_size_um,
         found.interval_min,
-        [*found.notes, *notes, *role_notes],
+        [*found.notes, *source_notes, *notes, *role_notes],
         digest(__version__, choices, fields, content, wells, found.times_h),
     )
 
 
+def read_images(path: str, masks: str | None, settings: Settings) -> tuple[Images, list[str]]:
+    """The movies with the source of their labels, and what the user should know about that."""
+    inventory = scan(path, settings.input)
+    segmenter, notes = (None, []) if masks else find_segmenter(settings.segment)
+    foreground = find_foreground(inventory, settings)
+    if settings.preset == "copperman2023" and not foreground:
+        notes.append(
+            "The paper's foreground step is left out. To include it, set "
+            "segment.foreground.scribbles or segment.foreground.probabilities."
+        )
+    given = scan_masks(masks, inventory, settings.input) if masks else {}
+    return Images(inventory, given, segmenter, foreground), notes
+
+
 def _stamps(images: Images, key: FieldKey) -> str:
-    series = list(images.inventory.movies[key].planes.values())
-    if isinstance(images.labels, SegmenterFile):
-        model = images.labels.digest
-    else:
-        model, series = "", [*series, images.labels[key]]
-    return digest(model, [{frame: plane.stamp for frame, plane in s.items()} for s in series])
+    channels = images.inventory.movies[key].planes.values()
+    stamps = [{frame: plane.stamp for frame, plane in planes.items()} for planes in channels]
+    return digest(stamps, images.frame_digests(key, ""))

@@ -11,6 +11,8 @@ from morphoscale.features.frame import measure_frame
 from morphoscale.features.quality import frame_quality
 from morphoscale.features.scale import FeatureScale
 from morphoscale.features.settings import FeatureSettings
+from morphoscale.pipeline.foreground import Foreground
+from morphoscale.segment.foreground import foreground_mask
 from morphoscale.store.digest import digest
 from morphoscale.store.field import FieldStore
 
@@ -23,6 +25,7 @@ def measure_task(
     labels: dict[int, str],
     scale: FeatureScale,
     settings: FeatureSettings,
+    foreground: Foreground | None,
 ) -> Task | None:
     """The task that brings a block of features up to date. `labels` has its frames' digests."""
     recipe = digest(scale, settings)
@@ -30,7 +33,8 @@ def measure_task(
     if field.group_is_current("features", digest(digests), block):
         return None
     n_stale = len(digests) - len(_current_frames(field, block, digests))
-    call = partial(_measure, field, block, digests, scale, settings)
+    foreground = foreground and foreground.of_frames(field.key, digests)
+    call = partial(_measure, field, block, digests, scale, settings, foreground)
     return Task("measure", call, n_stale, "frames")
 
 
@@ -45,6 +49,7 @@ def _measure(
     digests: dict[int, str],
     scale: FeatureScale,
     settings: FeatureSettings,
+    foreground: Foreground | None,
 ) -> None:
     rows = _current_frames(field, block, digests)
     kept = list(rows)
@@ -59,7 +64,12 @@ def _measure(
             row |= {"status": record.status, "problem": record.problem}
             if record.status == "ok":
                 image, labels = read_image(frame), read_labels(frame)
-                cells = measure_frame(image, labels, scale, settings)
+                mask = None
+                if foreground:
+                    mask = foreground_mask(
+                        foreground.probability(field.root, field.key, frame, image)
+                    )
+                cells = measure_frame(image, labels, scale, settings, mask)
                 parts.append({"frame": np.full(len(cells["label"]), frame), **cells})
                 row |= {"n_cells": len(cells["label"]), **frame_quality(image, labels, scale)}
             rows[frame] = row

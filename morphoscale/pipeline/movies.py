@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import groupby
 
+from morphoscale import __version__
 from morphoscale.config import Settings
 from morphoscale.engine.task import Task
 from morphoscale.keys import FieldKey
@@ -16,8 +17,7 @@ from morphoscale.pipeline.calibrate import Calibration
 from morphoscale.pipeline.ingest import ingest_task, plan_layout
 from morphoscale.pipeline.job import Images
 from morphoscale.pipeline.measure import measure_task
-from morphoscale.pipeline.segment import Segmenting, label_digests, segment_task
-from morphoscale.pipeline.segmenter import SegmenterFile
+from morphoscale.pipeline.segment import segment_task
 from morphoscale.pipeline.track import track_task
 from morphoscale.store import ome
 from morphoscale.store.digest import digest
@@ -71,27 +71,19 @@ def _plan_field(
     if calibration is None:
         return FieldPlan(_graph(chains, None), "")
 
-    how = _segmenting(images, calibration)
-    labels = label_digests(field, images, how)
+    diameter_px, ruler = calibration.segmenter_diameter_px or 0, calibration.features
+    labels = images.frame_digests(key, digest(__version__, images.segmenter and diameter_px))
     for block, chain in enumerate(chains):
         digests = {frame: labels[frame] for frame in field.layout.frames_of(block)}
         if "segment" in stages:
-            chain.append(segment_task(field, block, digests, images, how))
+            chain.append(segment_task(field, block, digests, images, diameter_px))
         if "measure" in stages:
-            chain.append(
-                measure_task(field, block, digests, calibration.features, settings.features)
-            )
-    links = digest(labels, calibration.tracker, settings.track)
-    last = (
-        track_task(field, links, calibration.tracker, settings.track) if "track" in stages else None
-    )
-    return FieldPlan(_graph(chains, last), digest(links, calibration.features, settings.features))
-
-
-def _segmenting(images: Images, calibration: Calibration) -> Segmenting | None:
-    if isinstance(images.labels, SegmenterFile) and calibration.segmenter_diameter_px:
-        return Segmenting(images.labels, calibration.segmenter_diameter_px)
-    return None
+            how = ruler, settings.features, images.foreground
+            chain.append(measure_task(field, block, digests, *how))
+    links, last = digest(labels, calibration.tracker, settings.track), None
+    if "track" in stages:
+        last = track_task(field, links, calibration.tracker, settings.track)
+    return FieldPlan(_graph(chains, last), digest(links, ruler, settings.features))
 
 
 def _graph(chains: list[list[Task | None]], last: Task | None) -> list[Task]:

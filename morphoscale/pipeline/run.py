@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from importlib.metadata import version
 from platform import python_version
 
@@ -19,15 +20,16 @@ from morphoscale.pipeline.analyze.stage import analyze
 from morphoscale.pipeline.calibrate import Calibration, adopt, calibrate
 from morphoscale.pipeline.context import Context
 from morphoscale.pipeline.embed import embed, warm_up
+from morphoscale.pipeline.foreground import train_forest
 from morphoscale.pipeline.frames import frames_results
 from morphoscale.pipeline.job import Images, Job, read_job
 from morphoscale.pipeline.likelihood import likelihood
 from morphoscale.pipeline.movies import plan_movies
 from morphoscale.pipeline.reference import open_reference
 from morphoscale.pipeline.screen.stage import screen
-from morphoscale.pipeline.segmenter import SegmenterFile
 from morphoscale.pipeline.sweep import sweep
 from morphoscale.pipeline.tracks_in import store_tracks
+from morphoscale.segment.cellpose_cost import cpu_cost
 from morphoscale.store.digest import digest
 from morphoscale.store.folder import RunFolder
 from morphoscale.store.manifest import STAGES, Manifest, Stage
@@ -77,8 +79,8 @@ def run_stages(request: Request, client: Client | None, *, show_progress: bool) 
 def _needs(request: Request, job: Job) -> Needs:
     paths = [(request.folder.root / "run.json").url]
     if isinstance(job.source, Images):
-        labels = job.source.labels
-        paths += filter(None, [request.input, request.masks, getattr(labels, "path", None)])
+        weights = job.source.segmenter.path if job.source.segmenter else None
+        paths += filter(None, [request.input, request.masks, weights])
     return Needs(tuple(paths))
 
 
@@ -100,7 +102,7 @@ def _begin(manifest: Manifest, request: Request, job: Job) -> None:
     manifest.channel, manifest.weights = None, {}
     if isinstance(job.source, Images):
         manifest.channel = job.source.inventory.channel
-        if isinstance(segmenter := job.source.labels, SegmenterFile):
+        if segmenter := job.source.segmenter:
             manifest.weights = {segmenter.name: segmenter.sha256}
     manifest.notes["input"] = job.notes
     folder.save(manifest)
@@ -168,12 +170,16 @@ class _Runner:
         if fields and "measure" in self.stages:
             tracked = "track" in {*self.stages, *self.manifest.completed}
             inputs = digest(list(digests.items()), [f.layout.times_h for f in fields], tracked)
-            context.results("frames", inputs, lambda: frames_results(fields, tracked=tracked))
+            segmented = bool(self.manifest.weights)
+            compute = partial(frames_results, fields, tracked=tracked, segmented=segmented)
+            context.results("frames", inputs, compute)
         return context
 
     def _image_stages(self, images: Images) -> dict[FieldKey, str]:
         """Bring every field's cell table up to date, and return the digests of those that are."""
         calibration = self._calibrate(images) if "calibrate" in self.stages else None
+        if calibration and images.foreground:
+            train_forest(images.foreground, self.folder, self.engine)
         plans = plan_movies(self.folder, images, calibration, self.settings, self.stages)
         digests = {key: plan.cell_digest for key, plan in plans.items()}
         if "embed" in self.stages and any(plan.tasks for plan in plans.values()):
@@ -186,6 +192,8 @@ class _Runner:
         return digests
 
     def _calibrate(self, images: Images) -> Calibration:
+        if "segment" in self.stages and "segment" not in self.manifest.completed:
+            self._say_cellpose_cost(images)
         stored = self.manifest.calibration
         frozen = Calibration.model_validate(stored) if stored else None
         # A reference's model only fits cells that were measured with the same ruler.
@@ -197,6 +205,20 @@ class _Runner:
         self.manifest.calibration = calibration.model_dump(mode="json")
         self.folder.save(self.manifest)
         return calibration
+
+    def _say_cellpose_cost(self, images: Images) -> None:
+        if not (images.segmenter and images.segmenter.cellpose):
+            return
+        if not self.engine.has_gpu or self.engine.device == "cpu":
+            movies = images.inventory.movies
+            n_frames = sum(len(images.planes(key)) for key in movies)
+            shape, diameter_px = (
+                next(iter(movies.values())).shape,
+                self.settings.segment.cell_diameter_px,
+            )
+            self.engine.progress.say(
+                cpu_cost(n_frames, shape, diameter_px or 30, images.segmenter.rounds)
+            )
 
 
 def _failures(manifest: Manifest) -> str:

@@ -2,73 +2,59 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
-from morphoscale import __version__
 from morphoscale.arrays import Image, Labels
 from morphoscale.engine.task import Task, device
 from morphoscale.errors import UnreadableImageError
-from morphoscale.pipeline.ingest import stamp
+from morphoscale.pipeline.foreground import Foreground
 from morphoscale.pipeline.job import Images
-from morphoscale.pipeline.segmenter import SegmenterFile, load_segmenter
+from morphoscale.pipeline.segmenter import SegmenterFile, load_segmenter, segment_frame
+from morphoscale.segment.foreground import without_background
 from morphoscale.sources.inventory import Plane
 from morphoscale.sources.planes import PlaneReader
-from morphoscale.store.digest import digest
 from morphoscale.store.field import FieldStore
 from morphoscale.store.frame_array import FrameRecord, Written
 
 
-@dataclass(frozen=True)
-class Segmenting:
-    """How a run's frames are segmented."""
-
-    file: SegmenterFile
-    diameter_px: float
-
-
-def label_digests(field: FieldStore, images: Images, how: Segmenting | None) -> list[str]:
-    """For each frame, the digest of its image and of what makes its labels."""
-    planes = images.inventory.movies[field.key].planes.get(images.inventory.channel, {})
-    masks = {} if isinstance(images.labels, SegmenterFile) else images.labels[field.key]
-    recipe = digest(__version__, field.layout.channel, how and (how.file.digest, how.diameter_px))
-    return [
-        digest(recipe, stamp(planes, frame), stamp(masks, frame))
-        for frame in range(field.layout.n_frames)
-    ]
-
-
 def segment_task(
-    field: FieldStore,
-    block: int,
-    digests: dict[int, str],
-    images: Images,
-    how: Segmenting | None,
+    field: FieldStore, block: int, digests: dict[int, str], images: Images, diameter_px: float
 ) -> Task | None:
     """The task that brings a block of labels up to date, if it needs one."""
     stale = field.labels.stale_frames(block, digests)
     if not stale:
         return None
-    if how:
-        call = partial(_segment, field, block, digests, stale, how)
-        return Task("segment", call, len(stale), "frames", gpu=True)
-    assert not isinstance(images.labels, SegmenterFile)
-    masks = {frame: plane for frame, plane in images.labels[field.key].items() if frame in stale}
-    call = partial(_copy_masks, field, block, digests, stale, masks)
-    return Task("segment", call, len(stale), "frames")
+    if images.segmenter:
+        foreground = images.foreground and images.foreground.of_frames(field.key, stale)
+        how = images.segmenter, diameter_px, foreground
+        call = partial(_segment, field, block, digests, stale, *how)
+    else:
+        masks = {frame: mask for frame, mask in images.masks[field.key].items() if frame in stale}
+        call = partial(_copy_masks, field, block, digests, stale, masks)
+    return Task("segment", call, len(stale), "frames", gpu=bool(images.segmenter))
 
 
 def _segment(
-    field: FieldStore, block: int, digests: dict[int, str], stale: list[int], how: Segmenting
+    field: FieldStore,
+    block: int,
+    digests: dict[int, str],
+    stale: list[int],
+    file: SegmenterFile,
+    diameter_px: float,
+    foreground: Foreground | None,
 ) -> None:
-    segmenter = load_segmenter(how.file, device())
+    segmenter = load_segmenter(file, device())
+
+    def labels_of(frame: int, image: Image) -> Labels:
+        if foreground:
+            probability = foreground.probability(field.root, field.key, frame, image)
+            image = without_background(image, probability)
+        return segment_frame(segmenter, image, diameter_px)
+
     with field.image_reader() as read:
-
-        def labels_of(frame: int, image: Image) -> Labels:
-            return segmenter.segment([image], how.diameter_px)[0]
-
-        frames = _images(field, block, digests, stale, read)
-        field.labels.write_block(block, digests, _labelled(_read_ahead(frames), labels_of))
+        frames = _read_ahead(_images(field, block, digests, stale, read))
+        field.labels.write_block(block, digests, _labelled(frames, labels_of))
 
 
 def _copy_masks(

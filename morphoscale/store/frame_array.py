@@ -79,6 +79,8 @@ class FrameArray:
             for frame, entry in self.read_record(block).items()
             if digests.get(frame) == entry.digest
         }
+        if len(record) == len(digests):
+            return  # Dask reruns a finished task when the worker that held its result dies
         shard = self.location / f"c.{block}.0.0.0"
         files: dict[str, Any] = {}
         array = self._in_memory(files, self.block_frames)

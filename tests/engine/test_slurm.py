@@ -4,15 +4,18 @@ import pytest
 
 from morphoscale.config import load_settings
 from morphoscale.engine.settings import SlurmSettings
-from morphoscale.engine.slurm import job_specs
+from morphoscale.engine.slurm import jobs
 from morphoscale.errors import InputError
 
 KEY = "/home/a b/$(key)"
 
 
 def script(name, **settings):
-    spec = job_specs(SlurmSettings(cpu_jobs=1, gpu_jobs=1, **settings), ["--tls-key", KEY])[name]
-    return spec["cls"]("tls://127.0.0.1:1", name=name, **spec["options"]).job_script()
+    slurm = SlurmSettings(cpu_jobs=1, gpu_jobs=1, **settings)
+    (job,) = (
+        job for job in jobs(slurm, "tls://127.0.0.1:1", ["--tls-key", KEY]) if job.name == name
+    )
+    return job.job_script()
 
 
 def test_only_gpu_jobs_ask_for_a_gpu_and_offer_one():
