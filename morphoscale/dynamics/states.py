@@ -18,6 +18,8 @@ MOST_STATES = 8
 SLOW, FAINT = 0.5, 0.15
 """A process with an eigenvalue above the first always gets a state; below the second, never."""
 CORE_MEMBERSHIP = 0.8
+DOMINANT = 0.9
+"""A state with this share of the snippets is searched for slow processes within its peaks."""
 MIN_STEPS = 200
 """In all, for any kinetics."""
 MIN_STEPS_OUT = 20
@@ -64,18 +66,29 @@ class _Grouping:
     def count(self) -> int:
         return len(np.unique(self.labels[self.labels >= 0]))
 
+    def largest_share(self, populations: Floats) -> float:
+        sizes = np.bincount(self.labels + 1, populations)[1:]
+        return float(sizes.max() / sizes.sum())
+
 
 def find_states(
-    counts: Floats, populations: Floats, centres: Floats, basins: Ints, count: int | None = None
+    counts: Floats,
+    populations: Floats,
+    centres: Floats,
+    basins: Ints,
+    *,
+    count: int | None = None,
+    n_frames: int = 0,
 ) -> States:
     """Group microstates into `count` states, or into as many as their spectrum shows.
 
     `counts` are transitions at a lag of at least the snippet length: at a shorter one, snippets
     that share frames make anything look metastable. `populations` are the microstates' numbers of
     snippets, `centres` their places and `basins` the density peaks that they lie under.
+    A state needs more snippets than three odd cells could leave in a movie of `n_frames`.
     """
-    # Smaller than this, a state could be one odd cell.
-    least = float(np.clip(populations.sum() / 100, 30, 500))
+    total = populations.sum()
+    least = float(np.clip(np.clip(3 * n_frames, total / 100, total / 10), 30, 500))
     ends = _dead_ends(counts, populations, basins)
     ends &= populations[ends].sum() >= least
     found = _group(counts, populations, basins, ends, None, least)
@@ -114,17 +127,18 @@ def _dead_ends(counts: Floats, populations: Floats, basins: Ints) -> Bools:
 def _group(
     counts: Floats, populations: Floats, basins: Ints, ends: Bools, count: int | None, least: float
 ) -> _Grouping | None:
-    """Group the peaks. Where they are too few, cut through them along their microstates."""
+    """Group the peaks. Where they tell too little apart, cut through them along their microstates."""
     if counts.sum() < MIN_STEPS:
         return None
     peaks = _cluster(counts, populations, np.where(ends, -1, basins), count, least, "peaks")
-    if peaks and peaks.count >= (count or 2):
+    if peaks and (peaks.count == count if count else peaks.largest_share(populations) < DOMINANT):
         return peaks
     singles = np.where(ends, -1, np.arange(len(basins)))
     cut = _cluster(counts, populations, singles, count, least, "microstates")
     if count is not None:
         return cut
-    return cut if cut and cut.count > 1 and cut.spectrum[1] >= SLOW else peaks
+    known = peaks.count if peaks else 1
+    return cut if cut and cut.count > known and cut.spectrum[known] >= SLOW else peaks
 
 
 def _cluster(

@@ -35,17 +35,16 @@ def candidates(
     best = snippets.sort_values("distance", kind="stable").drop_duplicates(["peak", "lineage"])
     best = best.groupby("peak").head(EXAMPLES)
     rows = _histories(previous, best["end"].to_numpy(), length)
-    about = best.loc[best.index.repeat(length), ["state", "peak", "distance", "end"]]
+    about = best.loc[best.index.repeat(length), ["state", "peak", "distance"]]
     return field.places.iloc[rows.ravel()].assign(**{c: about[c].to_numpy() for c in about})
 
 
-def closest(parts: list[pd.DataFrame]) -> pd.DataFrame:
+def closest(parts: list[pd.DataFrame], length: int) -> pd.DataFrame:
     """The best `EXAMPLES` of each peak's `candidates`, with their `rank` from 0."""
-    snippets = pd.concat(parts, ignore_index=True)
-    order = ["peak", "distance", "plate", "well", "field", "end"]
-    number = snippets.groupby(order).ngroup()
-    ranked = snippets.assign(rank=number - number.groupby(snippets["peak"]).transform("min"))
-    return ranked[ranked["rank"] < EXAMPLES]
+    # The sort is stable, so each snippet's frames stay together.
+    snippets = pd.concat(parts, ignore_index=True).sort_values("distance", kind="stable")
+    rank = snippets.groupby("peak").cumcount() // length
+    return snippets.assign(rank=rank)[rank < EXAMPLES]
 
 
 def choose(snippets: pd.DataFrame) -> pd.DataFrame:

@@ -84,7 +84,7 @@ def follow(engine: Engine, design: Design, plan: FollowPlan) -> Followed:
         wells.append(sums)
         group = design.conditions[condition_of_well[place]]
         candidates.append(closest.assign(condition=group.condition, dose=group.dose))
-        candidates = [examples.closest(candidates)]
+        candidates = [examples.closest(candidates, plan.length)]
         if paths is not None:
             trajectories[condition_of_well[place]] = paths
     stacked = StateSums(
@@ -109,7 +109,7 @@ def _follow_well(
         candidates.append(examples.candidates(field, numbers, peaks, plan.summits, plan.length))
         if wants_trajectories and (trajectories is None or trajectories.empty):
             trajectories = examples.trajectories(field, numbers, plan.length)
-    return sum(sums[1:], sums[0]), examples.closest(candidates), trajectories
+    return sum(sums[1:], sums[0]), examples.closest(candidates, plan.length), trajectories
 
 
 def _state_sums(field: Field, states: Ints, plan: FollowPlan) -> StateSums:

@@ -72,7 +72,10 @@ def _analyze(context: Context, design: Design, inherited: Inherited | None) -> R
     if inherited:
         states, names = _reuse(*inherited)
     else:
-        states = find_states(surveyed.run.transitions, populations, centres, basins, settings.count)
+        counts, n_frames = surveyed.run.transitions, len(design.times_h)
+        states = find_states(
+            counts, populations, centres, basins, count=settings.count, n_frames=n_frames
+        )
         names = {}
     states = _merge(states, settings)
     peaks, tops = split_peaks(basins, states.numbers, heights, populations)
