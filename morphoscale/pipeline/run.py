@@ -20,12 +20,14 @@ from morphoscale.pipeline.analyze.stage import analyze
 from morphoscale.pipeline.calibrate import Calibration, adopt, calibrate
 from morphoscale.pipeline.context import Context
 from morphoscale.pipeline.embed import embed, warm_up
+from morphoscale.pipeline.encode.stage import encode
 from morphoscale.pipeline.foreground import train_forest
 from morphoscale.pipeline.frames import frames_results
 from morphoscale.pipeline.job import Images, Job, read_job
 from morphoscale.pipeline.likelihood import likelihood
 from morphoscale.pipeline.movies import plan_movies
 from morphoscale.pipeline.reference import open_reference
+from morphoscale.pipeline.report.stage import report
 from morphoscale.pipeline.screen.stage import screen
 from morphoscale.pipeline.sweep import sweep
 from morphoscale.pipeline.tracks_in import store_tracks
@@ -40,7 +42,7 @@ _MOST_FAILURES_NAMED = 10
 _AFTER_TRACKING: dict[Stage, list[Callable[[Context], None]]] = {
     "embed": [embed],
     "analyze": [analyze, likelihood, screen, sweep],
-    "report": [],
+    "report": [report],
 }
 
 
@@ -115,10 +117,13 @@ class _Runner:
 
     def run(self) -> None:
         self._say_notes("input")
-        with self._doing(*STAGES[: STAGES.index("embed")]):
+        with self._doing(*STAGES[: STAGES.index("encode")]):
             context = self._cell_tables()
         if not context.cell_digests:
             return
+        if "encode" in self.stages:
+            with self._doing("encode"):
+                context = encode(context, self.job.encoding)
         for stage, steps in _AFTER_TRACKING.items():
             if stage in self.stages:
                 with self._doing(stage):

@@ -1,0 +1,75 @@
+"""The whole page."""
+
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import PurePosixPath
+
+from matplotlib.figure import Figure
+
+from morphoscale.report import words
+from morphoscale.report.blocks import Chart, Section
+from morphoscale.report.findings import Findings
+from morphoscale.report.markup import fill
+from morphoscale.report.sections.answer import answer
+from morphoscale.report.sections.cells import cells
+from morphoscale.report.sections.checks import checks
+from morphoscale.report.sections.evidence import evidence
+from morphoscale.report.sections.kinetics import kinetics
+from morphoscale.report.sections.maps import maps
+from morphoscale.report.sections.methods import methods
+from morphoscale.report.sections.plates import plates, well_cards
+from morphoscale.report.sections.quality import quality
+from morphoscale.report.sections.states import states
+from morphoscale.report.style import to_svg
+from morphoscale.sources.wording import counted
+
+SECTIONS: tuple[Callable[[Findings], Section], ...] = (
+    answer,
+    plates,
+    evidence,
+    cells,
+    states,
+    maps,
+    kinetics,
+    checks,
+    quality,
+    methods,
+)
+
+Draw = Callable[[], Figure]
+Mapper = Callable[[Callable[[Draw], str], Sequence[Draw]], Iterable[str]]
+
+
+def render(findings: Findings, mapper: Mapper = map) -> str:
+    """The report's HTML. `mapper` is a `map` that may draw the charts side by side."""
+    sections = [section for build in SECTIONS if (section := build(findings))]
+    charts = [block for s in sections for block in s.blocks if isinstance(block, Chart)]
+    svgs = mapper(to_svg, [chart.draw for chart in charts])
+    return fill(
+        "page.html",
+        title=_title(findings),
+        simulated=findings.simulated,
+        facts=_facts(findings),
+        sections=sections,
+        svgs=dict(zip(charts, svgs, strict=True)),
+        wells=well_cards(findings),
+        version=findings.manifest.versions["morphoscale"],
+    )
+
+
+def _title(findings: Findings) -> str:
+    """The end of the input's path. Its last part alone is often just "images"."""
+    path = PurePosixPath(findings.manifest.input.replace("\\", "/"))
+    return " / ".join(part for part in (path.parent.name, path.name) if part)
+
+
+def _facts(findings: Findings) -> list[str]:
+    manifest, wells, frames = findings.manifest, findings.wells, findings.table("frames")
+    facts = [counted(len(wells), "well"), counted(len(manifest.fields), "field")]
+    if (n_plates := wells["plate"].nunique()) > 1:
+        facts.insert(0, counted(n_plates, "plate"))
+    every = f", {findings.duration(1)} apart" if manifest.interval_min else ""
+    facts.append(counted(frames["frame"].nunique(), "frame") + every)
+    facts.append(counted(int(frames["n_cells"].sum()), "cell observation"))
+    if manifest.pixel_size_um:
+        facts.append(f"{words.number(manifest.pixel_size_um)} µm a pixel")
+    return facts

@@ -1,0 +1,155 @@
+"""The answer: the hits or why there are none, and all that the reader must know beside them."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from morphoscale.report import words
+from morphoscale.report.blocks import Cell, Section, Statement, Statements, Table, present
+from morphoscale.report.findings import Findings
+from morphoscale.sources.wording import counted, some
+
+MOST_ROWS = 1000
+MOST_FAILURES = 200
+_MOST_WELLS = 12
+_FLAGS = {"toxic": "toxic", "density": "density", "qc": "QC"}
+_OWNERS = {"embed": "snippets", "dynamics": "states"}
+_TOPICS = {"markov": "Markov model", "metastable": "Metastability"}
+
+
+def answer(findings: Findings) -> Section:
+    headline, intro = _headline(findings)
+    blocks = present(_failures(findings), _hits(findings), _verdicts(findings), _notes(findings))
+    return Section("Answer", blocks, headline, intro)
+
+
+def _headline(findings: Findings) -> tuple[str, str]:
+    notes, details = findings.manifest.notes, findings.table("hit_details")
+    if not findings.table("frames")["n_cells"].any():
+        return "No cells were found.", "Look at the images below, and check the channel or masks."
+    if not findings.states:
+        return "There are no states or hits.", " ".join(notes.get("embed", []))
+    if details.empty or details["p_value"].isna().all():
+        found = counted(len(findings.states), "state")
+        return f"The cells form {found}. No hits were called.", " ".join(notes.get("hits", [])[:1])
+    hits, tested = details[details["hit"]], counted(details["p_value"].count(), "condition")
+    against = f"{findings.control}, at a false discovery rate of 5%, with wells as replicates"
+    if hits.empty:
+        return f"No hits among {tested}.", f"None differs from {against}."
+    one = len(hits) == 1
+    intro = f"{some(findings.names(hits), 5)} {'differs' if one else 'differ'} from {against}."
+    if len(toxic := hits[hits["toxic"]]):
+        intro += f" Cells are dying or being lost in: {some(findings.names(toxic), 5)}."
+    return f"{counted(len(hits), 'hit')} among {tested}.", intro
+
+
+def _hits(findings: Findings) -> Table | None:
+    details = findings.table("hit_details")
+    if details.empty or details["effect"].isna().all():
+        return None
+    listed = details.sort_values("hit", ascending=False, kind="stable").head(MOST_ROWS)
+    listed = listed.assign(name=findings.names(listed))
+    widest = np.nanmax(listed[["effect", "effect_high"]].replace(np.inf, np.nan)) or 1.0
+    wells = findings.wells.assign(short=findings.well_names(findings.wells))
+    wells_of = dict(list(wells[wells["excluded"] == ""].groupby("name")["short"]))
+    more = f" The first {MOST_ROWS:,} rows are shown." if len(details) > MOST_ROWS else ""
+    return Table(
+        "Hits",
+        "The effect is the distance from the control in standard deviations (SD) of control "
+        "wells, with its 95% interval; q is the false discovery rate. The next two columns say "
+        "whether cell counts or single frames would have found it. Click a heading to sort." + more,
+        columns=[
+            "Condition",
+            "Wells",
+            "Effect (SD)",
+            "q",
+            "Call",
+            "Counts alone",
+            "Snapshots alone",
+            "Flags",
+        ],
+        rows=[_row(row, widest, wells_of[row.name]) for row in listed.itertuples()],
+        numbers=details,
+    )
+
+
+def _row(row: Any, widest: float, wells: pd.Series) -> list[Cell]:
+    changes = {
+        "States (share of cells, control to treated)": row.changed_states,
+        "Switching (share of cells, within one snippet length)": row.changed_rates,
+        "Features (in SD of all cells)": row.changed_features,
+        "Cell count": f"{row.count_ratio:.0%} of the control's" if row.count_ratio >= 0 else "",
+        "Flagged wells": row.qc,
+    }
+    bounds = np.nan_to_num([row.effect_low, row.effect, row.effect_high], nan=row.effect)
+    start, value, end = np.clip(bounds / widest, 0, 1).round(3)
+    flags = ", ".join(name for column, name in _FLAGS.items() if getattr(row, column))
+    call = Cell("untested" if row.reason else "no", tone="quiet")
+    return [
+        Cell(
+            row.name,
+            remark=row.reason or (row.summary if row.hit or row.toxic else ""),
+            details=[(heading, text) for heading, text in changes.items() if text],
+            wells=list(wells.head(_MOST_WELLS).items()),
+        ),
+        Cell(str(row.n_wells), row.n_wells),
+        Cell(
+            words.number(row.effect, 2),
+            row.effect,
+            remark=words.interval(row.effect_low, row.effect_high),
+            bar=None if np.isnan(value) else (start, value, end),
+        ),
+        Cell(words.p_value(row.q_value), row.q_value),
+        Cell("hit", tone="hit") if row.hit else call,
+        _alone(row.counts_hit, row.counts_q, row.hit),
+        _alone(row.snapshots_hit, row.snapshots_q, row.hit),
+        Cell(flags, tone="warn" if flags else ""),
+    ]
+
+
+def _alone(found: bool, q_value: float, is_hit: bool) -> Cell:
+    if np.isnan(q_value):
+        return Cell(words.NONE)
+    verdict = "found" if found else "missed" if is_hit else "no"
+    return Cell(verdict, remark=f"q = {words.p_value(q_value)}")
+
+
+def _failures(findings: Findings) -> Statements | None:
+    failures = findings.manifest.failures
+    if not failures:
+        return None
+    items = [Statement(field, error, "bad") for field, error in failures.items()]
+    return Statements(
+        f"{len(failures):,} of {counted(len(findings.manifest.fields), 'field')} failed",
+        "These fields are in no result. run.json lists them, and the same command tries again.",
+        items=items[:MOST_FAILURES],
+    )
+
+
+def _verdicts(findings: Findings) -> Statements | None:
+    if not findings.states:
+        return None
+    items = [
+        Statement(
+            _TOPICS.get(topic, topic.capitalize()),
+            sentence,
+            "quiet" if pd.isna(passed) else "good" if passed else "warn",
+        )
+        for topic, passed, sentence in findings.table("verdicts").itertuples(index=False)
+    ]
+    return Statements("Can the states and dynamics be trusted?", items=items)
+
+
+def _notes(findings: Findings) -> Statements | None:
+    """Every note of the run that is not said above."""
+    said = [_headline(findings)[1]]
+    if findings.states:
+        said += list(findings.table("verdicts")["sentence"])
+    items = [
+        Statement(_OWNERS.get(owner, owner).capitalize(), note)
+        for owner, notes in findings.manifest.notes.items()
+        for note in notes
+        if not any(note in text for text in said)
+    ]
+    return Statements("Notes on this run", items=items) if items else None

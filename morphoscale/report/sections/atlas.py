@@ -1,0 +1,89 @@
+"""The map as a backdrop: its bins, and which state each belongs to."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
+from scipy import ndimage
+from scipy.spatial import KDTree
+
+from morphoscale.arrays import Floats, Ints
+from morphoscale.report import style
+from morphoscale.report.findings import Findings
+
+POSITION = ["umap_1", "umap_2"]
+_PADDING = 3
+"""Empty bins around the map, into which smoothing can spread."""
+
+
+@dataclass(frozen=True)
+class Backdrop:
+    """Arrays are (umap_2, umap_1), over the bins of the `density` table."""
+
+    first: Floats
+    """The centre of the first bin."""
+    width: Floats
+    states: Ints
+    everything: Floats
+    """The density of the whole run."""
+    centres: pd.DataFrame
+    """state, umap_1, umap_2."""
+
+    @classmethod
+    def of(cls, findings: Findings) -> Self:
+        pooled, microstates = findings.pooled("density"), findings.table("microstates")
+        width = findings.table("density_windows")[["bin_1", "bin_2"]].to_numpy(float)[0]
+        first = pooled[POSITION].min().to_numpy() - _PADDING * width
+        shape = (
+            ((pooled[POSITION].max().to_numpy() - first) / width).round().astype(int) + 1 + _PADDING
+        )
+        bins = first + width * np.indices(shape).T
+        nearest = KDTree(microstates[POSITION]).query(bins)[1]
+        states = microstates["state"].to_numpy()[nearest]
+        centres = findings.table("states")[["state", *POSITION]]
+        return cls(first, width, states, _density(pooled, first, width, states.shape), centres)
+
+    def density(self, rows: pd.DataFrame) -> Floats:
+        """Rows of the `density` table as smoothed shares."""
+        return _density(rows, self.first, self.width, self.states.shape)
+
+    @property
+    def span(self) -> Floats:
+        return np.asarray(self.width * self.states.shape[::-1])
+
+    def paint(self, ax: Axes, density: Floats, top: float, strength: float = 1) -> None:
+        """Hue is the state, and depth the density, on a square-root scale up to `top`."""
+        palette = np.array([to_rgb(style.state_colour(n)) for n in range(self.states.max() + 1)])
+        depth = strength * np.sqrt(np.clip(density / top, 0, 1))[..., None]
+        pixels = 1 - depth * (1 - palette[self.states])
+        smooth = np.stack([ndimage.zoom(pixels[..., c], 3, order=1) for c in range(3)], axis=-1)
+        low, high = self.first - self.width / 2, self.first - self.width / 2 + self.span
+        extent = low[0], high[0], low[1], high[1]
+        ax.imshow(smooth, origin="lower", extent=extent, aspect="auto", interpolation="none")
+        ax.set(xticks=[], yticks=[], xlim=extent[:2], ylim=extent[2:])
+        ax.spines[:].set(visible=True, color=style.RULE)
+
+    def paint_all(self, ax: Axes, strength: float = 1) -> None:
+        self.paint(ax, self.everything, peak(self.everything), strength)
+        ax.set(xlabel="UMAP 1", ylabel="UMAP 2")
+
+    def number_states(self, ax: Axes, size: float = 15) -> None:
+        for state, x, y in self.centres.dropna().itertuples(index=False):
+            style.badge(ax, x, y, state, style.state_colour(state), size)
+
+
+def peak(density: Floats) -> float:
+    """The density at which colour is full. A few crowded bins must not wash out the rest."""
+    return float(np.quantile(density[density > density.max() / 100], 0.95)) if density.any() else 1
+
+
+def _density(rows: pd.DataFrame, first: Floats, width: Floats, shape: Any) -> Floats:
+    x, y = ((rows[POSITION].to_numpy() - first) / width).round().astype(int).T
+    counts = np.zeros(shape)
+    np.add.at(counts, (y, x), rows["count"])
+    # Fewer snippets need more smoothing.
+    sigma = np.clip(0.1 * shape[0] * max(counts.sum(), 1) ** (-1 / 5), 0.6, 2)
+    return np.asarray(ndimage.gaussian_filter(counts, sigma) / max(counts.sum(), 1))

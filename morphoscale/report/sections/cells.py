@@ -1,0 +1,93 @@
+"""What was found in the movies: outlines, tracks, counts and track lengths."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from morphoscale.report import style
+from morphoscale.report.blocks import Chart, Gallery, Section, present
+from morphoscale.report.findings import TREATMENT, WELL, Findings
+
+_MOST_LINES = 24
+"""Wells drawn singly in a condition's panel."""
+
+
+def cells(findings: Findings) -> Section:
+    blocks = present(_overlays(findings), _counts(findings), _track_lengths(findings))
+    return Section("Cells and tracks", blocks)
+
+
+def _overlays(findings: Findings) -> Gallery | None:
+    if not (pictures := findings.pictures.overlays):
+        return None
+    if not findings.has_images:
+        reading = "Each line is a cell's path up to this frame, and the dot is where it is now."
+        return Gallery("Tracks", reading, pictures=pictures)
+    colours = " in the colour of its state (white: no snippet ends here)" if findings.states else ""
+    return Gallery(
+        "Outlines and tracks",
+        f"Check that each cell has one outline{colours}, and that the yellow tracks do not jump "
+        "between cells. Stage drift is removed from the tracks. Click a picture to enlarge it.",
+        pictures=pictures,
+    )
+
+
+def _counts(findings: Findings) -> Chart | None:
+    frames, (time, title) = findings.table("frames"), findings.clock
+    seen = frames[frames["status"] == "ok"]
+    counts = seen.groupby([*WELL, time], as_index=False)["n_cells"].mean()
+    kept = findings.wells.loc[findings.wells["excluded"] == "", [*WELL, *TREATMENT]]
+    table = findings.labelled(kept.merge(counts, on=WELL))
+    if table.empty or not table["n_cells"].any():
+        return None
+    return Chart(
+        "Cell counts",
+        "Each thin line is a well, as the mean of its fields, and the thick line is their mean."
+        + findings.limit(),
+        draw=partial(_draw_counts, table, time, title),
+        numbers=table,
+    )
+
+
+def _draw_counts(table: pd.DataFrame, time: str, title: str) -> Figure:
+    figure, axes = style.panels(len(style.labels_of(table)), 1.6)
+    for ax, rows in style.by_condition(table, axes, title, "cells in a field"):
+        wells = rows.pivot(index=time, columns=WELL, values="n_cells")
+        # Plates may be scanned at different times.
+        wells = wells.interpolate("index", limit_area="inside")
+        if not wells.empty:
+            ax.plot(wells.iloc[:, :_MOST_LINES], color=style.FAINT, linewidth=0.7)
+            ax.plot(wells.mean(axis=1), color=style.ACCENT, marker="o" if len(wells) < 3 else "")
+        ax.set_ylim(0, table["n_cells"].max() * 1.08)
+    return figure
+
+
+def _track_lengths(findings: Findings) -> Chart | None:
+    table = findings.pictures.track_lengths
+    if table.empty:
+        return None
+    length = findings.length or findings.settings.embed.length
+    return Chart(
+        "Track lengths",
+        f"A track ends when its cell divides, leaves or is lost. A snippet needs {length} frames, "
+        "which a daughter may take from its mother. Counted in one field of each pictured well.",
+        draw=partial(_draw_lengths, table, length),
+        numbers=table,
+    )
+
+
+def _draw_lengths(table: pd.DataFrame, length: int) -> Figure:
+    figure, (ax,) = style.panels(1, 1.5, widest_in=8.7)
+    longest = table["frames"].max()
+    width = -(-longest // 60)
+    edges = np.arange(0, longest + width, width) + 0.5
+    counts = np.histogram(table["frames"], edges, weights=table["n_tracks"])[0]
+    ax.bar(edges[:-1] + width / 2, counts, 0.85 * width, color=style.RAMP(0.55))
+    ax.axvline(length - 0.5, color=style.INK, linestyle=":", linewidth=1)
+    ax.annotate(" one snippet", (length - 0.5, 1), xycoords=("data", "axes fraction"), va="top")
+    ax.xaxis.set_major_locator(MaxNLocator(10, integer=True, steps=[1, 2, 5, 10]))
+    ax.set(xlabel="track length (frames)", ylabel="tracks", xlim=(0, None))
+    return figure

@@ -1,0 +1,173 @@
+"""The evidence beside the hits: effects, states, dose response, Z' and similarity."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from morphoscale.report import style, words
+from morphoscale.report.blocks import Cell, Chart, Section, Table, present
+from morphoscale.report.findings import TREATMENT, WELL, Findings
+from morphoscale.report.sections.pairs import draw_pairs, pair_matrix
+
+MOST_LISTED, MOST_CURVES, MOST_COMPARED = 24, 8, 12
+
+
+def evidence(findings: Findings) -> Section:
+    parts = _effects, _dose_curves, _dose_table, _z_prime, _similarity
+    return Section("Evidence", present(*(part(findings) for part in parts)))
+
+
+def _effects(findings: Findings) -> Chart | None:
+    wells, hits = findings.table("well_scores"), findings.rows("hit_details", MOST_LISTED)
+    if hits.empty or hits["effect"].isna().all():
+        return None
+    wells = findings.labelled(wells, MOST_LISTED)
+    effects = hits[[*TREATMENT, "label", "effect", "effect_low", "effect_high", "hit"]]
+    return Chart(
+        "Effects, well by well",
+        "Each ring is one well's distance from its plate's controls. The dot is the condition's "
+        "effect, less what noise adds to any distance, with its 95% interval."
+        + findings.limit(MOST_LISTED),
+        draw=partial(_draw_effects, effects, wells[["label", "distance"]]),
+        numbers=wells[[*TREATMENT, *WELL, "distance"]].merge(effects, how="left", on=TREATMENT),
+    )
+
+
+def _draw_effects(effects: pd.DataFrame, wells: pd.DataFrame) -> Figure:
+    labels = style.labels_of(wells)
+    legend = {
+        "hit": style.key(style.ACCENT, marker="o"),
+        "not a hit": style.key(style.FAINT, marker="o"),
+        "one well": style.key(style.MUTED, marker="o", markerfacecolor="none", linestyle=""),
+    }
+    figure, (ax,) = style.panels(
+        1, 0.3 * len(labels) + 0.2, widest_in=7.5, left_in=style.margin_for(labels), legend=legend
+    )
+    rows, colours = effects["label"].cat.codes, np.where(effects["hit"], style.ACCENT, style.FAINT)
+    style.dots(
+        ax, rows - 0.1, effects["effect"], effects["effect_low"], effects["effect_high"], colours
+    )
+    ring = {"markerfacecolor": "none", "color": style.MUTED, "markeredgewidth": 0.7}
+    ax.plot(wells["distance"], wells["label"].cat.codes + 0.18, "o", **ring)
+    style.name_rows(ax, labels)
+    ax.set(xlim=(0, None), xlabel="distance from the control (SD of control wells)")
+    return figure
+
+
+def _dose_curves(findings: Findings) -> Chart | None:
+    curves, points = findings.table("dose_response"), findings.table("dose_points")
+    if points.empty:
+        return None
+    drawn = curves[curves["condition"].isin(points["condition"])]
+    shown = drawn.sort_values(["status", "ec50"]).head(MOST_CURVES)
+    points = points[points["condition"].isin(shown["condition"])]
+    more = f" Shown: {len(shown)} of {len(drawn)}, most potent first." * (len(drawn) > len(shown))
+    return Chart(
+        "Dose response",
+        "Each dot is a well, measured along the direction in which the compound moves the cells. "
+        "The vertical line is the EC50, and the band its 95% interval." + more,
+        draw=partial(_draw_doses, shown, points),
+        numbers=points,
+    )
+
+
+def _draw_doses(curves: pd.DataFrame, points: pd.DataFrame) -> Figure:
+    figure, axes = style.panels(len(curves), 2.1)
+    for ax, (_, curve) in zip(axes, curves.iterrows(), strict=True):
+        _draw_dose(ax, curve, points[points["condition"] == curve["condition"]])
+    axes[0].set_ylabel("response (SD of control wells)")
+    return figure
+
+
+def _draw_dose(ax: Axes, curve: pd.Series, wells: pd.DataFrame) -> None:
+    """The axis is in decades, with dose 0 set apart on the left."""
+    dosed = wells["dose"] > 0
+    decades = np.log10(wells.loc[dosed, "dose"])
+    first, last = int(np.floor(decades.min())), int(np.ceil(decades.max()))
+    ax.plot(decades, wells.loc[dosed, "response"], "o", color=style.ACCENT, alpha=0.75)
+    controls = wells.loc[~dosed, "response"]
+    ax.plot(np.full(len(controls), first - 0.7), controls, "o", color=style.FAINT)
+    if curve["status"] == "fit":
+        x = np.linspace(first, last, 60)
+        share = 1 / (1 + (curve["ec50"] / 10**x) ** curve["hill_slope"])
+        ax.plot(x, curve["bottom"] + (curve["top"] - curve["bottom"]) * share, color=style.INK)
+        bounds = np.clip([curve["low"], curve["high"]], 10.0**first, 10.0**last)
+        ax.axvspan(*np.log10(bounds), color=style.ACCENT, alpha=0.1, linewidth=0)
+        ax.axvline(np.log10(curve["ec50"]), color=style.ACCENT, linewidth=0.8)
+    ticks = range(first, last + 1, 1 + (last - first) // 4)
+    ax.set_xticks([first - 0.7, *ticks], ["0", *(f"{10.0**tick:g}" for tick in ticks)])
+    unit = f" ({words.label(curve['dose_unit'])})" if curve["dose_unit"] else ""
+    fit = "" if curve["status"] == "fit" else ": no fit"
+    ax.set(title=words.label(curve["condition"]) + fit, xlabel=f"dose{unit}")
+
+
+def _dose_table(findings: Findings) -> Table | None:
+    curves = findings.table("dose_response")
+    if curves.empty:
+        return None
+    rows = [
+        [
+            Cell(curve.condition, remark=curve.reason),
+            Cell(str(curve.n_doses), curve.n_doses),
+            Cell(
+                f"{words.number(curve.ec50, 2)} {curve.dose_unit}"
+                if curve.status == "fit"
+                else "no fit",
+                curve.ec50,
+                remark=words.interval(curve.low, curve.high),
+            ),
+            Cell(words.number(curve.hill_slope, 2), curve.hill_slope),
+        ]
+        for curve in curves.itertuples()
+    ]
+    return Table(
+        "EC50",
+        "The dose that gives half of the greatest response, with its 95% interval.",
+        columns=["Condition", "Doses", "EC50", "Hill slope"],
+        rows=rows,
+        numbers=curves,
+    )
+
+
+def _z_prime(findings: Findings) -> Table | None:
+    table = findings.table("z_prime")
+    if table.empty:
+        return None
+    rows = [
+        [
+            Cell(plate.plate, remark=plate.reason),
+            Cell(str(plate.n_controls), plate.n_controls),
+            Cell(str(plate.n_positives), plate.n_positives),
+            Cell(words.number(plate.z_prime, 2), plate.z_prime),
+        ]
+        for plate in table.itertuples()
+    ]
+    return Table(
+        "Assay window (Z\N{PRIME})",
+        "Above 0.5, single wells of the two controls are easy to tell apart; below 0 they overlap.",
+        columns=["Plate", "Control wells", "Positive control wells", "Z\N{PRIME}"],
+        rows=rows,
+        numbers=table,
+    )
+
+
+def _similarity(findings: Findings) -> Chart | None:
+    table = findings.table("similarity")
+    if table.empty:
+        return None
+    matrix = pair_matrix(findings, table, "similarity", MOST_COMPARED + 1)
+    matrix = matrix.dropna(how="all").dropna(how="all", axis=1)
+    if matrix.empty:
+        return None
+    return Chart(
+        "Which hits resemble each other",
+        "Near 1, two hits change cells in the same way; near 0, in unrelated ways; near -1, in "
+        "opposite ways. Each hit is compared with its ten nearest."
+        + findings.limit(MOST_COMPARED + 1),
+        draw=partial(draw_pairs, matrix, "cosine similarity"),
+        numbers=table,
+        folded=len(matrix) < 3,
+    )

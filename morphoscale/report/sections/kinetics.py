@@ -1,0 +1,204 @@
+"""Moves between states: networks, occupancy over time, dwell times and pathways."""
+
+from collections.abc import Mapping
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import FancyArrowPatch
+from matplotlib.ticker import PercentFormatter
+
+from morphoscale.report import style, words
+from morphoscale.report.blocks import Cell, Chart, Section, Table, present
+from morphoscale.report.findings import Findings
+
+MOST_ROWS = 400
+_MOST_LABELLED_STATES = 5
+_BEND = 0.16
+
+
+def kinetics(findings: Findings) -> Section:
+    if len(findings.states) < 2:
+        return Section("Dynamics", [])
+    parts = _networks, _occupancy, _dwell_times, _rates, _pathways
+    verdicts = findings.table("verdicts").query("topic in ('dynamics', 'metastable')")
+    intro = " ".join(verdicts.loc[~verdicts["passed"].isin([True]), "sentence"])
+    return Section("Dynamics", present(*(part(findings) for part in parts)), intro=intro)
+
+
+def _networks(findings: Findings) -> Chart | None:
+    table = findings.rows("network")
+    if table.empty:
+        return None
+    return Chart(
+        "Transition networks",
+        "An arrow is the share of a state's cells that are in another state "
+        f"{findings.duration(table['lag_frames'].iloc[0])} later; wider is more. Those under 3% "
+        "are left out." + findings.limit(),
+        draw=partial(_draw_networks, table, findings.states),
+        numbers=table,
+    )
+
+
+def _draw_networks(table: pd.DataFrame, states: Mapping[int, str]) -> Figure:
+    count, legend = len(style.labels_of(table)), style.state_keys(states)
+    side = 2.15 if count > 3 and len(states) <= 8 else 2.9
+    figure, axes = style.panels(
+        count, side, columns=int(9 / side), widest_in=side, left_in=0.1, gap_in=0.22, legend=legend
+    )
+    angles = 2 * np.pi * (np.arange(len(states)) - 0.5) / len(states)
+    places = dict(zip(states, np.sin(angles) + 1j * np.cos(angles), strict=True))
+    for ax, edges in style.by_condition(table, axes):
+        ax.set(xlim=(-1.15, 1.15), ylim=(-1.15, 1.15))
+        ax.set_axis_off()
+        for state, place in places.items():
+            style.badge(ax, place.real, place.imag, state, style.state_colour(state), 20)
+        for edge in edges.itertuples():
+            text = words.percent(edge.probability) * (len(states) <= _MOST_LABELLED_STATES)
+            ends = places[edge.from_state], places[edge.to_state]
+            _draw_edge(ax, *ends, edge.probability, style.state_colour(edge.from_state), text)
+    return figure
+
+
+def _draw_edge(
+    ax: Axes, start: complex, end: complex, share: float, colour: str, text: str
+) -> None:
+    width = 0.5 + 9 * min(share, 0.5)
+    arrow = FancyArrowPatch(
+        (start.real, start.imag),
+        (end.real, end.imag),
+        arrowstyle=f"simple,tail_width={width},head_width={width + 4.5},head_length=6",
+        connectionstyle=f"arc3,rad={_BEND}",
+        shrinkA=12,
+        shrinkB=12,
+        color=colour,
+        linewidth=0,
+    )
+    ax.add_artist(arrow)
+    # Short of the middle, where the diagonals' labels would meet.
+    t = 0.36
+    at = start + (end - start) * (t - 2j * _BEND * t * (1 - t))
+    box = {"facecolor": "white", "linewidth": 0, "pad": 0.8, "alpha": 0.9}
+    ax.text(at.real, at.imag, text, size=7.5, ha="center", va="center", bbox=box)
+
+
+def _occupancy(findings: Findings) -> Chart | None:
+    table = findings.rows("occupancy")
+    if table.empty or table["frame"].nunique() < 2:
+        return None
+    bands = ", and bands are 95% intervals over wells" if table["low"].notna().any() else ""
+    return Chart(
+        "States over time",
+        f"Each line is a state's share of the snippets{bands}.{findings.limit()}",
+        draw=partial(_draw_occupancy, table, findings.states, *findings.clock),
+        numbers=table,
+    )
+
+
+def _draw_occupancy(
+    table: pd.DataFrame, states: Mapping[int, str], time: str, title: str
+) -> Figure:
+    legend = style.state_keys(states)
+    figure, axes = style.panels(len(style.labels_of(table)), 1.7, legend=legend)
+    for ax, rows in style.by_condition(table, axes, title, "share of snippets"):
+        for state, line in rows.groupby("state"):
+            style.band(ax, line[time], line, "share", style.state_colour(state))
+        ax.set_ylim(0, min(1.25 * table["share"].max(), 1.02))
+        ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    return figure
+
+
+def _dwell_times(findings: Findings) -> Chart | None:
+    table = findings.rows("dwell_times")
+    if table.empty or table["status"].eq("no dynamics").all():
+        return None
+    hours = (findings.manifest.interval_min or 0) / 60
+    return Chart(
+        "Dwell times",
+        "How long a cell stays in a state, allowing for tracks that end first, with a 95% interval "
+        f"over wells. A stay under {findings.duration(2 * (findings.length or 1))}, two snippets, "
+        "is unresolved." + findings.limit(),
+        draw=partial(_draw_dwell, table, findings.states, hours or 1, "h" if hours else "frames"),
+        numbers=table,
+    )
+
+
+def _draw_dwell(table: pd.DataFrame, states: Mapping[int, str], scale: float, unit: str) -> Figure:
+    labels = style.labels_of(table)
+    figure, axes = style.panels(
+        len(states), 0.24 * len(labels) + 0.15, left_in=style.margin_for(labels), gap_in=0.3
+    )
+    longest = 1.8 * scale * np.nan_to_num(table["dwell_frames"].max(), nan=1)
+    for ax, (state, name) in zip(axes, states.items(), strict=True):
+        rows = table[table["state"] == state]
+        value, low, high = (
+            np.minimum(rows[c] * scale, longest) for c in ("dwell_frames", "low", "high")
+        )
+        style.dots(ax, rows["label"].cat.codes, value, low, high, style.state_colour(state))
+        for row, status in zip(rows["label"].cat.codes, rows["status"], strict=True):
+            if status != "resolved":
+                ax.text(longest / 30, row, status, color=style.MUTED, style="italic", va="center")
+        style.name_rows(ax, labels, show=ax.get_position().x0 == axes[0].get_position().x0)
+        ax.set(title=name, xlim=(0, longest), xlabel=f"mean stay ({unit})")
+    return figure
+
+
+def _rates(findings: Findings) -> Table | None:
+    table = findings.rows("transitions")
+    if table.empty or (table := table.dropna(subset="rate_per_frame")).empty:
+        return None
+    hours = (findings.manifest.interval_min or 0) / 60
+    per = hours or 1
+    shown = table.nlargest(MOST_ROWS, "rate_per_frame").sort_index()
+    rows = [
+        [
+            Cell(name),
+            Cell(findings.states[row.from_state]),
+            Cell(findings.states[row.to_state]),
+            Cell(words.number(row.rate_per_frame / per, 2), row.rate_per_frame),
+            Cell(words.interval(row.low / per, row.high / per), row.low),
+        ]
+        for name, row in zip(findings.names(shown), shown.itertuples(), strict=True)
+    ]
+    return Table(
+        "Switching rates",
+        "How often one cell in the first state switches to the second." + findings.limit(),
+        columns=[
+            "Condition",
+            "From",
+            "To",
+            f"Switches per {'hour' if hours else 'frame'}",
+            "95% interval",
+        ],
+        rows=rows,
+        numbers=table,
+        folded=True,
+    )
+
+
+def _pathways(findings: Findings) -> Table | None:
+    table = findings.rows("pathways")
+    if table.empty or len(findings.states) < 3:
+        return None
+    shown = table.nlargest(MOST_ROWS, "share").sort_index()
+    rows = [
+        [
+            Cell(name),
+            Cell(findings.states[row.from_state]),
+            Cell(findings.states[row.to_state]),
+            Cell(row.path.replace(">", "\N{RIGHTWARDS ARROW}")),
+            Cell(words.percent(row.share), row.share, bar=(0, row.share, row.share)),
+        ]
+        for name, row in zip(findings.names(shown), shown.itertuples(), strict=True)
+    ]
+    return Table(
+        "Pathways between states",
+        "Of the cells that go from one state to another, the share that take each route."
+        + findings.limit(),
+        columns=["Condition", "From", "To", "Route", "Share"],
+        rows=rows,
+        numbers=table,
+        folded=True,
+    )

@@ -1,0 +1,169 @@
+"""Each condition on the map: density, flow, change over time, overlap and single cells."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from morphoscale.report import style, words
+from morphoscale.report.blocks import Chart, Gallery, Section, present
+from morphoscale.report.findings import Findings
+from morphoscale.report.sections.atlas import POSITION, Backdrop, peak
+from morphoscale.report.sections.pairs import draw_pairs, leading_pairs, pair_matrix
+
+MOST_COMPARED = 12
+
+
+def maps(findings: Findings) -> Section:
+    if not findings.states:
+        return Section("Maps", [])
+    backdrop = Backdrop.of(findings)
+    blocks = present(
+        _flow(findings, backdrop),
+        _windows(findings, backdrop),
+        _overlap(findings),
+        _trajectories(findings, backdrop),
+        _filmstrips(findings),
+    )
+    return Section("Maps", blocks)
+
+
+def _flow(findings: Findings, backdrop: Backdrop) -> Chart | None:
+    density, flow = findings.rows("density"), findings.rows("flow")
+    if density.empty:
+        return None
+    totals = density.groupby(
+        ["condition", "dose", "label", *POSITION], dropna=False, observed=True, as_index=False
+    )["count"].sum()
+    return Chart(
+        "Density and flow",
+        "Colour shows where each condition's snippets lie. Each arrow is the mean next step of the "
+        "snippets that start there; all panels share one scale." + findings.limit(),
+        draw=partial(_draw_flow, backdrop, totals, flow),
+        numbers=pd.concat([totals.assign(part="density"), flow.assign(part="flow")]),
+    )
+
+
+def _draw_flow(backdrop: Backdrop, density: pd.DataFrame, flow: pd.DataFrame) -> Figure:
+    count = len(style.labels_of(density))
+    columns = 2 if count in (2, 4) else 3 if count < 7 else 4
+    height = {2: 3.3, 3: 2.5, 4: 2.0}[columns if count > 1 else 2]
+    figure, axes = style.panels(count, height, columns=columns, left_in=0.3, gap_in=0.2)
+    if len(flow):
+        sizes = np.hypot(*(flow[["move_1", "move_2"]].to_numpy() / backdrop.span).T)
+        # Most arrows are then short beside the map. A few that leap across it are capped.
+        usual = np.quantile(sizes, 0.85) or 1.0
+        flow = flow.assign(gain=0.055 / np.maximum(sizes, usual))
+    for ax, rows in style.by_condition(density, axes, "UMAP 1", "UMAP 2"):
+        backdrop.paint(ax, backdrop.density(rows), peak(backdrop.everything), 0.75)
+        if len(flow) and len(arrows := flow[flow["label"] == ax.get_title("left")]):
+            moves = arrows[["move_1", "move_2"]].mul(arrows["gain"], axis=0).to_numpy().T
+            scale = {"angles": "xy", "scale_units": "xy", "scale": 1, "minlength": 0.5}
+            ax.quiver(
+                *arrows[POSITION].to_numpy().T,
+                *moves,
+                color=style.INK,
+                width=0.0035,
+                headwidth=4,
+                **scale,
+            )
+    return figure
+
+
+def _windows(findings: Findings, backdrop: Backdrop) -> Chart | None:
+    density, windows = findings.rows("density"), findings.table("density_windows")
+    if density.empty or len(windows) < 2:
+        return None
+    titles = {
+        w.window: f"{words.number(w.start_h)} to {words.number(w.end_h)} h"
+        if findings.manifest.interval_min
+        else f"frames {w.first_frame} to {w.last_frame}"
+        for w in windows.itertuples()
+    }
+    return Chart(
+        "Density over time",
+        "Each row is a condition, with time running to the right. Colour that moves shows a "
+        "population changing." + findings.limit(),
+        draw=partial(_draw_windows, backdrop, density, titles),
+        numbers=density.merge(windows.drop(columns=["bin_1", "bin_2"]), on="window"),
+        folded=len(findings.conditions) > 4,
+    )
+
+
+def _draw_windows(backdrop: Backdrop, density: pd.DataFrame, titles: dict[int, str]) -> Figure:
+    labels, side = style.labels_of(density), 1.55
+    left, height = style.margin_for(labels), side * len(labels) + 0.35
+    figure = Figure((style.WIDTH_IN, height))
+    box = {
+        "left": left / style.WIDTH_IN,
+        "right": 0.99,
+        "top": 1 - 0.3 / height,
+        "bottom": 0.05 / height,
+    }
+    spacing = {"wspace": 0.04, "hspace": 0.05}
+    grid = figure.subplots(len(labels), len(titles), squeeze=False, gridspec_kw=box | spacing)
+    top = peak(backdrop.everything)
+    for axes, (label, rows) in zip(grid, density.groupby("label", observed=False), strict=True):
+        for ax, window in zip(axes, titles, strict=True):
+            backdrop.paint(ax, backdrop.density(rows[rows["window"] == window]), top)
+        axes[0].set_ylabel(label, rotation=0, ha="right", color=style.INK, labelpad=8)
+    for ax, title in zip(grid[0], titles.values(), strict=True):
+        ax.set_title(title)
+    return figure
+
+
+def _overlap(findings: Findings) -> Chart | None:
+    table = findings.table("overlap")
+    if table.empty or len(findings.conditions) < 2:
+        return None
+    pairs = leading_pairs(findings, table, MOST_COMPARED)
+    return Chart(
+        "Overlap between conditions",
+        "The share of two conditions' densities that coincides, from half of each one's "
+        f"{' or '.join(pairs['halves'].unique())}. The diagonal is the baseline, a condition "
+        "against itself: only values well below it show a difference."
+        + findings.limit(MOST_COMPARED),
+        draw=partial(
+            draw_pairs,
+            pair_matrix(findings, table, "overlap_halves", MOST_COMPARED),
+            "overlap coefficient",
+        ),
+        numbers=pairs.drop(columns=["label_a", "label_b"]),
+    )
+
+
+def _trajectories(findings: Findings, backdrop: Backdrop) -> Chart | None:
+    if not (cells := findings.trajectories):
+        return None
+    return Chart(
+        "Single cells on the map",
+        "Each line is one cell, from the ring to the square, and each dot has the colour of its "
+        "state then. Cells that changed state were preferred, so these are not typical.",
+        draw=partial(_draw_trajectories, backdrop, cells),
+        numbers=pd.concat(cells).drop(columns=["name", "place"]),
+    )
+
+
+def _draw_trajectories(backdrop: Backdrop, cells: list[pd.DataFrame]) -> Figure:
+    figure, axes = style.panels(len(cells), 2.0, widest_in=2.6, left_in=0.3, gap_in=0.2)
+    for number, (ax, cell) in enumerate(zip(axes, cells, strict=True), 1):
+        backdrop.paint_all(ax, 0.25)
+        x, y = cell[POSITION].to_numpy().T
+        ax.plot(x, y, color=style.MUTED, linewidth=0.7)
+        ax.scatter(x, y, 14, cell["state"].map(style.state_colour), zorder=3, linewidths=0)
+        for end, marker in ((0, "o"), (-1, "s")):
+            ax.plot(x[end], y[end], marker, color=style.INK, mfc="none", markersize=8, zorder=4)
+        ax.set_title(f"{number}. {words.label(cell['name'].iloc[0])}")
+        ax.set_ylabel("UMAP 2" if number == 1 else "")
+    return figure
+
+
+def _filmstrips(findings: Findings) -> Gallery | None:
+    if not (pictures := findings.pictures.trajectories):
+        return None
+    if not findings.has_images:
+        reading = "The path of each cell above, in the colours of its states."
+        return Gallery("The same cells in the dish", reading, pictures=pictures, columns=4)
+    reading = "Evenly spaced frames of each cell above, outlined in the colour of its state then."
+    return Gallery("The same cells in the movie", reading, pictures=pictures, columns=1)

@@ -1,0 +1,149 @@
+"""A methods paragraph from the run's own settings, and the settings themselves."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from morphoscale.report import words
+from morphoscale.report.blocks import Cell, Prose, Section, Table
+from morphoscale.report.findings import Findings
+from morphoscale.sources.wording import counted
+
+PAPERS = {
+    "Copperman et al. 2023": "Copperman et al. (2023). Morphodynamical cell state description via "
+    "live-cell imaging trajectory embedding. Communications Biology 6, 484.",
+    "Nguyen et al. 2021": "Nguyen et al. (2021). Unsupervised discovery of dynamic cell phenotypic "
+    "states from transmitted light movies. PLoS Computational Biology 17, e1009626.",
+}
+_DRIFT = {
+    "correlation": "Stage drift was measured by cross-correlation.",
+    "stackreg": "Stage drift was measured with pystackreg.",
+    "none": "The stage was taken to be still.",
+}
+
+
+def methods(findings: Findings) -> Section:
+    steps = _acquisition, _cells, _embedding, _states, _hits
+    text = " ".join(sentence for step in steps for sentence in step(findings))
+    papers = [paper for citation, paper in PAPERS.items() if citation in text]
+    blocks = [Prose("", paragraphs=[text]), Prose("References", paragraphs=papers)]
+    return Section("Methods", [_settings(findings), *blocks])
+
+
+def _acquisition(findings: Findings) -> Iterator[str]:
+    manifest, wells = findings.manifest, findings.wells
+    kind = "movies" if findings.has_images else "tracks"
+    known = [f"one frame every {findings.duration(1)}"] if manifest.interval_min else []
+    if manifest.pixel_size_um:
+        known.append(f"{words.number(manifest.pixel_size_um)} µm a pixel")
+    preset = f" and the preset {findings.settings.preset}" if findings.settings.preset else ""
+    yield (
+        f"{'Simulated' if findings.simulated else 'Time-lapse'} {kind} of "
+        f"{counted(len(manifest.fields), 'field')} in {counted(len(wells), 'well')}"
+        f"{' (' + ', '.join(known) + ')' if known else ''} were analysed with morphoscale "
+        f"{manifest.versions['morphoscale']}{preset} (seed {findings.settings.seed}), which builds "
+        "on trajectory embedding (Copperman et al. 2023) and UPSIDE (Nguyen et al. 2021)."
+    )
+    if excluded := (wells["excluded"] != "").sum():
+        yield f"The analysis leaves out {counted(excluded, 'excluded well')}."
+    if manifest.failures:
+        yield f"It leaves out {counted(len(manifest.failures), 'field')} that failed."
+
+
+def _cells(findings: Findings) -> Iterator[str]:
+    settings, manifest = findings.settings, findings.manifest
+    if not findings.has_images:
+        yield "Positions and links were taken from the table, and motion from the positions."
+        return
+    segmenter = {
+        "builtin": "the built-in U-Net",
+        "cellpose": f"Cellpose ({', '.join(manifest.weights)}; "
+        f"{counted(settings.segment.cellpose.rounds, 'round')})",
+    }.get(settings.segment.model, "a U-Net trained for these images")
+    if manifest.masks:
+        yield "Cell outlines were taken from the supplied masks."
+    else:
+        yield f'Cells were segmented in the channel "{manifest.channel}" with {segmenter}.'
+    yield (
+        "Each cell was measured for size, shape, Zernike moments, Haralick texture, and Fourier "
+        "descriptors of its boundary and contacts."
+    )
+    yield _DRIFT[settings.track.drift]
+    if settings.track.tracker == "copperman":
+        yield (
+            f"Cells were linked by distance (up to {settings.track.max_step_px:g} px), or in "
+            "clusters by overlap, as in Copperman et al. 2023."
+        )
+    else:
+        gaps = counted(settings.track.max_gap_frames, "frame")
+        yield f"Cells were linked frame by frame, allowing for divisions and gaps of up to {gaps}."
+
+
+def _embedding(findings: Findings) -> Iterator[str]:
+    if not findings.states:
+        return
+    embed, length = findings.settings.embed, counted(findings.length or 1, "frame")
+    n_snippets = counted(findings.table("microstates")["n_snippets"].sum(), "snippet")
+    if embed.reference:
+        yield (
+            f"The {n_snippets} of {length} were placed on the map of a reference run, with its "
+            "scaling and states unchanged."
+        )
+        return
+    yield (
+        f"Features ({', '.join(embed.features)}) were joined over {length} of each cell's history "
+        f"into {n_snippets}."
+    )
+    if findings.has_images or findings.settings.table.features:
+        yield (
+            f"Those of appearance were first {'standardised and ' if embed.standardise else ''}"
+            f"reduced to at most {counted(embed.components, 'principal component')} a frame."
+        )
+    yield (
+        f"Snippets were mapped to two dimensions by UMAP (up to {embed.n_neighbors} neighbours, "
+        f"seed {embed.umap_seed}), fitted on a sample balanced over wells, and divided into "
+        f"{len(findings.table('microstates'))} microstates by k-means."
+    )
+
+
+def _states(findings: Findings) -> Iterator[str]:
+    if not findings.states:
+        return
+    settings = findings.settings.states
+    yield findings.table("verdicts").set_index("topic")["sentence"]["states"]
+    if settings.count:
+        yield f"The number of states was set to {settings.count}."
+    for group in settings.merge:
+        yield f"States {', '.join(map(str, group))} were merged."
+    yield (
+        "Transitions were counted between snippets that share no frame, and dynamics were tested "
+        "against time shuffled within each track. Intervals are 95%, with wells as replicates."
+    )
+
+
+def _hits(findings: Findings) -> Iterator[str]:
+    hits = findings.table("hits")
+    if len(hits) and hits["p_value"].notna().any():
+        yield (
+            "Each well was summarised by the mean appearance, motion and change of its snippets, "
+            f'without the map. Conditions were compared with "{findings.control}" in a well-level '
+            "model with plates as blocks, and called hits at a false discovery rate of 5%."
+        )
+    if len(findings.table("dose_response")):
+        yield "Hill curves were fitted to wells, with profile-likelihood intervals for the EC50."
+
+
+def _settings(findings: Findings) -> Table:
+    manifest = findings.manifest
+    used = {name: value for name, value in manifest.settings.items() if name != "cluster"}
+    flat = pd.json_normalize(used | {"sha256": manifest.weights, "version": manifest.versions})
+    texts = flat.iloc[0].dropna().map(str)
+    values = texts[texts != "[]"].to_dict()
+    return Table(
+        "All settings and versions",
+        "Settings that are not listed were unset. run.json has the calibration too.",
+        columns=["Setting", "Value"],
+        rows=[[Cell(name), Cell(value)] for name, value in values.items()],
+        numbers=pd.DataFrame(values.items(), columns=["setting", "value"]),
+        folded=True,
+    )

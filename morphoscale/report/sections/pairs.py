@@ -1,0 +1,49 @@
+"""A value for each pair of conditions, as a heat map."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.colors import to_hex
+from matplotlib.figure import Figure
+
+from morphoscale.report import style
+from morphoscale.report.findings import Findings
+
+
+def leading_pairs(findings: Findings, table: pd.DataFrame, most: int) -> pd.DataFrame:
+    """The rows in which both conditions lead, with their `label_a` and `label_b`."""
+    shown = findings.conditions.head(most).drop(columns="name")
+    for side in ("_a", "_b"):
+        table = table.merge(shown.add_suffix(side), on=[f"condition{side}", f"dose{side}"])
+    return table
+
+
+def pair_matrix(findings: Findings, table: pd.DataFrame, value: str, most: int) -> pd.DataFrame:
+    """A symmetric table by label, NaN for pairs that have no row."""
+    labels = list(findings.conditions["label"].head(most))
+    pairs = leading_pairs(findings, table, most)
+    matrix = pairs.pivot(index="label_a", columns="label_b", values=value).reindex(
+        index=labels, columns=labels
+    )
+    return matrix.fillna(matrix.T)
+
+
+def draw_pairs(matrix: pd.DataFrame, title: str) -> Figure:
+    """Colour runs from 0 to 1. Rows are numbered, and columns have only the numbers."""
+    count = len(matrix)
+    labels = [f"{label}  {number}" for number, label in enumerate(matrix.index, 1)]
+    figure, (ax,) = style.panels(
+        1, 0.36 * count, widest_in=0.6 * count, left_in=style.margin_for(labels)
+    )
+    values, edges = matrix.to_numpy(float), np.arange(count + 1) - 0.5
+    ax.pcolormesh(edges, edges, values, cmap=style.RAMP, vmin=0, vmax=1, ec="white", lw=1.5)
+    for row, column in np.argwhere(~np.isnan(values)):
+        value = values[row, column]
+        colour = style.ink_on(to_hex(style.RAMP(value)))
+        ax.text(column, row, f"{value:z.2f}", color=colour, ha="center", va="center_baseline")
+    style.name_rows(ax, labels)
+    ax.grid(False)
+    ax.set_xticks(range(count), [str(number + 1) for number in range(count)], color=style.INK)
+    ax.tick_params(length=0)
+    ax.spines["bottom"].set_visible(False)
+    ax.set_title(title, weight="normal", color=style.MUTED)
+    return figure

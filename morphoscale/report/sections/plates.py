@@ -1,0 +1,151 @@
+"""Plate heat maps, and the card that opens when a well is clicked."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from matplotlib.colors import to_hex
+
+from morphoscale.report import words
+from morphoscale.report.blocks import Drawing, Section, Tabs
+from morphoscale.report.findings import TREATMENT, WELL, Findings
+from morphoscale.report.markup import fill
+from morphoscale.report.style import RAMP, state_colour
+from morphoscale.sources.wells import natural_order, row_letters, well_position
+
+MOST_WELLS = 3072
+"""Whole plates are drawn up to this many wells."""
+_WIDTH, _MARGIN, _WIDEST_WELL = 920, 30, 104
+
+
+class _Measure(NamedTuple):
+    column: str
+    title: str
+    meaning: str
+    write: Callable[[float], str] = words.number
+
+
+_MEASURES = (
+    _Measure(
+        "distance",
+        "Effect",
+        "distance from the plate's controls, in their standard deviations",
+        lambda v: f"{v:.1f}",
+    ),
+    _Measure("n_cells", "Cell count", "mean number of live cells in a frame of one field"),
+    _Measure("growth", "Growth", "fold change in cell count over the movie", lambda v: f"{v:.2f}"),
+    _Measure("dead_share", "Dead cells", "share of cells that are dead", words.percent),
+    _Measure("confluence", "Confluence", "share of the image that cells cover", words.percent),
+    _Measure(
+        "track_survival", "Tracking", "share of cells followed into the next frame", words.percent
+    ),
+    _Measure("focus", "Focus", "sharpness, which falls with blur", lambda v: f"{v:.2f}"),
+    _Measure(
+        "novel", "Novelty", "share of snippets unlike any in the reference run", words.percent
+    ),
+)
+
+
+def plates(findings: Findings) -> Section:
+    wells = _drawn(_measured(findings))
+    if len(wells) < 2:
+        return Section("Plates", [])
+    views = [_heat_map(wells, measure, findings.control) for measure in _present(wells)]
+    intro = ""
+    if len(wells) < len(findings.wells):
+        intro = (
+            f"{wells['plate'].nunique()} of {findings.wells['plate'].nunique()} plates are drawn. "
+            "results/well_scores.csv and results/well_qc.csv have them all."
+        )
+    return Section("Plates", [Tabs("", views=views)] if views else [], intro=intro)
+
+
+def well_cards(findings: Findings) -> dict[int, dict[str, Any]]:
+    """What the page shows of each well, by its row in the wells table."""
+    wells, shares = _measured(findings), findings.table("well_states")
+    states = dict(list(shares[shares["share"] > 0].groupby(WELL))) if len(shares) else {}
+    measures, cards = _present(wells), {}
+    for index, well in zip(wells.index, wells.to_dict("records"), strict=True):
+        key = well["plate"], well["well"]
+        facts = [(m.title, m.write(well[m.column])) for m in measures if pd.notna(well[m.column])]
+        remarks = [("Excluded", well["excluded"]), ("Flags", well["flags"])]
+        mix = states[key][["state", "share"]].to_numpy() if key in states else []
+        cards[index] = {
+            "title": f"{well['short']} \N{MIDDLE DOT} {well['name']}",
+            "facts": facts + [remark for remark in remarks if remark[1]],
+            "states": [(findings.states[s], state_colour(int(s)), share) for s, share in mix],
+            "picture": findings.pictures.wells.get(key),
+        }
+    return cards
+
+
+def _measured(findings: Findings) -> pd.DataFrame:
+    """The wells table, in its own order, with every measure that the run has."""
+    wells = findings.wells[[*WELL, *TREATMENT, "name", "excluded"]].reset_index(drop=True)
+    for name in ("well_scores", "well_qc", "novelty"):
+        if len(table := findings.table(name).rename(columns={"share": "novel"})):
+            new = [column for column in table if column not in wells]
+            wells = wells.merge(table[[*WELL, *new]], how="left", on=WELL)
+    flags = wells["flags"].fillna("") if "flags" in wells else ""
+    return wells.assign(flags=flags, short=findings.well_names(wells))
+
+
+def _present(wells: pd.DataFrame) -> list[_Measure]:
+    return [m for m in _MEASURES if m.column in wells and wells[m.column].notna().any()]
+
+
+def _drawn(wells: pd.DataFrame) -> pd.DataFrame:
+    """The wells of the first plates, each with its place on its plate."""
+    sizes = wells["plate"].value_counts().reindex(sorted(set(wells["plate"]), key=natural_order))
+    plates = sizes.index[sizes.cumsum() <= max(MOST_WELLS, sizes.iloc[0])]
+    wells = wells[wells["plate"].isin(plates)]
+    row, column = np.transpose([well_position(well) or (0, 0) for well in wells["well"]])
+    return wells.assign(row=row, column=column, panel=plates.get_indexer(wells["plate"]))
+
+
+def _heat_map(wells: pd.DataFrame, measure: _Measure, control: str | None) -> Drawing:
+    values = wells[measure.column].replace([np.inf, -np.inf], np.nan)
+    # From zero, so that a plate with no real differences looks even.
+    top = values.max() if values.max() > 0 else 1.0
+    fills = ["#ffffff" if np.isnan(v) else to_hex(RAMP(v / top)) for v in values]
+    texts = [words.NONE if np.isnan(v) else measure.write(v) for v in values]
+    svg = fill(
+        "plates.svg",
+        **_layout(wells),
+        wells=wells.assign(fill=fills, text=texts, label=wells["name"].map(words.label)),
+        control=control,
+        ramp=[to_hex(RAMP(step)) for step in np.linspace(0, 1, 24)],
+        top=measure.write(top),
+        measure=measure.title,
+    )
+    return Drawing(
+        measure.title,
+        f"Colour is the {measure.meaning}. Click a well to see its cells.",
+        svg=svg,
+        numbers=wells[[*WELL, *TREATMENT, "excluded", measure.column]],
+    )
+
+
+def _layout(wells: pd.DataFrame) -> dict[str, Any]:
+    """Every plate shows the same rows and columns: those that any of them uses."""
+    rows, columns = (range(wells[a].min(), wells[a].max() + 1) for a in ("row", "column"))
+    names = wells.groupby("panel")["plate"].first()
+    across = min(len(names), max(1, 48 // len(columns)), 4) if len(names) > 1 else 1
+    pitch = min((_WIDTH / across - _MARGIN - 10) / len(columns), _WIDEST_WELL)
+    tall = min(pitch, 56)
+    heading = 22 if len(names) > 1 else 0
+    step_x, step_y = _MARGIN + 10 + pitch * len(columns), heading + 36 + tall * len(rows)
+    corners = [
+        (_MARGIN + panel % across * step_x, heading + 22 + panel // across * step_y)
+        for panel in names.index
+    ]
+    return {
+        "plates": list(zip(names.map(words.label), corners, strict=True)),
+        "rows": {row: row_letters(row) for row in rows},
+        "columns": columns,
+        "pitch": round(pitch, 1),
+        "tall": round(tall, 1),
+        "width": _WIDTH,
+        "height": round(-(-len(names) // across) * step_y + 36),
+    }

@@ -1,0 +1,157 @@
+"""The states: where they lie, what their cells look like, and how common they are."""
+
+from collections.abc import Mapping
+from functools import partial
+from string import ascii_uppercase
+from typing import Any
+
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from morphoscale.report import style, words
+from morphoscale.report.blocks import Chart, Gallery, Section, StateCard, StateCards, present
+from morphoscale.report.findings import TREATMENT, WELL, Findings, Picture
+from morphoscale.report.sections.atlas import POSITION, Backdrop
+
+MOST_LISTED = 24
+_MOST_FEATURES = 5
+
+
+def states(findings: Findings) -> Section:
+    if not findings.states:
+        return Section("States", [])
+    blocks = present(_cards(findings), _shares(findings), _map(findings), _landmarks(findings))
+    intro = (
+        f"A snippet is one cell followed for {findings.length} frames. States are groups of "
+        "similar snippets, and each keeps its colour throughout this report."
+    )
+    return Section("States", blocks, intro=intro)
+
+
+def _cards(findings: Findings) -> StateCards:
+    features = findings.table("state_features")
+    cards = [
+        StateCard(
+            state.state,
+            state.name,
+            style.state_colour(state.state),
+            _summary(state, findings),
+            _features(features[features["state"] == state.state]),
+            findings.pictures.states.get(state.state, []),
+            in_view=2 if findings.has_images and (findings.length or 1) > 2 else 4,
+        )
+        for state in findings.table("states").itertuples()
+    ]
+    example = (
+        "Each strip is one real cell, frame by frame"
+        if findings.has_images
+        else "Each square is one real cell's path, all at one scale"
+    )
+    return StateCards(
+        "What each state looks like",
+        f"{example}. The bars show how the state differs from the other cells, in standard "
+        "deviations. Click a state to see more of its cells.",
+        cards=cards,
+        numbers=features,
+    )
+
+
+def _summary(state: Any, findings: Findings) -> str:
+    summary = f"{words.percent(state.share)} of snippets."
+    if state.tracks_end:
+        return f"{summary} Tracks end here, as those of dying cells do."
+    if pd.isna(state.stay) or len(findings.states) == 1:
+        return summary
+    stay, chance = words.percent(state.stay), words.percent(state.stay_by_chance)
+    later = findings.duration(findings.length or 1)
+    return f"{summary} After {later}, {stay} are still in it ({chance} by chance)."
+
+
+def _features(rows: pd.DataFrame) -> list[tuple[str, float]]:
+    strongest = rows.dropna(subset="difference_sd").head(_MOST_FEATURES)
+    return list(zip(strongest["description"], strongest["difference_sd"], strict=True))
+
+
+def _shares(findings: Findings) -> Chart | None:
+    wells = findings.table("well_states").merge(findings.wells[[*WELL, *TREATMENT]], on=WELL)
+    if len(findings.conditions) < 2 or len(findings.states) < 2:
+        return None
+    shares = wells.groupby([*TREATMENT, "state"], dropna=False, as_index=False)["share"].mean()
+    table = findings.labelled(shares, MOST_LISTED)
+    return Chart(
+        "States by condition",
+        "Each bar divides a condition's snippets among the states, as the mean of its wells."
+        + findings.limit(MOST_LISTED),
+        draw=partial(_draw_shares, table, findings.states),
+        numbers=shares,
+    )
+
+
+def _draw_shares(table: pd.DataFrame, states: Mapping[int, str]) -> Figure:
+    labels = style.labels_of(table)
+    figure, (ax,) = style.panels(
+        1,
+        0.3 * len(labels),
+        widest_in=8,
+        left_in=style.margin_for(labels),
+        legend=style.state_keys(states),
+    )
+    table = table.dropna(subset="share")
+    rows, share = table["label"].cat.codes, table["share"]
+    starts = share.groupby(rows).cumsum() - share
+    colours = table["state"].map(style.state_colour)
+    ax.barh(rows, share, 0.8, starts, color=colours, edgecolor="white")
+    for row, start, width, colour in zip(rows, starts, share, colours, strict=True):
+        if width > 0.06:
+            centred = {"ha": "center", "va": "center_baseline", "color": style.ink_on(colour)}
+            ax.text(start + width / 2, row, words.percent(width), centred)
+    style.name_rows(ax, labels)
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    ax.set(xlim=(0, 1), xlabel="share of snippets")
+    return figure
+
+
+def _map(findings: Findings) -> Chart:
+    landmarks = [(x, y) for _, x, y in findings.pictures.landmarks]
+    return Chart(
+        "The map of snippets",
+        "Snippets that are alike lie close together, and deeper colour means more of them. The "
+        "axes have no units, and the gaps between islands mean little. Letters mark the cells "
+        "shown below.",
+        draw=partial(_draw_map, Backdrop.of(findings), findings.states, landmarks),
+        numbers=findings.table("microstates")[["microstate", "state", *POSITION, "n_snippets"]],
+    )
+
+
+def _draw_map(
+    backdrop: Backdrop, states: Mapping[int, str], landmarks: list[tuple[float, float]]
+) -> Figure:
+    legend = style.state_keys(states)
+    figure, (left, right) = style.panels(2, 3.5, left_in=0.3, gap_in=0.45, legend=legend)
+    backdrop.paint_all(left)
+    backdrop.number_states(left, 18)
+    backdrop.paint_all(right, 0.55)
+    for letter, (x, y) in zip(ascii_uppercase, landmarks, strict=False):
+        style.badge(right, x, y, letter, style.INK)
+    left.set_title("States")
+    right.set_title("Cells from across the map")
+    return figure
+
+
+def _landmarks(findings: Findings) -> Gallery | None:
+    pictures = [
+        Picture(picture.jpeg, f"{letter} \N{MIDDLE DOT} {picture.caption}")
+        for letter, (picture, _, _) in zip(
+            ascii_uppercase, findings.pictures.landmarks, strict=False
+        )
+    ]
+    if not pictures:
+        return None
+    return Gallery(
+        "Cells from across the map",
+        "One snippet from each lettered place, in the colour of its state. The places are chosen "
+        "to be far apart, so they include rare kinds of cell and faults of segmentation.",
+        pictures=pictures,
+        columns=2 if findings.has_images and (findings.length or 1) > 2 else 8,
+    )
