@@ -164,7 +164,7 @@ def _laplacian(binned: Floats, hidden: Bools, height: int, width: int) -> Floats
         above, row, below = binned[y - REACH], binned[y], binned[y + REACH]
         for x in range(REACH, binned.shape[1] - REACH):
             value = (row[x] + row[x]) * 2 - (above[x] + below[x] + row[x - REACH] + row[x + REACH])
-            detail[y, x] = value if np.isfinite(value) & ~hidden[y, x] else 0
+            detail[y, x] = value if (abs(value) < np.inf) & ~hidden[y, x] else 0
     return detail
 
 
