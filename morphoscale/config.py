@@ -15,6 +15,7 @@ from morphoscale.embed.settings import EmbedSettings, SweepSettings
 from morphoscale.engine.settings import ClusterSettings
 from morphoscale.errors import InputError
 from morphoscale.features.settings import FeatureSettings
+from morphoscale.latent.settings import LatentSettings
 from morphoscale.screen.settings import ScreenSettings
 from morphoscale.section import Section
 from morphoscale.segment.settings import SegmentSettings
@@ -35,6 +36,7 @@ class Settings(Section):
     segment: SegmentSettings = SegmentSettings()
     features: FeatureSettings = FeatureSettings()
     track: TrackSettings = TrackSettings()
+    latent: LatentSettings = LatentSettings()
     embed: EmbedSettings = EmbedSettings()
     sweep: SweepSettings = SweepSettings()
     states: StateSettings = StateSettings()

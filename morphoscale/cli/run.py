@@ -38,7 +38,7 @@ def run(
         str,
         typer.Option(
             metavar="STAGE",
-            help="Stop after ingest, calibrate, segment, measure, track, embed or analyze.",
+            help="Stop after ingest, calibrate, segment, measure, track, encode, embed or analyze.",
         ),
     ] = "report",
     seed: options.Seed = None,

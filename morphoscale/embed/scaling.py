@@ -8,6 +8,7 @@ from scipy.linalg import block_diag
 from morphoscale.arrays import Bools, Floats, Ints
 from morphoscale.embed.linear import Moments, principal_axes, project
 from morphoscale.embed.settings import SpaceSettings
+from morphoscale.latent.names import KINDS, code_kind
 
 ROUNDING = 1e-6
 """A spread below this share of a feature's mean is float32 rounding."""
@@ -71,6 +72,15 @@ class Scaling:
         return tuple(name for name, sd in zip(self.features, self.sd, strict=True) if sd == 0)
 
 
+def _units(names: list[str], sd: Floats) -> Floats:
+    """Each feature's spread. A learned code's columns share one, since some hold only noise."""
+    units = sd.copy()
+    for kind in KINDS:
+        if columns := [index for index, name in enumerate(names) if code_kind(name) == kind]:
+            units[columns] = np.sqrt(np.mean(sd[columns] ** 2))
+    return units
+
+
 def fit_scaling(
     features: dict[str, int], fences: Fences, moments: Moments, settings: SpaceSettings
 ) -> Scaling:
@@ -82,7 +92,7 @@ def fit_scaling(
     looks: Bools = varies & (lags == 0) & (fences.present >= LEAST_PRESENT)
     moves: Bools = varies & (lags > 0)
 
-    units = sd[looks] if settings.standardise else np.ones(looks.sum())
+    units = _units(list(features), sd)[looks] if settings.standardise else np.ones(looks.sum())
     covariance = moments.covariance[np.ix_(looks, looks)] / np.outer(units, units)
     axes, variances = principal_axes(covariance, settings.components)
     # Among ninety columns of appearance, PCA would not notice a few of motion.

@@ -5,13 +5,17 @@ from fnmatch import fnmatchcase
 
 from morphoscale.errors import InputError
 from morphoscale.features.names import PAPER_FEATURES
+from morphoscale.latent.names import code_kind
 from morphoscale.track.names import MOTION
 
 
 def select_features(wanted: Sequence[str], appearance: Sequence[str]) -> dict[str, int]:
     """The `wanted` columns in the table's order, each with the earlier frames that it reads."""
     lags = dict.fromkeys(appearance, 0) | MOTION
-    groups = {"appearance": appearance, "motion": list(MOTION), "paper": PAPER_FEATURES}
+    codes = [name for name in appearance if code_kind(name)]
+    measured = [name for name in appearance if not code_kind(name)]
+    groups = {"appearance": measured, "motion": list(MOTION), "paper": PAPER_FEATURES}
+    groups |= {"codes": codes} if codes else {}
     chosen: set[str] = set()
     for entry in wanted:
         matches = [name for name in lags if name == entry or fnmatchcase(name, entry)]

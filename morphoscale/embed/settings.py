@@ -20,7 +20,8 @@ class SpaceSettings(Section):
     """Frames in a snippet. 1 is a snapshot."""
     features: Annotated[tuple[str, ...], OneOrMany, Field(min_length=1)] = ("appearance", "motion")
     """Columns of the cell table, patterns such as `zernike_*`, or groups: `appearance` (all that
-    describe a cell in one frame), `motion`, and `paper` (the 91 of Copperman et al.)."""
+    are measured in one frame), `motion`, `paper` (the 91 of Copperman et al.), and `codes`
+    (learned ones, which switches the `encode` stage on)."""
     standardise: bool = True
     """Give every feature of appearance the same variance before PCA."""
     components: int = Field(10, ge=1, le=32)

@@ -10,6 +10,7 @@ from morphoscale.embed.selection import select_features
 from morphoscale.errors import InputError
 from morphoscale.features.names import FEATURES
 from morphoscale.keys import FieldKey
+from morphoscale.pipeline.encode.plan import Encoding, plan_encoding, refuse_encoding
 from morphoscale.pipeline.foreground import Foreground, find_foreground
 from morphoscale.pipeline.ingest import stamp
 from morphoscale.pipeline.reference import open_reference
@@ -56,6 +57,7 @@ class Job:
     fields: list[FieldKey]
     wells: pd.DataFrame
     features: tuple[str, ...]
+    encoding: Encoding
     pixel_size_um: float | None
     interval_min: float | None
     notes: list[str]
@@ -71,6 +73,7 @@ def read_job(path: str, masks: str | None, plate_map: str | None, settings: Sett
     if is_track_table(path):
         if masks:
             raise InputError(f"{path} is a table of tracks, so --masks has no images to go with.")
+        refuse_encoding(settings, path)
         source = found = read_tracks(path, settings.table, settings.input)
         fields = sorted(found.fields)
         conditions = found.plate_map if conditions is None else conditions
@@ -80,22 +83,27 @@ def read_job(path: str, masks: str | None, plate_map: str | None, settings: Sett
         found = source.inventory
         fields = sorted(found.movies)
         content, features = [_stamps(source, key) for key in fields], FEATURES
-    # Refuse now what `embed` would refuse only after the image stages.
-    select_features(settings.embed.features, features)
     if settings.embed.reference:
         open_reference(settings.embed.reference)
     wells, notes = assign_conditions(fields, conditions)
     wells, role_notes = apply_settings(wells, settings.screen)
+    # Refuse now what `encode` and `embed` would refuse only after the image stages.
+    if isinstance(source, Images):
+        encoding = plan_encoding(settings, features, wells)
+    else:
+        encoding = Encoding()
+        select_features(settings.embed.features, features)
     choices = settings.model_dump(mode="json", exclude={"cluster"})
     return Job(
         source,
         fields,
         wells,
         features,
+        encoding,
         found.pixel_size_um,
         found.interval_min,
         [*found.notes, *source_notes, *notes, *role_notes],
-        digest(__version__, choices, fields, content, wells, found.times_h),
+        digest(__version__, choices, fields, content, wells, found.times_h, encoding.digest),
     )
 
 

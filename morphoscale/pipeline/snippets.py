@@ -92,9 +92,11 @@ def _card(context: Context) -> ModelCard:
 
 def read_cells(field: FieldStore, features: Sequence[str]) -> Cells:
     """A field's cells, in the rows of its cell table, with `features` as their values."""
-    table = field.cells([*_LINK_COLUMNS, "on_edge", *features])
+    table = field.cells([*_LINK_COLUMNS, "on_edge", "dead", *features])
     previous = previous_rows(*(table[name].to_numpy() for name in _LINK_COLUMNS))
     usable = ~table["on_edge"].to_numpy(bool)
+    if "dead" in table:
+        usable &= ~table["dead"].eq(1).to_numpy()
     return Cells(field.key, table[list(features)].to_numpy(np.float32), previous, usable)
 
 

@@ -23,6 +23,8 @@ from morphoscale.store.parquet import read_parquet, read_record, write_parquet
 
 CELL_GROUPS = ("features", "links")
 """The column groups of the cell table. All have the same rows, sorted by frame and label."""
+ENCODED_GROUPS = ("flags", "codes")
+"""Further groups, which the `encode` stage leaves if it is asked to."""
 
 _LAYOUT = TypeAdapter(Layout)
 
@@ -43,10 +45,10 @@ class FieldStore:
     # Tables
 
     def cells(
-        self, columns: Collection[str] | None = None, groups: Sequence[str] = CELL_GROUPS
+        self, columns: Collection[str] | None = None, groups: Sequence[str] | None = None
     ) -> pd.DataFrame:
-        """The cell table: the key, `time_h`, and `columns` (by default all) from `groups`."""
-        table = self.join(groups, columns)
+        """The cell table: the key, `time_h`, and `columns` from `groups` (by default all)."""
+        table = self.join(groups or self._cell_groups, columns)
         table.insert(len(KEY_COLUMNS), "time_h", self._times_h[table["frame"].to_numpy()])
         return table
 
@@ -169,6 +171,10 @@ class FieldStore:
     def __getstate__(self) -> Mapping[str, Any]:
         # The cached layout stays behind: it would be most of every task's size.
         return {"root": self.root, "key": self.key}
+
+    @property
+    def _cell_groups(self) -> list[str]:
+        return [*CELL_GROUPS, *(name for name in ENCODED_GROUPS if self.group_file(name).exists())]
 
     @property
     def _times_h(self) -> Any:

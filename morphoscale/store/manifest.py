@@ -11,7 +11,9 @@ from morphoscale.store.location import Location
 FORMAT = "morphoscale-run"
 FORMAT_VERSION = 1
 
-Stage = Literal["ingest", "calibrate", "segment", "measure", "track", "embed", "analyze", "report"]
+Stage = Literal[
+    "ingest", "calibrate", "segment", "measure", "track", "encode", "embed", "analyze", "report"
+]
 STAGES: tuple[Stage, ...] = get_args(Stage)
 
 

@@ -12,7 +12,7 @@ from morphoscale.errors import InputError
 from morphoscale.keys import FieldKey
 from morphoscale.sources.wells import parse_well
 from morphoscale.store import lazy_movie
-from morphoscale.store.field import FieldStore
+from morphoscale.store.field import CELL_GROUPS, FieldStore
 from morphoscale.store.folder import RunFolder
 from morphoscale.store.location import Location
 from morphoscale.store.manifest import Manifest, Stage
@@ -79,7 +79,9 @@ class Run:
         Only the columns that a computation uses are read.
         """
         self._require("measure")
-        groups = ("features", "links") if "track" in self.manifest.completed else ("features",)
+        completed, groups = self.manifest.completed, None
+        if "encode" not in completed:
+            groups = CELL_GROUPS if "track" in completed else ("features",)
         return _lazy_table(partial(_cells, groups), [self._folder.field(k) for k in self.fields])
 
     def snippets(self) -> dd.DataFrame:
@@ -129,7 +131,9 @@ def _lazy_table(read: Any, parts: Sequence[object]) -> dd.DataFrame:
     return dd.from_map(read, parts, meta=read(parts[0]).iloc[:0])  # type: ignore[no-any-return]
 
 
-def _cells(groups: Sequence[str], field: FieldStore, columns: list[str] | None = None) -> Any:
+def _cells(
+    groups: Sequence[str] | None, field: FieldStore, columns: list[str] | None = None
+) -> Any:
     cells = field.cells(columns, groups)
     return cells if columns is None else cells[columns]
 

@@ -1,0 +1,1 @@
+"""Learned shape and texture: aligned crops, two VAEs, and what UPSIDE builds on their codes."""
