@@ -68,6 +68,10 @@ class Design:
         """(treatments, columns): weighted means of the (wells, columns) `values`."""
         return np.asarray(self._averaging @ values)
 
+    def expected(self, variances: Floats) -> float:
+        """The residual variance that a fit would find, if the wells had these `variances`."""
+        return float(np.sum((1 - self.leverage) * self._weight * variances) / self.df)
+
     def carry(self, variances: Floats) -> Floats:
         """What the wells' own (wells, columns) `variances` add to those of the differences."""
         of_means: Floats = self._averaging.power(2) @ variances
@@ -122,7 +126,7 @@ class Design:
     def _plate_inverse(self) -> Floats:
         information = (self._centred.T * self._weight) @ self._centred
         # The plates' common level is arbitrary. Adding 1 throughout pins it and moves no contrast.
-        return np.linalg.pinv(information + 1, hermitian=True)
+        return np.linalg.pinv(information + 1, rcond=1e-10, hermitian=True)
 
 
 @dataclass(frozen=True)

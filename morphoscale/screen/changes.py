@@ -51,7 +51,7 @@ def state_measures(names: dict[int, str], shares: Floats, steps: Floats) -> Iter
 
 
 def find_changes(design: Design, hits: Bools, measures: Iterable[Measures]) -> pd.DataFrame:
-    """The clearest changes in each of the treatments that are `hits`, the clearest first."""
+    """The significant changes in the treatments that are `hits`, the largest first."""
     if design.df < LEAST_DF:
         design = design.pooled((design.replicates == 1) & ~hits & (np.arange(len(hits)) > 0))
     tested = [_differences(design, hits, group) for group in measures if hits.any() and group.names]
@@ -59,8 +59,12 @@ def find_changes(design: Design, hits: Bools, measures: Iterable[Measures]) -> p
         return pd.DataFrame(columns=list(_COLUMNS)).astype(_COLUMNS)
     table, family = pd.concat(tested, ignore_index=True).astype(_COLUMNS), ["treatment", "kind"]
     q = table.groupby(family)["p_value"].transform(lambda p: q_values(p.to_numpy()))
-    clearest = table[q <= LISTED_Q].sort_values(["treatment", "p_value"], kind="stable")
-    return clearest.groupby(family).head(MOST_LISTED).reset_index(drop=True)
+    size = table.loc[q <= LISTED_Q, "difference"].abs().sort_values(ascending=False, kind="stable")
+    largest = table.loc[size.index]
+    # One of the numbered features of a series, such as the Zernike moments, stands for them all.
+    series = largest["name"].str.replace(r"(_\d+)+$", "", regex=True)
+    distinct = largest[~largest[family].assign(series=series).duplicated()]
+    return distinct.groupby(family).head(MOST_LISTED).reset_index(drop=True)
 
 
 def in_words(changes: pd.DataFrame, n_treatments: int) -> pd.DataFrame:
@@ -78,7 +82,7 @@ def in_words(changes: pd.DataFrame, n_treatments: int) -> pd.DataFrame:
 
 
 def _differences(design: Design, hits: Bools, measures: Measures) -> pd.DataFrame:
-    design = design.weighted(np.isfinite(measures.values).all(axis=1))
+    design = design.weighted(np.isfinite(measures.values.sum(axis=1)))
     fit, rows, n = design.fit(measures.values), np.flatnonzero(hits), len(measures.names)
     # The controls' level on the plates that the treatment is on.
     control = design.average(np.nan_to_num(measures.values - fit.deviations))

@@ -10,6 +10,8 @@ from morphoscale.screen.noise import Readings
 from morphoscale.screen.pvalues import LEVEL, q_values, simes, tail_weight, temper
 from morphoscale.screen.rotation import residual_p, rotation_p
 
+SCANT_DF = 4
+"""With so few degrees of freedom, one test of all aspects has more power than one of each."""
 AMPLE_DF = 20
 """With fewer degrees of freedom from replicates, single wells that show no effect lend theirs."""
 LEAST_LENDERS = 16
@@ -26,8 +28,10 @@ _TAIL_EVIDENCE = 1.35
 
 @dataclass(frozen=True)
 class Comparison:
+    p: Floats
+    """For each treatment; NaN for the control and where there is no test."""
     aspect_p: Floats
-    """(treatments, aspects); NaN for the control and where there is no test."""
+    """(treatments, aspects)."""
     fit: Fit
     noise: Fit
     """The fit whose residuals stand for the scatter of control wells."""
@@ -41,14 +45,14 @@ def compare(readings: Readings, aspects: list[Ints], design: Design) -> Comparis
     treated = (np.arange(design.n_treatments) > 0) & (design.replicates > 0)
     p = tests.run(design, treated)
 
-    noisy = treated & (q_values(simes(p)) <= LEVEL) & _is_noisy(fit, np.concatenate(aspects))
+    noisy = treated & (q_values(p[:, 0]) <= LEVEL) & _is_noisy(fit, np.concatenate(aspects))
     if noisy.any() and (calm := design.weighted(~noisy[design.treatment])).df >= LEAST_DF:
         design, treated = calm, treated & ~noisy
         p[treated] = tests.run(design, treated)[treated]
 
     lenders = np.zeros_like(treated)
     for _ in range(_ROUNDS if design.df < AMPLE_DF else 0):
-        quiet = treated & (design.replicates == 1) & ~(q_values(simes(p)) <= _SUSPECT_Q)
+        quiet = treated & (design.replicates == 1) & ~(q_values(p[:, 0]) <= _SUSPECT_Q)
         if quiet.sum() < LEAST_LENDERS or np.array_equal(quiet, lenders):
             break
         lenders = quiet
@@ -56,7 +60,7 @@ def compare(readings: Readings, aspects: list[Ints], design: Design) -> Comparis
         for fold in range(_FOLDS):
             tested = treated & (np.cumsum(lenders) % _FOLDS == fold)
             p[tested] = tests.run(design.pooled(lenders & ~tested), tested)[tested]
-    return Comparison(p, fit, design.pooled(lenders).fit(readings.values))
+    return Comparison(p[:, 0], p[:, 1:], fit, design.pooled(lenders).fit(readings.values))
 
 
 @dataclass(frozen=True)
@@ -65,27 +69,25 @@ class _Tests:
     aspects: list[Ints]
 
     def run(self, design: Design, wanted: Bools) -> Floats:
-        """(treatments, aspects), with the p-values of the `wanted` treatments."""
-        p, rows = np.full((len(wanted), len(self.aspects)), np.nan), np.flatnonzero(wanted)
+        """For the `wanted` treatments, the overall p-value and then each aspect's."""
+        p, rows = np.full((len(wanted), 1 + len(self.aspects)), np.nan), np.flatnonzero(wanted)
         if design.df < LEAST_DF or len(rows) == 0:
             return p
         fit = design.fit(self.readings.values)
-        differences, residuals = self._standardise(fit)[rows], fit.residuals[design.used]
-        exact = np.column_stack(
-            [rotation_p(differences[:, a], residuals[:, a], design.df) for a in self.aspects]
-        )
-        replicates = design.replicates[rows]
-        tails = self._tails(fit, simes(exact)[replicates == 1])
-        # A mean of n wells keeps 1 / n of one well's excess kurtosis.
-        p[rows] = temper(exact, design.df, tails / replicates[:, None])
-        return p
+        differences = (fit.effects / np.sqrt(self.readings.variance(fit)))[rows]
+        residuals = fit.residuals[design.used]
 
-    def _standardise(self, fit: Fit) -> Floats:
-        """The effects, scaled so that without one they vary no more than a residual does."""
-        design = fit.design
-        scatter = np.maximum(np.sum(fit.residuals**2, axis=0) / design.df, 1)
-        variance = design.weighted(1 / self.readings.doubt).variance[:, None]
-        return fit.effects / np.sqrt(variance + design.carry(self.readings.excess) / scatter)
+        def test(columns: Ints) -> Floats:
+            return rotation_p(differences[:, columns], residuals[:, columns], design.df)
+
+        each = np.column_stack([test(columns) for columns in self.aspects])
+        overall = test(np.concatenate(self.aspects)) if design.df <= SCANT_DF else simes(each)
+        replicates = design.replicates[rows]
+        # A mean of n wells keeps 1 / n of one well's excess kurtosis.
+        of_wells = self._tails(fit, overall[replicates == 1]) / replicates
+        tails = np.maximum(of_wells, self.readings.sampling_tails(design)[rows])
+        p[rows] = temper(np.column_stack([overall, each]), design.df, tails[:, None])
+        return p
 
     def _tails(self, fit: Fit, single_p: Floats) -> float:
         """The weight of the noise's tails, from wells whose residuals are mostly their own."""
@@ -96,8 +98,9 @@ class _Tests:
         residuals, leverage = fit.residuals[design.used], design.leverage[design.used].clip(max=0.3)
         p = [residual_p(residuals[:, columns], leverage, design.df) for columns in self.aspects]
         null_p, df = simes(np.column_stack(p))[free], design.df - 1
-        # Effects can only add to the tails of single wells, so theirs are an upper bound.
-        bound = tail_weight(np.concatenate([null_p, single_p]), df)
+        # Effects can only add to the tails of single wells, so theirs are an upper bound. The
+        # strongest is left out, or it would count as evidence against itself.
+        bound = tail_weight(np.concatenate([null_p, np.sort(single_p)[1:]]), df)
         return min(tail_weight(null_p, df, _TAIL_EVIDENCE), bound)
 
 

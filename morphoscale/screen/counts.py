@@ -30,7 +30,7 @@ def count_evidence(design: Design, wells: pd.DataFrame) -> pd.DataFrame:
     count_ratio, growth_ratio = np.exp(level), np.exp(growth)
 
     def total(values: "pd.Series[float]") -> Floats:
-        return np.bincount(design.treatment, values.fillna(0), design.n_treatments)
+        return np.bincount(design.treatment, values.fillna(0), design.n_treatments).astype(float)
 
     first, last = total(wells["n_first"]), total(wells["n_first"] * wells["growth"])
     expected = last / growth_ratio
@@ -53,4 +53,4 @@ def count_evidence(design: Design, wells: pd.DataFrame) -> pd.DataFrame:
 def _test(design: Design, values: Floats) -> tuple[Floats, Floats]:
     """Each treatment's difference from the control, and its p-value."""
     comparison = compare(Readings.plain(values[:, None]), [np.array([0])], design)
-    return comparison.fit.effects[:, 0], comparison.aspect_p[:, 0]
+    return comparison.fit.effects[:, 0], comparison.p

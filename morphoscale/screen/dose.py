@@ -13,6 +13,8 @@ from morphoscale.screen.plan import TREATMENT, WELL, Plan
 LEAST_DOSES = 4
 LEAST_EXPLAINED = 0.8
 """Of the variance between doses, for a curve that the replicates reject."""
+LEAST_REACHED = 2 / 3
+"""Of the curve's top, at the highest dose. With less, the top is a guess."""
 
 _SLOPES = np.geomspace(0.5, 5, 25)
 _EC50_STEPS = 400
@@ -40,10 +42,8 @@ def fit_hill(doses: Floats, responses: Floats, weights: Floats) -> Curve:
     lowest, highest = tested[tested > 0][[0, -1]]
     totals = np.bincount(level, weights)
     means = np.bincount(level, weights * responses) / totals
-    centre, pure_error = (
-        np.average(means, weights=totals),
-        weights @ (responses - means[level]) ** 2,
-    )
+    centre = np.average(means, weights=totals)
+    pure_error = float(weights @ (responses - means[level]) ** 2)
     between = totals @ (means - centre) ** 2
 
     # Given the EC50 and the slope, the curve is linear in its two ends.
@@ -55,7 +55,7 @@ def fit_hill(doses: Floats, responses: Floats, weights: Floats) -> Curve:
     covariance = centred @ (totals * (means - centre))
     span = covariance / (centred**2 @ totals)
     misfit = (between - span * covariance).clip(min=0)
-    best = np.unravel_index(misfit.argmin(), misfit.shape)
+    best = divmod(int(misfit.argmin()), len(_SLOPES))
 
     df = len(doses) - 4
     allowed = misfit[best] + (pure_error + misfit[best]) * stats.f.ppf(0.95, 1, df) / df
@@ -64,7 +64,7 @@ def fit_hill(doses: Floats, responses: Floats, weights: Floats) -> Curve:
         return Curve(reason="the response does not follow a sigmoid")
     if ec50s[best[0]] < lowest or inside[0] == 0:
         return Curve(reason="the EC50 may lie below the doses: test lower ones")
-    if ec50s[best[0]] > highest or inside[-1] == _EC50_STEPS - 1:
+    if shapes[best][-1] < LEAST_REACHED or inside[-1] == _EC50_STEPS - 1:
         return Curve(reason="the response does not level off: test higher doses")
     bottom = centre - span[best] * mean_shape[best]
     low, high = ec50s[inside[0] - 1], ec50s[inside[-1] + 1]
@@ -114,7 +114,6 @@ def _direction(calls: Calls, treatments: Ints) -> Floats:
 def _rejects(misfit: float, pure_error: float, level: Ints) -> bool:
     """The F test for lack of fit. With no replicates, nothing speaks for the curve."""
     misfit_df, error_df = level.max() + 1 - 4, len(level) - level.max() - 1
-    return (
-        error_df == 0
-        or misfit / misfit_df > stats.f.ppf(0.95, misfit_df, error_df) * pure_error / error_df
-    )
+    if error_df == 0:
+        return True
+    return bool(misfit / misfit_df > stats.f.ppf(0.95, misfit_df, error_df) * pure_error / error_df)

@@ -38,18 +38,18 @@ class Effects:
         )
         treatments = fit.effects[:, columns] / unit
         distance, variance = np.linalg.norm(treatments, axis=1), fit.design.variance
-        df = noise.design.df
-        if df < LEAST_DF:
-            reach = np.full_like(distance, np.nan)
-        else:
+        size, df = _less_noise(distance, variance), noise.design.df
+        reach = np.full_like(size, np.nan)
+        if df >= LEAST_DF:
             # The difference is uncertain, and so is the standard deviation that it is measured in.
             along = variance / _dimensions(noise.residuals[:, columns] / unit, df)
-            reach = stats.norm.ppf(0.975) * np.sqrt(along + distance**2 / (2 * (df + _PRIOR_DF)))
-        size, low, high = (
-            np.sqrt(np.maximum(np.maximum(bound, 0) ** 2 - variance, 0))
-            for bound in (distance, distance - reach, distance + reach)
-        )
+            reach = stats.norm.ppf(0.975) * np.sqrt(along + size**2 / (2 * (df + _PRIOR_DF)))
+        low, high = (_less_noise(distance + sign * reach, variance) for sign in (-1, 1))
         return cls(treatments, fit.deviations[:, columns] / unit, size, low, high)
+
+
+def _less_noise(distance: Floats, variance: Floats) -> Floats:
+    return np.asarray(np.sqrt((distance.clip(min=0) ** 2 - variance).clip(min=0)))
 
 
 def _variance(noise: Fit, columns: Ints) -> Floats:
@@ -60,6 +60,7 @@ def _variance(noise: Fit, columns: Ints) -> Floats:
 
 
 def _dimensions(residuals: Floats, df: int) -> float:
-    """The number of independent columns that the residuals amount to, erring on the low side."""
+    """The number of independent columns that the noise amounts to, by Huynh and Feldt's rule."""
     variances = np.linalg.svd(residuals, compute_uv=False)[:df] ** 2
-    return float(variances.sum() ** 2 / np.sum(variances**2)) if variances.any() else 1
+    seen = variances.sum() ** 2 / np.sum(variances**2) if variances.any() else 1
+    return float(np.clip(((df + 1) * seen - 2) / max(df - seen, 1e-6), 1, residuals.shape[1]))

@@ -46,7 +46,7 @@ def call_hits(design: Design, profiles: Profiles, column_aspects: list[str]) -> 
     weighted = comparison.fit.design
 
     of_aspect = pd.DataFrame(comparison.aspect_p, columns=list(aspects)).reindex(columns=ASPECTS)
-    p = simes(comparison.aspect_p)
+    p = comparison.p
     table = pd.DataFrame(
         {
             "n_wells": np.bincount(design.treatment, minlength=design.n_treatments),

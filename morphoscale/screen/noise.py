@@ -1,17 +1,19 @@
 """How noisy each well's profile is, and each of its columns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from morphoscale.arrays import Bools, Floats
-from morphoscale.screen.blocks import Design
+from morphoscale.screen.blocks import Design, Fit
 from morphoscale.screen.profile import Profiles
 
 _ROUNDING = 1e-12
 _USUAL_EXCESS = 2
 """Up to this many times the expected sampling variance is put down to the estimate's own error."""
+_CELL_TAILS = 1 / 4
+"""Single cells are taken to vary like a t distribution with four degrees of freedom."""
 
 
 @dataclass(frozen=True)
@@ -21,8 +23,10 @@ class Readings:
     values: Floats
     weight: Floats
     """One over the well's variance, relative to a typical well's; 0 if it has no values."""
-    doubt: Floats
-    """At least 1: how many times larger that variance could be, for all its few cells tell."""
+    scarcity: Floats
+    """(2, wells): a typical well's lineages over this one's, and the same for its snippets."""
+    lineages: Floats
+    """The effective number in each well."""
     excess: Floats
     """For each value, the further variance that a few odd cells in the well betray."""
 
@@ -30,23 +34,44 @@ class Readings:
     def plain(cls, values: Floats) -> Self:
         """Wells that are all equally precise. One with a NaN is left out."""
         weight = np.isfinite(values).all(axis=1).astype(float)
-        return cls(values, weight, np.ones(len(values)), np.zeros_like(values))
+        scarcity, lineages = np.ones((2, len(values))), np.full(len(values), np.inf)
+        return cls(values, weight, scarcity, lineages, np.zeros_like(values))
 
     @classmethod
     def of(cls, profiles: Profiles, design: Design) -> Self:
         """Profiles, some of them with snippets, in units of a typical well's sampling error."""
         seen = profiles.n_snippets > 0
-        unit = np.where(varying_columns(profiles), _typical_sampling(profiles), np.inf)
-        values = profiles.values / np.sqrt(unit)
         # Looks are known as well as the lineages allow, and changes as well as the snippets do.
         counts = np.where(seen, [profiles.n_lineages, profiles.n_snippets], np.nan)
-        scarcity = np.nanmedian(counts, axis=1, keepdims=True) / counts
+        scarcity = np.nan_to_num(np.nanmedian(counts, axis=1, keepdims=True) / counts, nan=1)
         sampling = scarcity.mean(axis=0)
+        unit = np.where(varying_columns(profiles), _typical_sampling(profiles, sampling), np.inf)
+        values = profiles.values / np.sqrt(unit)
         share = _sampling_share(values[:, np.isfinite(unit)], design.weighted(seen), sampling)
-        variance = 1 - share + share * sampling
-        doubt = np.fmax(scarcity.max(axis=0) / variance, 1)
         excess = np.fmax(profiles.sampling / unit - _USUAL_EXCESS * sampling[:, None], 0)
-        return cls(values, np.nan_to_num(1 / variance), doubt, excess)
+        weight = seen / (1 - share + share * sampling)
+        return cls(values, weight, scarcity, profiles.n_lineages, excess)
+
+    def variance(self, fit: Fit) -> Floats:
+        """(treatments, columns): the most that the effects could vary, if residuals vary by 1.
+
+        One weight for a well cannot be right for all columns. A column that is all sampling error
+        would otherwise make a hit of a well with few cells.
+        """
+        design = fit.design
+        if_sampled = [
+            replace(design, weight=design.used / scarcity).variance / design.expected(scarcity)
+            for scarcity in self.scarcity
+        ]
+        scatter = np.maximum(np.sum(fit.residuals**2, axis=0) / design.df, 1)
+        worst: Floats = np.max([design.variance, *if_sampled], axis=0)
+        return np.asarray(worst[:, None] + design.carry(self.excess) / scatter)
+
+    def sampling_tails(self, design: Design) -> Floats:
+        """The weight of each treatment's tails: the mean of a few cells is far from normal."""
+        lineages = np.where(design.used, self.lineages, 0)
+        totals = np.bincount(design.treatment, lineages, design.n_treatments)
+        return np.asarray(_CELL_TAILS / np.maximum(totals, 1))
 
 
 def varying_columns(profiles: Profiles) -> Bools:
@@ -54,10 +79,10 @@ def varying_columns(profiles: Profiles) -> Bools:
     return np.asarray(profiles.values[profiles.n_snippets > 0].var(axis=0) > _ROUNDING)
 
 
-def _typical_sampling(profiles: Profiles) -> Floats:
-    """Each column's median sampling variance. Where cells do not tell it, wells must."""
+def _typical_sampling(profiles: Profiles, scarcity: Floats) -> Floats:
+    """Each column's sampling variance in a typical well. Where cells do not tell it, wells must."""
     between = profiles.values[profiles.n_snippets > 0].var(axis=0)
-    known = profiles.sampling[np.isfinite(profiles.sampling).all(axis=1)]
+    known = (profiles.sampling / scarcity[:, None])[np.isfinite(profiles.sampling).all(axis=1)]
     within = np.median(known, axis=0) if len(known) else between
     return np.where(within > _ROUNDING, within, between)
 
@@ -66,6 +91,5 @@ def _sampling_share(values: Floats, design: Design, sampling: Floats) -> float:
     """The share of a typical well's variance that more cells would remove."""
     if design.df == 0 or values.size == 0:
         return 1
-    expected = np.sum(((1 - design.leverage) * sampling)[design.used]) / design.df
     observed = np.median(np.sum(design.fit(values).residuals ** 2, axis=0)) / design.df
-    return float(1 / max(1 + observed - expected, 1))
+    return float(1 / max(1 + observed - design.expected(sampling), 1))

@@ -38,7 +38,8 @@ def replicate_groups(wells: pd.DataFrame) -> Ints:
     """A number for each treatment on each plate. Its single wells, mostly inactive, share one."""
     treatments = wells.groupby(["plate", *TREATMENT], dropna=False)
     singles = -1 - pd.factorize(wells["plate"])[0]
-    return np.where(treatments["plate"].transform("size") > 1, treatments.ngroup(), singles)
+    is_replicated = treatments["plate"].transform("size") > 1
+    return np.asarray(np.where(is_replicated, treatments.ngroup(), singles))
 
 
 def leading_variation(wells: pd.DataFrame, profiles: Floats) -> Floats:

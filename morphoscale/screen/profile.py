@@ -21,6 +21,9 @@ LOOKS, FEATURES, MOTION, CHANGE = "looks", "features", "motion", "change"
 ASPECTS = (LOOKS, FEATURES, MOTION, CHANGE)
 """The parts of a profile that are tested apart. The first two can be seen in single frames."""
 
+_NEEDS_COMPANY = "neighbour_alignment"
+"""Always 0 for a lone cell, so anything but its level would tell sparse wells from full ones."""
+
 
 @dataclass(frozen=True)
 class ProfileSums:
@@ -72,13 +75,17 @@ class Profiles:
 def column_aspects(scaling: Scaling) -> list[str]:
     """The aspect of each column of a profile. The last are the features' own means, in order.
 
-    Those have the aspect "" where the components already say all that they do.
+    A column that is not to be tested has the aspect "".
     """
-    of_frames = [MOTION if lag else LOOKS for lag in scaling.lags]
-    looks = (_feature_lags(scaling) == 0) & (scaling.sd > 0)
-    is_reduced = looks.sum() > of_frames.count(LOOKS)
-    of_features = [FEATURES if is_look and is_reduced else "" for is_look in looks]
-    return 2 * of_frames + 3 * [CHANGE] * len(of_frames) + of_features
+    kept, lags = scaling.sd > 0, _feature_lags(scaling)
+    of_levels = [MOTION if lag else LOOKS for lag in scaling.lags]
+    moves = np.array(scaling.features)[kept & (lags > 0)]
+    is_own = [True] * of_levels.count(LOOKS) + [name != _NEEDS_COMPANY for name in moves]
+    others = np.where(is_own, [of_levels, *3 * [[CHANGE] * len(of_levels)]], "")
+    # Features are tested only if they say more than their components.
+    looks = kept & (lags == 0)
+    of_features = np.where(looks & (looks.sum() > of_levels.count(LOOKS)), FEATURES, "")
+    return [*of_levels, *others.ravel().tolist(), *of_features.tolist()]
 
 
 def sum_snippets(cells: Cells, scaling: Scaling, length: int) -> ProfileSums:

@@ -37,7 +37,8 @@ def tail_weight(p: Floats, df: int, evidence: float = 0) -> float:
 
 def temper(p: Floats, df: int, weight: Floats) -> Floats:
     """Read p-values from a t distribution with tails that are heavier by `weight`."""
-    return np.maximum(p, 2 * special.stdtr(1 / (1 / df + weight), -_as_t(p, df)))
+    heavier: Floats = 2 * special.stdtr(1 / (1 / df + weight), -_as_t(p, df))
+    return np.asarray(np.maximum(p, heavier))
 
 
 def _as_t(p: Floats, df: int) -> Floats:

@@ -22,7 +22,7 @@ _IMAGE_MEASURES = ["focus", "blank", "confluence"]
 
 def count_events(
     frame: Ints, previous: Ints, dead: Bools | None, n_frames: int
-) -> dict[str, Floats]:
+) -> dict[str, Floats | Ints]:
     """For each frame of a field, the cells that are dead, go on into the next, and divide there."""
     children = np.bincount(previous[previous >= 0], minlength=len(previous))
     return {
@@ -96,9 +96,8 @@ def check_wells(frames: pd.DataFrame, flags: pd.DataFrame) -> pd.DataFrame:
 
 def flags_in_words(flags: pd.DataFrame) -> "pd.Series[str]":
     """For each row, the names of the columns that are true."""
-    words = np.array([f"{name}; " for name in flags], dtype=object)
-    joined = np.where(flags, words, "").sum(axis=1, initial="")
-    return pd.Series(joined, flags.index, dtype=str).str.removesuffix("; ")
+    names = flags.columns.to_numpy()
+    return pd.Series(["; ".join(names[row]) for row in flags.to_numpy()], flags.index, dtype=str)
 
 
 def _first_and_last(frames: pd.DataFrame) -> pd.DataFrame:

@@ -26,7 +26,8 @@ def _finding(row: Any) -> str:
         if getattr(row, f"{name}_q") > LEVEL  # False for NaN: what was not tried did not miss.
     ]
     alone = f" {_and(missed).capitalize()} alone would have missed it." if missed else ""
-    return f"Cells differ in how they {_and(ways)}.{alone}"
+    how = f"in how they {_and(ways)}" if ways else "from the control's"
+    return f"Cells differ {how}.{alone}"
 
 
 def _warnings(row: Any) -> list[str]:

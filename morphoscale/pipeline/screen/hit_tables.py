@@ -145,11 +145,12 @@ def _well_scores(
 def _notes(plan: Plan, calls: Calls, details: pd.DataFrame) -> Iterator[str]:
     if details.empty:
         yield "No hits were called, as every well in the analysis is a control."
+        return
     doses = (" at " + details["dose"].map("{:g}".format) + " " + details["dose_unit"]).str.rstrip()
     names = details["condition"] + doses.where(details["dose"].notna(), "")
     for reason, untested in names.groupby(details["reason"]):
         if reason:
-            yield f"No p-value for {some(untested)}: {reason}."
+            yield f"No p-value for {some(untested)} ({reason})."
     design = calls.design
     if design.used.any() and len(idle := plan.wells[(design.weight > 0) & ~design.used]):
         plates = some(idle["plate"].unique())
