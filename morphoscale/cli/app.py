@@ -7,7 +7,9 @@ import typer
 
 from morphoscale import __version__
 from morphoscale.cli.demo import demo
+from morphoscale.cli.doctor import doctor
 from morphoscale.cli.inspect import inspect
+from morphoscale.cli.preview import preview
 from morphoscale.cli.run import run
 from morphoscale.cli.simulate import simulate
 from morphoscale.cli.status import status
@@ -21,7 +23,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (run, inspect, demo, simulate, status, train):
+for command in (run, inspect, preview, demo, simulate, status, train, doctor):
     app.command()(command)
 
 

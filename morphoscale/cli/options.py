@@ -1,8 +1,12 @@
 """Options that several commands share."""
 
-from typing import Annotated
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+if TYPE_CHECKING:
+    from morphoscale.config import Settings
 
 Input = Annotated[
     str,
@@ -40,3 +44,13 @@ Scheduler = Annotated[
     str | None,
     typer.Option(metavar="ADDRESS", help="The address or scheduler file of a Dask cluster."),
 ]
+
+
+def settings(
+    config: str | None, assignments: list[str] | None, options: Mapping[str, object]
+) -> "Settings":
+    """The settings from a file, `--set`, and those of the named `options` that were given."""
+    from morphoscale.config import load_settings, parse_assignments
+
+    given = {name: value for name, value in options.items() if value is not None}
+    return load_settings(config, parse_assignments(assignments or []) | given)

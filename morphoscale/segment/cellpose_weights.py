@@ -78,21 +78,35 @@ def _locate(name: str) -> Path:
     return path.absolute()
 
 
-def _published(name: str) -> Path:
-    """Look in Cellpose's own folder, then in the hub's cache, and only then on the hub."""
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+def is_at_hand(name: str) -> bool:
+    """Whether these weights can be had without a download."""
+    return bool(_downloaded(name)) if name in PUBLISHED else Path(name).expanduser().is_file()
 
-    folder = Path(os.environ.get("CELLPOSE_LOCAL_MODELS_PATH") or Path.home() / ".cellpose/models")
-    if (folder / name).is_file():
-        return (folder / name).absolute()
+
+def _models_folder() -> Path:
+    return Path(os.environ.get("CELLPOSE_LOCAL_MODELS_PATH") or Path.home() / ".cellpose/models")
+
+
+def _downloaded(name: str) -> Path | None:
+    """Look in Cellpose's own folder, and then in the hub's cache."""
+    from huggingface_hub import try_to_load_from_cache
+
+    if (_models_folder() / name).is_file():
+        return (_models_folder() / name).absolute()
     cached = try_to_load_from_cache(REPOSITORY, name)
+    return Path(cached) if isinstance(cached, str) else None
+
+
+def _published(name: str) -> Path:
+    from huggingface_hub import hf_hub_download
+
     try:
-        return Path(cached if isinstance(cached, str) else hf_hub_download(REPOSITORY, name))
+        return _downloaded(name) or Path(hf_hub_download(REPOSITORY, name))
     except OSError as error:
         raise InputError(
             f'Could not download the Cellpose model "{name}": {error}\n'
             f"Fetch https://huggingface.co/{REPOSITORY}/resolve/main/{name} on a machine that is "
-            f"online, and save it as {folder / name}."
+            f"online, and save it as {_models_folder() / name}."
         ) from error
 
 

@@ -12,7 +12,8 @@ from morphoscale.store.lock import LOCK, lock
 from morphoscale.store.manifest import Manifest, read_manifest
 from morphoscale.store.results import ResultStore
 
-_NOT_CONTENT = (LOCK, ".DS_Store", "Thumbs.db", "desktop.ini")
+PREVIEW = "preview.png"
+_NOT_CONTENT = (LOCK, PREVIEW, ".DS_Store", "Thumbs.db", "desktop.ini")
 
 
 @dataclass(frozen=True)

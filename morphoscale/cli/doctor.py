@@ -1,0 +1,24 @@
+"""`morphoscale doctor`."""
+
+import typer
+
+from morphoscale.cli import options
+
+
+def doctor(
+    scheduler: options.Scheduler = None,
+    config: options.Config = None,
+    assignments: options.Assignments = None,
+) -> None:
+    """Check this installation or a cluster, and compare each GPU path with the CPU's."""
+    from morphoscale.engine.engine import Engine
+    from morphoscale.engine.progress import Progress
+    from morphoscale.pipeline.doctor import examine
+
+    settings = options.settings(config, assignments, {"cluster.scheduler": scheduler})
+    failed = False
+    with Engine(settings.cluster, Progress(show=False)) as engine:
+        for check in examine(settings, engine):
+            typer.echo(f"{check.outcome:<8}{check.subject}: {check.detail}")
+            failed |= check.outcome == "FAILED"
+    raise typer.Exit(int(failed))
