@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from morphoscale import __version__
+from morphoscale.cli.crops import crops
 from morphoscale.cli.demo import demo
 from morphoscale.cli.doctor import doctor
 from morphoscale.cli.inspect import inspect
@@ -23,7 +24,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (run, inspect, preview, demo, simulate, status, train, doctor):
+for command in (run, inspect, preview, demo, simulate, status, crops, train, doctor):
     app.command()(command)
 
 

@@ -1,9 +1,11 @@
 """From the settings to a Dask client."""
 
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 
-from distributed import Client, Security
+from distributed import Client, Security, performance_report
 
 from morphoscale.engine.local import local_client
 from morphoscale.engine.settings import ClusterSettings
@@ -16,6 +18,15 @@ def connect(settings: ClusterSettings) -> AbstractContextManager[Client]:
     if settings.scheduler:
         return _remote_client(settings.scheduler, settings)
     return slurm_client(settings.slurm) if settings.uses_slurm else local_client(settings)
+
+
+@contextmanager
+def profiled(client: Client, file: str) -> Iterator[None]:
+    """Save Dask's report on the work done inside."""
+    if not find_spec("bokeh"):
+        raise InputError('A performance report needs an extra: pip install "morphoscale[profile]"')
+    with client.as_current(), performance_report(file):
+        yield
 
 
 def _remote_client(scheduler: str, settings: ClusterSettings) -> Client:

@@ -17,7 +17,7 @@ import dask
 from dask.delayed import Delayed, delayed
 from distributed import Client, Future
 
-from morphoscale.engine.connect import connect
+from morphoscale.engine.connect import connect, profiled
 from morphoscale.engine.progress import Progress
 from morphoscale.engine.settings import ClusterSettings
 from morphoscale.engine.task import Needs, Task, execute
@@ -76,6 +76,8 @@ class Engine:
         client = self._given_client or self._exit.enter_context(connect(self.settings))
         wait_for_workers(client, self.settings, self.progress)
         check_workers(client, self._needs)
+        if file := self.settings.performance_report:
+            self._exit.enter_context(profiled(client, file))
         return client
 
     @cached_property

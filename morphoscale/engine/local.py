@@ -52,7 +52,7 @@ def local_client(settings: ClusterSettings) -> Iterator[Client]:
     affordable = min(CPU_COUNT, MEMORY_LIMIT // _WORKER_BYTES) - len(gpus)
     config = {
         "distributed.nanny.pre-spawn-environ": WORKER_ENVIRONMENT,
-        "distributed.worker.profile.enabled": False,
+        "distributed.worker.profile.enabled": bool(settings.performance_report),
         # Compiling and pystackreg hold the GIL for long; a dead local worker is noticed anyway.
         "distributed.scheduler.worker-ttl": None,
         "distributed.comm.timeouts.connect": "300s",

@@ -54,6 +54,8 @@ class ClusterSettings(Section):
     """How long to wait for a worker. Default: five minutes, or a day under Slurm."""
     block_frames: int = Field(49, ge=1, le=1024)
     """Frames in one task and one shard. Very large frames get fewer."""
+    performance_report: str | None = None
+    """An HTML file to save Dask's performance report in. Needs the `profile` extra."""
     slurm: SlurmSettings = SlurmSettings()
 
     @property

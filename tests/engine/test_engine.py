@@ -114,3 +114,10 @@ def test_the_local_cluster_listens_on_loopback_only(client):
 def test_a_bar_gives_its_rate_and_the_time_left():
     bar = Bar("frames", total=1000, done=100, started=0, updated=50)
     assert str(bar) == "100/1,000 frames, 2/s, 0:07:30 left"
+
+
+def test_a_performance_report_is_saved_on_request(client, tmp_path):
+    settings = ClusterSettings(performance_report=str(tmp_path / "dask.html"))
+    with Engine(settings, Progress(show=False), client=client) as engine:
+        list(engine.map("embed", abs, range(5)))
+    assert "number of tasks: 5" in (tmp_path / "dask.html").read_text()
