@@ -95,6 +95,8 @@ def main() -> None:
     parser.add_argument("--without", nargs="*", default=[], choices=["incucyte", "validation"])
     parser.add_argument("--steps", type=int, default=20_000)
     parser.add_argument("--batch", type=int, default=64)
+    parser.add_argument("--view-px", type=int, default=256)
+    parser.add_argument("--bfloat16", action="store_true", help="if the hardware has it")
     parser.add_argument("--made-tiles", type=int, default=20, help="crowded tiles per field")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
@@ -102,7 +104,15 @@ def main() -> None:
     torch.manual_seed(options.seed)
     torch.backends.cudnn.benchmark = True
     network = UNet(CELL_OUTPUTS)
-    schedule = Schedule(options.steps, options.batch, 256, 4e-3, True, options.seed)
+    schedule = Schedule(
+        steps=options.steps,
+        batch=options.batch,
+        view_px=options.view_px,
+        learning_rate=3e-3,
+        any_microscope=True,
+        bfloat16=options.bfloat16,
+        seed=options.seed,
+    )
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     with Progress() as progress:
         task = progress.add_task(f"Training on {len(tiles)} tiles", total=schedule.steps)

@@ -16,7 +16,7 @@ def smooth_noise(rng: np.random.Generator, sigma_px: float) -> Floats:
     shrink = max(1, sigma_px / 2)
     coarse = rng.standard_normal((round(TILE_PX / shrink),) * 2, np.float32)
     noise = resize(ndimage.gaussian_filter(coarse, sigma_px / shrink, mode="wrap"), SHAPE)
-    return noise / noise.std()
+    return np.asarray(noise / noise.std())
 
 
 def sheet(rng: np.random.Generator) -> Labels:
@@ -35,7 +35,7 @@ def sheet(rng: np.random.Generator) -> Labels:
     pixels = np.moveaxis(np.indices(SHAPE), 0, -1) + warp
     distance, nearest = KDTree(points).query(pixels)
     reach = spacing * rng.uniform(0.45, 0.9) * rng.uniform(0.75, 1.15, len(points))
-    return ((nearest + 1) * (distance < reach[nearest])).astype(np.uint32)
+    return np.where(distance < reach[nearest], nearest + 1, 0).astype(np.uint32)
 
 
 def add_round_cells(

@@ -31,7 +31,7 @@ def _blank(rng: np.random.Generator) -> Floats:
     """Only uneven light and noise, in whole grey levels. Either can be the stronger by far."""
     light = 10 ** rng.uniform(-1, 1.3) * _across_arc(rng) / 100
     noise = 10 ** rng.uniform(-1.5, 1) * smooth_noise(rng, rng.uniform(0.3, 1.2))
-    return np.rint(light - light.mean() + noise).astype(np.float32)
+    return np.asarray(np.rint(light - light.mean() + noise), np.float32)
 
 
 def _phase_delay(labels: Labels, first_round: int, rng: np.random.Generator) -> Floats:
@@ -57,7 +57,7 @@ def _phase_delay(labels: Labels, first_round: int, rng: np.random.Generator) -> 
         delay[box][y, x] = cell * rng.uniform(0.7, 1.4)
     contact = edge & (ndimage.minimum_filter(labels, 3) > 0)
     seam = np.clip(rng.uniform(0, 0.9) + 0.3 * smooth_noise(rng, 6), 0, 1)
-    return delay * (1 - contact * seam)
+    return np.asarray(delay * (1 - contact * seam))
 
 
 def _nucleus(
@@ -105,14 +105,14 @@ def _across_arc(rng: np.random.Generator) -> Floats:
     """Signed distance from a gently curved line through the tile."""
     y, x = np.indices(SHAPE) - rng.uniform(0, TILE_PX, (2, 1, 1))
     radius, angle = 10 ** rng.uniform(2.4, 4), rng.uniform(0, 2 * np.pi)
-    return np.hypot(y - radius * np.sin(angle), x - radius * np.cos(angle)) - radius
+    return np.asarray(np.hypot(y - radius * np.sin(angle), x - radius * np.cos(angle)) - radius)
 
 
 def _phase_contrast(delay: Floats, rng: np.random.Generator) -> Floats:
     """The phase ring dims and shifts the low frequencies, and that makes the halos."""
     wave = np.exp(1j * delay * rng.uniform(0.4, 1.1))
     direct = ndimage.gaussian_filter(wave, rng.uniform(1.5, 8))
-    return np.abs(wave - direct - 1j * rng.uniform(0.35, 0.9) * direct) ** 2
+    return np.asarray(np.abs(wave - direct - 1j * rng.uniform(0.35, 0.9) * direct) ** 2)
 
 
 def _brightfield(delay: Floats, rng: np.random.Generator) -> Floats:
@@ -121,14 +121,16 @@ def _brightfield(delay: Floats, rng: np.random.Generator) -> Floats:
     frequency = fft.fftfreq(TILE_PX) ** 2
     defocus = rng.choice([-1, 1]) * 10 ** rng.uniform(0.7, 1.8)
     spectrum = fft.fft2(wave) * np.exp(1j * defocus * (frequency[:, None] + frequency))
-    return ndimage.gaussian_filter(np.abs(fft.ifft2(spectrum)) ** 2, rng.uniform(0.3, 1.1))
+    return np.asarray(
+        ndimage.gaussian_filter(np.abs(fft.ifft2(spectrum)) ** 2, rng.uniform(0.3, 1.1))
+    )
 
 
 def _dic(delay: Floats, rng: np.random.Generator) -> Floats:
     slope_y, slope_x = np.gradient(delay)
     shear = rng.uniform(0, 2 * np.pi)
     slope = np.sin(shear) * slope_y + np.cos(shear) * slope_x
-    return np.tanh(rng.uniform(0.5, 3) * slope) - rng.uniform(0, 0.05) * delay
+    return np.asarray(np.tanh(rng.uniform(0.5, 3) * slope) - rng.uniform(0, 0.05) * delay)
 
 
 def _halo(delay: Floats, rng: np.random.Generator) -> Floats:
@@ -136,7 +138,9 @@ def _halo(delay: Floats, rng: np.random.Generator) -> Floats:
     thin = np.tanh(delay * rng.uniform(1, 4))
     surround = ndimage.gaussian_filter(thin, rng.uniform(1.2, 5))
     glow = rng.uniform(0, 1.5) * np.clip(delay - 1.2, 0, 1.5)
-    return rng.uniform(0.6, 1.1) * surround - thin - rng.uniform(0, 0.4) * delay.clip(max=1) + glow
+    return np.asarray(
+        rng.uniform(0.6, 1.1) * surround - thin - rng.uniform(0, 0.4) * delay.clip(max=1) + glow
+    )
 
 
 def _plain(delay: Floats, rng: np.random.Generator) -> Floats:

@@ -17,7 +17,7 @@ def train(
     ],
     out: Annotated[
         Path,
-        typer.Option("--out", "-o", metavar="FILE", help="The new model, for --segmenter."),
+        typer.Option("--out", "-o", metavar="FILE", help="The new model's file."),
     ],
     masks: Annotated[
         str | None,
@@ -50,18 +50,28 @@ def train(
     assignments: options.Assignments = None,
     seed: options.Seed = None,
 ) -> None:
-    """Teach the small network your own images. Choose one teacher."""
+    """Teach the small network your own images. Choose one teacher.
+
+    Or give a folder from `crops`, sorted into live/ and dead/, to train the live/dead classifier.
+    """
     from morphoscale.config import load_settings, parse_assignments
+    from morphoscale.latent.sorting import is_sorting_folder
+    from morphoscale.pipeline.encode.teach_dead import train_classifier
     from morphoscale.pipeline.train import train_segmenter
     from morphoscale.pipeline.train_teachers import Teacher
 
     given = {"input.channel": channel, "seed": seed}
     values = {key: value for key, value in given.items() if value is not None}
+    settings = load_settings(config, parse_assignments(assignments or []) | values)
+    has_teacher = masks or cellpose or nuclei or cytoplasm
+    if is_sorting_folder(Path(input)) and not has_teacher:
+        typer.echo(train_classifier(Path(input), out, steps, settings.seed).summary())
+        return
     trained = train_segmenter(
         input,
         out,
         Teacher(masks, cellpose, nuclei, cytoplasm),
-        load_settings(config, parse_assignments(assignments or []) | values),
+        settings,
         predict_stain=predict_stain,
         start=start,
         frames=frames,

@@ -95,10 +95,8 @@ def flaws(images: Tensor, strength: float, dice: Dice) -> Tensor:
 
 
 def _blur(images: Tensor, sigma: Tensor) -> Tensor:
-    """A Gaussian blur with its own sigma for each image."""
-    radius = 10
-    offsets = torch.arange(-radius, radius + 1, device=images.device)
-    taps = (-0.5 * (offsets / sigma) ** 2).softmax(dim=-1)
-    planes = functional.pad(images, (radius,) * 4, "reflect").transpose(0, 1)
-    planes = functional.conv2d(planes, taps, groups=len(images))
-    return functional.conv2d(planes, taps.transpose(2, 3), groups=len(images)).transpose(0, 1)
+    """A Gaussian blur with its own sigma for each square image, as two matrix products."""
+    places = torch.arange(images.shape[-1], device=images.device)
+    # The floor keeps the far taps clear of denormal numbers, which are very slow on CPUs.
+    taps = (-0.5 * ((places[:, None] - places) / sigma) ** 2).clamp(min=-20).softmax(dim=-1)
+    return taps @ images @ taps.transpose(2, 3)

@@ -35,7 +35,8 @@ def draw_shares(tiles: Floats) -> Floats:
     """How often to draw each tile. Sparse fields are mostly empty tiles, which teach little."""
     busy = tiles[:, TARGETS][:, 0, ::8, ::8].clip(min=0).mean(axis=(1, 2), dtype=np.float64)
     odds: Floats = busy + 0.5 * busy.mean() + 1e-9
-    return odds / odds.sum()
+    odds /= odds.sum()
+    return odds
 
 
 def resize_labels(labels: Labels, shape: tuple[int, ...]) -> Labels:

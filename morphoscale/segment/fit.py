@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -11,6 +12,7 @@ from torch.nn import functional
 from morphoscale.arrays import Floats
 from morphoscale.segment.augment import Dice, flaws, other_optics, random_views
 from morphoscale.segment.examples import IMAGE, KNOWN, TARGETS
+from morphoscale.segment.optimiser import Optimiser
 from morphoscale.segment.prepare import normalise
 from morphoscale.segment.unet import OUTPUT_STRIDE, UNet, channels_last
 
@@ -27,6 +29,8 @@ class Schedule:
     learning_rate: float = 1.5e-3
     any_microscope: bool = False
     """Augment for microscopes and cell sizes other than those of the tiles."""
+    bfloat16: bool = False
+    """Twice as fast on hardware that has it, and many times slower on the rest."""
     seed: int = 0
 
 
@@ -42,17 +46,18 @@ def fit(
     generator = torch.Generator(device).manual_seed(schedule.seed)
     pool, odds = torch.from_numpy(tiles).to(device), torch.from_numpy(shares).to(device)
     channels_last(network, device).train()
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)
+    optimiser = Optimiser(network)
+    precision = partial(torch.autocast, device.type, torch.bfloat16, schedule.bfloat16)
     for step in range(schedule.steps):
         drawn = torch.multinomial(odds, schedule.batch, replacement=True, generator=generator)
         images, views = _batch(pool[drawn].float(), schedule, Dice(generator, schedule.batch))
-        with torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda"):
+        with precision():
             outputs = network(images)
         _loss(outputs.float(), functional.avg_pool2d(views, OUTPUT_STRIDE)).backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-        optimiser.param_groups[0]["lr"] = _learning_rate(step, schedule)
-        optimiser.step()
-        optimiser.zero_grad()
+        with precision():
+            optimiser.step(_learning_rate(step, schedule))
+        network.zero_grad()
         on_step()
     network.cpu().eval()
 

@@ -50,7 +50,7 @@ def join_fragments(labels: Ints, flows: Floats) -> Ints:
     """
     area = np.bincount(labels.ravel())
     sides, parting = _borders(labels, flows)
-    owner = np.arange(len(area))
+    owner: Ints = np.arange(len(area))
     for _ in range(JOINING_ROUNDS):
         rank = np.argsort(np.argsort(np.bincount(owner, area, len(area)), kind="stable"))
         by_rank = np.argsort(rank)

@@ -45,7 +45,7 @@ def find_nuclei(stain: Image, diameter_px: float) -> Ints:
     peaks = h_maxima(np.log(np.maximum(blobs, least / 2) + 1e-30), NUCLEUS_DIP) & (blobs > least)
     peak_labels, count = ndimage.label(peaks, np.ones((3, 3)))
     centres = ndimage.center_of_mass(peaks, peak_labels, range(1, count + 1))
-    return np.rint(centres).astype(np.int64).reshape(-1, 2)
+    return np.array(np.rint(centres), np.int64).reshape(-1, 2)
 
 
 def cells_around_nuclei(image: Image, nuclei: Ints, diameter_px: float) -> tuple[Labels, Bools]:
