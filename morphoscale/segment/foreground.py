@@ -22,6 +22,7 @@ _MAX_DEPTH = 12
 _PIXELS_PER_CLASS = 20_000
 _BLOCK = 128
 _FEATURES = 16  # Grey level, edge strength and two curvatures, at blurs of 1, 2, 4 and 8 px.
+_MAX_CLASSES = 10
 
 
 @dataclass(frozen=True)
@@ -112,31 +113,15 @@ def pixel_features(image: Image) -> Floats:
     return np.ascontiguousarray(features, np.float32)
 
 
-def ilastik_probability(export: Image, shape: tuple[int, ...], cell_class: int = 1) -> Floats:
-    """The cells' probability from one frame of ilastik's "Probabilities" export.
+def ilastik_probability(plane: Image) -> Floats:
+    """The cells' probability from their class in one frame of ilastik's "Probabilities" export.
 
-    `export` is (y, x), or has its classes first or last. `cell_class` counts ilastik's labels
-    from 1. Whole-number exports are taken to be renormalised to their type's full range.
+    Whole-number exports are taken to be renormalised to their type's full range.
     """
-    export = np.squeeze(export)
-    if export.shape == shape:
-        plane = export
-    elif export.ndim == 3 and shape in (export.shape[:2], export.shape[1:]):
-        classes = np.moveaxis(export, -1, 0) if export.shape[:2] == shape else export
-        if not 1 <= cell_class <= len(classes):
-            raise InputError(
-                f"The probabilities have {len(classes)} classes, so the cells cannot be class "
-                f"{cell_class}. Give the number of their label in ilastik, counting from 1."
-            )
-        plane = classes[cell_class - 1]
-    else:
-        raise InputError(
-            f"The probabilities have shape {export.shape} and the image {shape}. "
-            "Export them from ilastik at the image's size, with the axes in the order y, x."
-        )
     full = np.iinfo(plane.dtype).max if plane.dtype.kind in "iu" else 1
     probability = plane.astype(np.float32) / np.float32(full)
-    never_scaled = full > 1 and 0 < export.max() < full / 8
+    # A "Simple Segmentation" export holds class numbers from 1.
+    never_scaled = full > 1 and plane.min() >= 1 and plane.max() < _MAX_CLASSES
     if never_scaled or not ((probability >= 0) & (probability <= 1.001)).all():
         raise InputError(
             f"Values from {plane.min():g} to {plane.max():g} are not probabilities. In ilastik, "

@@ -13,7 +13,7 @@ _LABEL_FREE = re.compile(
 _STAIN = re.compile(
     r"[rg]|red|green|orange|blue|nir|e?[gryc]fp|mcherry|dapi|hoechst|fitc|tritc|cy\d|(ch|channel)\d+"
 )
-_MASK = re.compile(r"masks?|labels?|seg(mentation)?s?")
+_MASK = re.compile(r"masks?|labels?|seg(mentation)?s?|probabilities")
 
 
 def names_label_free(name: str) -> bool:

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from morphoscale.errors import InputError, UnreadableImageError
-from morphoscale.sources.files import File, is_remote, list_files
+from morphoscale.sources.files import File, is_remote
 from morphoscale.sources.formats import PICTURES, TIFF, describe, is_image
 from morphoscale.sources.free_text import name_plates
 from morphoscale.sources.numbered import numbered_shots, pattern_shots
@@ -39,9 +39,10 @@ class Found(NamedTuple):
     notes: list[str]
 
 
-def discover(root: str, settings: InputSettings, masks: bool = False) -> Found:
-    """Every image below `root`, with its size and whatever its name and header say about it."""
-    files = list_files(root)
+def discover(
+    root: str, files: Sequence[File], settings: InputSettings, masks: bool = False
+) -> Found:
+    """Every image among `files`, with its size and whatever its name and header say about it."""
     images = list(filter(is_image, files))
     _check_contents(root, files, images)
 

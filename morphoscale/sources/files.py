@@ -50,8 +50,8 @@ class Entry(NamedTuple):
 
 
 def suffix_of(path: str) -> str:
-    """The last extension, in lower case and with its dot."""
-    return posixpath.splitext(path)[1].lower()
+    """The end of a path from its last dot, in lower case."""
+    return path[path.rfind(".") :].lower()
 
 
 def is_remote(path: str) -> bool:

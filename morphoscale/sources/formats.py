@@ -90,5 +90,6 @@ def _picture_shot(file: File) -> Shot:
             frame=0,
             shape=(picture.height, picture.width),
             dtype=_PICTURE_DTYPES.get(picture.mode, "uint8"),
+            samples=len(picture.getbands()),
             is_rgb=picture.mode in ("RGB", "RGBA", "P"),
         )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from xml.etree.ElementTree import Element, ParseError, fromstring
 
 from morphoscale.errors import InputError
-from morphoscale.sources.sheets import Rows, header_key
+from morphoscale.sources.sheets import Rows, header_key, is_total
 from morphoscale.sources.wells import join_well, parse_well
 
 WELL = ("well", "wellposition", "wellname", "wellid", "wells")
@@ -60,7 +60,7 @@ def _long_records(source: str, rows: Rows, start: int) -> Iterator[Record]:
         where, padded = f"{source}, row {number}", cells + [""] * len(header)
         well, row, column, plate = ("" if i is None else padded[i] for i in at.values())
         parsed = parse_well(well) if well else join_well(row, column.removesuffix(".0"))
-        is_remark = len(set(cells) - {""}) < 2 and not parsed
+        is_remark = not parsed and (len(set(cells) - {""}) < 2 or is_total(cells))
         if is_remark or cells == header:
             continue
         if not parsed:

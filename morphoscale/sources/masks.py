@@ -1,6 +1,8 @@
-"""Pairing the user's masks with the images."""
+"""Files that people make from their images: masks, ilastik's probabilities, and scribbles."""
 
+import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
@@ -9,47 +11,76 @@ from scipy import ndimage
 
 from morphoscale.errors import InputError, UnreadableImageError
 from morphoscale.keys import FieldKey
-from morphoscale.sources.assembly import assemble, place, z_levels
+from morphoscale.sources.assembly import assemble, place
 from morphoscale.sources.channels import label_free_channel, names_mask
 from morphoscale.sources.discovery import discover
-from morphoscale.sources.files import absolute
-from morphoscale.sources.inventory import Inventory, Movie, Plane
-from morphoscale.sources.planes import PlaneReader, size_text
-from morphoscale.sources.schedule import number_frames
+from morphoscale.sources.files import File, absolute, list_files
+from morphoscale.sources.formats import describe, is_image
+from morphoscale.sources.inventory import Inventory, Plane
+from morphoscale.sources.pairing import check_size, own_settings, pair
+from morphoscale.sources.planes import PlaneReader
 from morphoscale.sources.settings import InputSettings
-from morphoscale.sources.wording import counted, some
+from morphoscale.sources.shots import Shot
+from morphoscale.sources.wording import some
 
 # One cell may fall into a few pieces. More pieces of one value are cells never told apart.
 _MAX_PIECES = 4
-_CLOCK = re.compile(r"\d\dh\d\dm$")
 
 
 def scan_masks(
     path: str, inventory: Inventory, settings: InputSettings
 ) -> dict[FieldKey, dict[int, Plane]]:
     """A mask for every label-free image, by field and frame."""
-    root = absolute(path)
-    # The settings that pick among a stack's axes were given for the images.
-    own = InputSettings(
-        pattern=settings.pattern, z=None if isinstance(settings.z, str) else settings.z
-    )
-    shots = place(discover(root, own, masks=True).shots)
+    root, settings = absolute(path), own_settings(settings)
+    shots = place(discover(root, list_files(root), settings, masks=True).shots)
     channel = _mask_channel(root, sorted({s.channel for s in shots}), inventory.channel)
-    shots = number_frames([shot for shot in shots if shot.channel == channel], channel)
-    if len(z_levels(shots)[channel]) > 1 and own.z is None:
-        raise InputError(f"The masks in {root} are z-stacks. Give one 2-D mask for each frame.")
-    planes, duplicates = assemble(shots, channel, own)
-    if duplicates:
-        raise InputError(
-            f"{duplicates[0].first} and {duplicates[0].second} are masks of one image. Remove one."
-        )
-    fields = _match_fields(root, list(inventory.movies), list(planes))
-    masks = {
-        key: _match_frames(root, movie, inventory, planes[fields[key]][channel])
-        for key, movie in inventory.movies.items()
-    }
+    masks = pair(root, [s for s in shots if s.channel == channel], inventory, settings, "mask")
     _check_values(list(next(iter(masks.values())).values()))
     return masks
+
+
+def scan_probabilities(
+    path: str, inventory: Inventory, settings: InputSettings, cell_class: int
+) -> dict[FieldKey, dict[int, Plane]]:
+    """For every label-free image, class `cell_class` (from 1) of ilastik's "Probabilities"."""
+    root, settings = absolute(path), own_settings(settings)
+    files = list_files(root)
+    # ilastik exports beside the images unless told otherwise.
+    files = [file for file in files if "probabilities" in file.name.lower()] or files
+    if sum(map(is_image, files)) > len(inventory.movies):  # a file a frame: pages are classes
+        settings = settings.model_copy(update={"axes": "C"})
+    frames = defaultdict(list)
+    for shot in place(discover(root, files, settings, masks=True).shots):
+        frames[shot.file, shot.field, shot.frame, shot.z].append(shot)
+    shots = [_of_class(classes, cell_class) for classes in frames.values()]
+    return pair(root, shots, inventory, settings, "probability map")
+
+
+def scan_scribbles(
+    path: str, inventory: Inventory, settings: InputSettings
+) -> list[tuple[Plane, Plane]]:
+    """Pairs of an image and the label image that is named like it, where that has any marks.
+
+    A stack of scribbles goes with the stack that it is named like, or with the only movie.
+    """
+    root, settings = absolute(path), own_settings(settings)
+    by_file: dict[str, dict[int, Plane]] = defaultdict(dict)
+    for movie in inventory.movies.values():
+        for frame, image in movie.planes[inventory.channel].items():
+            by_file[image.slices[0].path][frame] = image
+    by_stem = defaultdict(list)
+    for name in by_file:
+        by_stem[_stem(name)].append(name)
+    pairs = []
+    for file in filter(is_image, list_files(root)):
+        if file.path not in by_file:
+            images = by_file.get(_namesake(file, by_stem), {})
+            pairs += _scribbles_of(file, images, inventory, settings)
+    with PlaneReader() as reader:
+        marked = [(image, marks) for image, marks in pairs if reader.labels(marks).any()]
+    if not marked:
+        raise InputError(f"{root} holds no scribbles. Mark cells with 1 and background with 2.")
+    return marked
 
 
 def _mask_channel(root: str, channels: Sequence[str], label_free: str) -> str:
@@ -59,66 +90,6 @@ def _mask_channel(root: str, channels: Sequence[str], label_free: str) -> str:
     if channel := label_free_channel(called_masks, None, root):
         return channel
     raise InputError(f"{root} holds several sets of masks ({some(channels)}). Give only one.")
-
-
-def _match_fields(
-    root: str, images: Sequence[FieldKey], masks: Sequence[FieldKey]
-) -> dict[FieldKey, FieldKey]:
-    if len(images) == len(masks) == 1 and "A01" in (images[0].well, masks[0].well):
-        return {images[0]: masks[0]}
-    ours, theirs = ({key.plate for key in keys} for keys in (images, masks))
-    plates = {name: name for name in ours}
-    for name in ours - theirs:
-        # Masks often get a prefix of their own, or the images' with a word added.
-        like = [other for other in theirs - ours if len(ours) == 1 or f"_{name}_" in f"_{other}_"]
-        plates[name] = like[0] if len(like) == 1 else name
-    fields = {key: key._replace(plate=plates[key.plate]) for key in images}
-    present = set(masks)
-    if lacking := [f"({key})" for key, match in fields.items() if match not in present]:
-        raise InputError(
-            f"{root} has no masks for {counted(len(lacking), 'field')}: {some(lacking, 3)}. It has "
-            f"them for {some((f'({key})' for key in masks), 3)}. Name the masks like the images."
-        )
-    return fields
-
-
-def _match_frames(
-    root: str, movie: Movie, inventory: Inventory, masks: Mapping[int, Plane]
-) -> dict[int, Plane]:
-    """By the time in their names; failing that by frame; and a stack by order."""
-    images = movie.planes[inventory.channel]
-    by_moment = {mask.moment: mask for mask in masks.values() if mask.moment}
-    unnamed = [image for image in images.values() if image.moment not in by_moment]
-    named_alike = len(unnamed) < len(images)
-    # Numbers may start anywhere, but a mask stamped with another time is another image's.
-    stamped = all(_CLOCK.search(next(iter(each.values())).moment) for each in (images, masks))
-    last_frames = {max(images), len(inventory.times_h[movie.key.plate]) - 1}
-    if not unnamed:
-        paired = {frame: by_moment[image.moment] for frame, image in images.items()}
-    elif (
-        not stamped
-        and (len(masks) == len(images) or not named_alike)
-        and (images.keys() <= masks.keys() and max(masks) in last_frames)
-    ):
-        paired = {frame: masks[frame] for frame in images}
-    elif not (stamped or named_alike) and len(masks) == len(images) == max(masks) + 1:
-        paired = dict(zip(images, masks.values(), strict=True))
-    else:
-        lacking = (
-            unnamed if stamped or named_alike else [images[f] for f in images if f not in masks]
-        )
-        detail = f" There is none for {some((p.name for p in lacking), 3)}." if lacking else ""
-        raise InputError(
-            f"The masks do not match the images: {root} has {counted(len(masks), 'mask')} for the "
-            f"{counted(len(images), 'image')} of {movie.key}.{detail} Give one for each image."
-        )
-    for frame, mask in paired.items():
-        if mask.shape != movie.shape:
-            raise InputError(
-                f"The masks do not match the images: {mask.name} is {size_text(mask.shape)}, but "
-                f"{images[frame].name} is {size_text(movie.shape)}. Give masks of the same size."
-            )
-    return paired
 
 
 def _check_values(masks: Sequence[Plane]) -> None:
@@ -135,3 +106,48 @@ def _check_values(masks: Sequence[Plane]) -> None:
                         f"{mask.name} is a binary mask: every cell has the value {labels.max()}. "
                         "Give each cell its own number, by connected components for instance."
                     )
+
+
+def _of_class(classes: Sequence[Shot], cell_class: int) -> Shot:
+    """Two or three classes may have been saved as grey and alpha, or as colours."""
+    if len(classes) == 1 and classes[0].samples > 1:
+        classes = [classes[0]._replace(sample=sample) for sample in range(classes[0].samples)]
+    if 1 < len(classes) < cell_class:
+        raise InputError(
+            f"{classes[0].file.path} has {len(classes)} classes, so the cells cannot be class "
+            f"{cell_class}. Give the number of their label in ilastik, counting from 1."
+        )
+    return classes[min(cell_class, len(classes)) - 1]._replace(channel="cells", is_rgb=False)
+
+
+def _stem(path: str) -> str:
+    return re.sub(r"(\.ome)?\.\w+$", "", posixpath.basename(path))
+
+
+def _namesake(file: File, by_stem: Mapping[str, Sequence[str]]) -> str:
+    """The image whose name starts the file's. Among several, the one in the same folders."""
+    stem = _stem(file.path)
+    starts = [stem[: gap.start()] for gap in re.finditer(r"[\W_]|$", stem)]
+    names = next((by_stem[start] for start in reversed(starts) if start in by_stem), [])
+    if len(names) > 1:
+        names = [name for name in names if posixpath.dirname(name).endswith(f"/{file.folder}")]
+    return names[0] if len(names) == 1 else ""
+
+
+def _scribbles_of(
+    file: File, images: Mapping[int, Plane], inventory: Inventory, settings: InputSettings
+) -> list[tuple[Plane, Plane]]:
+    shots = place(describe(file, settings, masks=True))
+    channel = shots[0].channel
+    marks = next(iter(assemble(shots, channel, settings).planes.values()))[channel]
+    if not images and len(marks) > 1 and len(inventory.movies) == 1:
+        ((key, paired),) = pair(file.path, shots, inventory, settings, "scribble").items()
+        return [(inventory.movies[key].planes[inventory.channel][f], paired[f]) for f in paired]
+    if len(images) != len(marks):
+        raise InputError(
+            f"{file.path} is not named like one label-free image or stack of its length. Give it "
+            "that file's name and subfolder; a suffix such as _Labels may follow."
+        )
+    pairs = list(zip(images.values(), marks.values(), strict=True))
+    check_size(pairs[0][1], pairs[0][0], "scribble")
+    return pairs

@@ -70,6 +70,7 @@ def _planes(file: File, pixels: Element) -> Iterator[tuple[Shot, Element | None]
         file,
         shape=(size["Y"], size["X"]),
         dtype=_DTYPES.get(pixels.attrib["Type"], pixels.attrib["Type"]),
+        samples=samples,
         is_rgb=samples > 2,
         interval_min=_minutes(pixels, "TimeIncrement") or None,
         pixel_size_um=pixel_size_um(

@@ -84,6 +84,8 @@ class PlaneReader:
                     open_reader(part.path, masks)
                 )
             pixels = self._open[part.path, masks](part.at)
+            if pixels.ndim not in (2, 3):
+                raise ValueError("it holds no 2-D image")
         if pixels.shape[:2] != plane.shape:
             raise InputError(
                 f"Mixed frame sizes: {plane.name} is {size_text(pixels.shape)}, but the images "

@@ -69,6 +69,7 @@ def tabulate(
     free = [name for name in given if name not in (dose_column, unit_column, exclude_column)]
     parts = _condition_columns(path, free, settings)
     condition = given[parts].apply(lambda row: ", ".join(filter(None, row)), axis=1).astype(str)
+    _check_spelling(condition, records)
     dose, unit = parse_doses(
         given.get(dose_column, blank),
         given.get(unit_column, blank).replace("", header_unit),
@@ -198,6 +199,17 @@ def _condition_columns(path: str, names: list[str], settings: InputSettings) -> 
     )
 
 
+def _check_spelling(conditions: pd.Series, records: Sequence[Record]) -> None:
+    """DMSO and dmso are surely one condition, but Aa and aa are not, so neither is assumed."""
+    first = conditions.groupby(conditions.str.casefold()).transform("first")
+    if (odd := conditions != first).any():
+        index = odd.idxmax()
+        raise InputError(
+            f'{records[index].where}: the condition "{conditions[index]}" differs from '
+            f'"{first[index]}" only in case. Spell them alike, or name them apart.'
+        )
+
+
 def _reason(text: str) -> str:
     return (
         "" if text.lower() in _NO else "excluded in the plate map" if text.lower() in _YES else text
@@ -207,11 +219,13 @@ def _reason(text: str) -> str:
 def _without_repeats(table: pd.DataFrame, records: Sequence[Record]) -> pd.DataFrame:
     table = table[~table.duplicated(list(COLUMNS))]
     if (again := table.duplicated(["plate", "well"])).any():
-        second = records[again.idxmax()]
-        first = next(record for record in records if record[1:3] == second[1:3])
+        second = again.idxmax()
+        first = next(i for i in table.index if records[i][1:3] == records[second][1:3])
+        said = (some(filter(None, records[i].values.values())) for i in (second, first))
         raise InputError(
-            f"{second.where}: well {second.well} is listed again, differently from {first.where}. "
-            "Remove one, or add a plate column if they are on different plates."
+            f"{records[second].where}: well {records[second].well} is listed again, as "
+            f'"{next(said)}", but {records[first].where} has "{next(said)}". Correct one, or add '
+            "a plate column if they are on different plates."
         )
     order = sorted(
         table.index, key=lambda i: plate_order(FieldKey(records[i].plate, records[i].well, 1))
@@ -247,7 +261,7 @@ def _wells(table: pd.DataFrame) -> str:
 
 
 def _pooling_notes(table: pd.DataFrame) -> list[str]:
-    """Point out replicates that may not be meant as such, and conditions that may be one."""
+    """Point out replicates that may not be meant as such."""
     notes = []
     groups = table.groupby(["condition", "dose"], dropna=False)
     for name in table.columns:
@@ -256,7 +270,4 @@ def _pooling_notes(table: pd.DataFrame) -> list[str]:
                 f"Wells that differ in {name} count as replicates. To keep them apart: "
                 f'--set \'input.condition_columns=["condition", "{name}"]\'.'
             )
-    names = pd.Series(table["condition"].unique())
-    if len(alike := names[names.str.casefold().duplicated(keep=False)]):
-        notes.append(f"These conditions differ only in case, and are kept apart: {some(alike)}.")
     return notes

@@ -9,11 +9,11 @@ from typing import NamedTuple
 from morphoscale.errors import InputError, UnreadableImageError
 from morphoscale.keys import FieldKey
 from morphoscale.sources.assembly import Duplicate, assemble, place, z_levels
-from morphoscale.sources.channels import label_free_channel
+from morphoscale.sources.channels import label_free_channel, names_mask
 from morphoscale.sources.discovery import discover
-from morphoscale.sources.files import absolute
+from morphoscale.sources.files import absolute, list_files
 from morphoscale.sources.inventory import Inventory, Movie, Plane
-from morphoscale.sources.masks import scan_masks
+from morphoscale.sources.masks import scan_masks, scan_probabilities, scan_scribbles
 from morphoscale.sources.planes import PlaneReader, size_text
 from morphoscale.sources.schedule import number_frames, schedule, shared_pixel_size
 from morphoscale.sources.settings import InputSettings
@@ -21,7 +21,15 @@ from morphoscale.sources.shots import Shot
 from morphoscale.sources.wells import natural_order
 from morphoscale.sources.wording import counted, some
 
-__all__ = ["Survey", "missing_frames", "scan", "scan_masks", "survey"]
+__all__ = [
+    "Survey",
+    "missing_frames",
+    "scan",
+    "scan_masks",
+    "scan_probabilities",
+    "scan_scribbles",
+    "survey",
+]
 
 
 class Survey(NamedTuple):
@@ -44,16 +52,19 @@ def scan(path: str, settings: InputSettings) -> Inventory:
 def survey(path: str, settings: InputSettings) -> Survey:
     """Like `scan`, but goes on past whatever a setting or a removed file would settle."""
     root = absolute(path)
-    layout, shots, notes = discover(root, settings)
+    layout, shots, notes = discover(root, list_files(root), settings)
     notes += _unplaced_note(shots)
     shots, problems = place(shots), []
     channels = sorted({shot.channel for shot in shots}, key=natural_order)
     channel = label_free_channel(channels, settings.channel, root)
     if channel is None:
         channel = channels[0]
+        one_frame = layout == "image stack" and not any(shot.frame for shot in shots)
         problems.append(
             f"{root} has several channels, and their names do not say which is label-free. "
-            f"Give --channel one of: {', '.join(channels)}."
+            f"Give --channel one of: {some(channels, 20)}."
+            + " If they are time points, add --set input.axes=T."
+            * one_frame
         )
     shots, left_out = _usable_channels(number_frames(shots, channel), channel, settings)
     leading = [shot for shot in shots if shot.channel == channel]
@@ -113,6 +124,8 @@ def _usable_channels(
         for name in shapes
         if shapes[name].isdisjoint(shapes[channel])
     }
+    derived = [name for name in shapes if name != channel and names_mask(name)]
+    reasons |= dict.fromkeys(derived, "its name says that it was made from the images")
     stacks = [name for name, levels in z_levels(shots).items() if len(levels) > 1]
     if settings.z is None and channel not in stacks:
         reasons |= dict.fromkeys(stacks, "it is a z-stack, and input.z is not set")

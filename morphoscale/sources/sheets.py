@@ -3,8 +3,9 @@
 import csv
 import io
 import re
+import unicodedata
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple, TypeAlias
 from xml.etree.ElementTree import ParseError
@@ -22,9 +23,11 @@ MAX_SHEET_CELLS = 5_000_000
 BLANKS = frozenset({"", "na", "n/a", "#n/a", "nan", "none", "null", "-", "\u2013", "\u2014"})
 """What people write for no value, in lower case. It applies to numbers, never to names."""
 
+_TOTALS = ("total", "totals", "grand total", "sum", "mean", "average")
 _DELIMITERS = ",;\t|"
 _THOUSANDS = r"[+-]?[1-9]\d{0,2}"
 _SPACES = " \u00a0\u202f\u2019'"
+_DOUBTFUL = rf"{_THOUSANDS}[.,]\d{{3}}"
 
 
 class Header(NamedTuple):
@@ -41,17 +44,27 @@ def decode(content: bytes) -> str:
     return UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
 
 
+def tidy(text: str) -> str:
+    """Text without the differences that nobody can see: kinds of space, and forms of an accent."""
+    return " ".join(unicodedata.normalize("NFC", text).replace("\u200b", "").split())
+
+
+def is_total(cells: Iterable[str]) -> bool:
+    """Whether a table's last row only sums up the others."""
+    return next(filter(None, cells), "").casefold().rstrip(":") in _TOTALS
+
+
 def header_key(name: str) -> str:
     """`Well ID`, `well_id` and `Metadata_WellID` are all `wellid`."""
     return re.sub(r"^metadata(?=.)", "", re.sub(r"[\W_]+", "", name.casefold()))
 
 
 def split_rows(path: str, text: str, delimiter: str) -> Iterator[list[str]]:
-    """Each row's cells, without the spaces around them."""
+    """Each row's cells, tidied."""
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
     try:
         for row in reader:
-            yield [cell.strip() for cell in row]
+            yield list(map(tidy, row))
     except csv.Error as error:
         raise InputError(f"{path}, row {reader.line_num}: {error}. Check its quotes.") from None
 
@@ -96,7 +109,7 @@ def read_workbook(path: str, content: bytes) -> dict[str, Rows]:
 
 def _cell_text(value: object, number_format: str) -> str:
     if isinstance(value, bool) or not isinstance(value, int | float):
-        return "" if value is None else str(value).strip()
+        return "" if value is None else tidy(str(value))
     if "%" in number_format:
         return f"{value * 100:.12g}%"
     if set(number_format) == {"0"} and value == int(value):  # a barcode shown with its zeros
@@ -120,15 +133,14 @@ def parse_numbers(
     plain = texts.str.replace("\u2212", "-").mask(texts.str.lower().isin(BLANKS))
     spaced = plain.str.fullmatch(rf"{_THOUSANDS}([{_SPACES}]\d{{3}})+([.,]\d*)?")
     plain = plain.mask(spaced, plain.str.replace(r"[^\d.,+-]", "", regex=True))
-    doubtful = plain.str.fullmatch(rf"{_THOUSANDS}[.,]\d{{3}}")
-    marks = {mark for mark in ".," if _has_decimal(plain[~doubtful], mark).any()}
-    mark = decimal or (marks.pop() if len(marks) == 1 else None)
+    doubtful = plain.str.fullmatch(_DOUBTFUL)
+    mark = decimal or decimal_mark(plain)
     unsettled = doubtful & (semicolons | plain.str.contains(",", regex=False))
     if mark is None and unsettled.any():
         index = unsettled.idxmax()
         raise InputError(
             f'{where(index)}: "{texts[index]}" could be a decimal or thousands. '
-            "Name the decimal mark with --set input.decimal=, or --set input.decimal=."
+            "Name the decimal mark: --set 'input.decimal=,' or --set 'input.decimal=.'"
         )
     comma = _has_decimal(plain, ",").mask(doubtful, mark == ",") | _is_grouped(plain, ".", 2)
     for is_comma, separator in ((comma, "."), (~comma, ",")):
@@ -138,6 +150,13 @@ def parse_numbers(
     if (bad := numbers.isna() & plain.notna()).any():
         raise InputError(f'{where(bad.idxmax())}: "{texts[bad.idxmax()]}" is not a number.')
     return numbers.astype(np.float64)
+
+
+def decimal_mark(texts: pd.Series) -> str | None:
+    """The decimal mark of these numbers, if those that leave no doubt agree on one."""
+    sure = texts[~texts.str.fullmatch(_DOUBTFUL)]
+    marks = [mark for mark in ".," if _has_decimal(sure, mark).any()]
+    return marks[0] if len(marks) == 1 else None
 
 
 def _has_decimal(texts: pd.Series, mark: str) -> pd.Series:

@@ -57,6 +57,8 @@ class Shot(NamedTuple):
     sample: int | None = None
     shape: tuple[int, int] = (0, 0)
     dtype: str = ""
+    samples: int = 1
+    """The number of values that each pixel has."""
     is_rgb: bool = False
     time_is_assumed: bool = False
     """The stack did not say what its axis is, and it was taken for time."""
@@ -87,5 +89,7 @@ def check_axes(name: str, sizes: Mapping[str, int], known: str) -> None:
     if not {"Y", "X"} <= set(axes) <= set(known):
         shape = ", ".join(f"{axis} {size}" for axis, size in axes.items())
         raise InputError(f"{name} is not a 2-D movie: its axes are {shape}.")
+    if axes.get("T", 1) > MAX_FRAMES:
+        raise InputError(f"{name} announces {axes['T']:,} frames; the limit is {MAX_FRAMES:,}.")
     if (count := math.prod(size for axis, size in axes.items() if axis not in "YX")) > MAX_SHOTS:
         raise InputError(f"{name} announces {count:,} images; the limit is {MAX_SHOTS:,}.")

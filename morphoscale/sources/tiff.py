@@ -4,6 +4,7 @@ tifffile's own series are not used, since they fill missing pages and files with
 """
 
 import json
+import logging
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,7 +16,10 @@ from tifffile import EXTRASAMPLE, PHOTOMETRIC, RESUNIT, SAMPLEFORMAT, TiffFile, 
 from morphoscale.arrays import Image
 from morphoscale.errors import InputError
 from morphoscale.sources.files import File, open_file
-from morphoscale.sources.shots import Shot, check_axes, minutes, pixel_size_um
+from morphoscale.sources.shots import MAX_PIXELS, Shot, check_axes, minutes, pixel_size_um
+
+# tifffile logs what is wrong with a damaged file, without its name. Our own error says both.
+logging.getLogger("tifffile").addHandler(logging.NullHandler())
 
 _UNITS: dict[int, str] = {RESUNIT.INCH: "inch", RESUNIT.CENTIMETER: "cm"}
 _ALPHA = {EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA}
@@ -38,6 +42,7 @@ def first_page(file: File, tiff: TiffFile) -> Shot:
         at=(0,),
         shape=(page.imagelength, page.imagewidth),
         dtype=np.dtype(page.dtype).name,
+        samples=page.samplesperpixel,
         is_rgb=page.samplesperpixel > 2 and page.photometric != PHOTOMETRIC.MINISBLACK,
         pixel_size_um=pixel_size_um(1 / per_unit, unit) if per_unit else None,
         interval_min=minutes(imagej.get("finterval"), imagej.get("tunit", "s")) or None,
@@ -51,7 +56,6 @@ def stack_shots(file: File, tiff: TiffFile, axes: str | None) -> list[Shot]:
     letters, sizes = _stated_axes(tiff) or ("Q", (_count_pages(file, tiff),))
     letters = "".join(letter for letter, size in zip(letters, sizes, strict=True) if size > 1)
     sizes = tuple(size for size in sizes if size > 1)
-    check_axes(file.path, {"N": math.prod(sizes), "Y": first.shape[0], "X": first.shape[1]}, "NYX")
     if axes and len(axes) == len(sizes):
         letters = axes
     assumed = letters.count("Q") == 1 and "T" not in letters
@@ -61,6 +65,7 @@ def stack_shots(file: File, tiff: TiffFile, axes: str | None) -> list[Shot]:
             f"{file.path} has the shape {(*sizes, *first.shape)}, but does not say which axis is "
             "time. Name those before y and x from T, C and Z, as in --set input.axes=TC."
         )
+    check_axes(file.path, dict(zip(f"{letters}YX", (*sizes, *first.shape), strict=True)), "TCZYX")
     shots = []
     for page, index in enumerate(np.ndindex(sizes)):
         at = dict(zip(letters, index, strict=True))
@@ -97,6 +102,8 @@ def read_page(tiff: TiffFile, number: int) -> Image:
         segments = list(zip(page.dataoffsets, page.databytecounts, strict=True))
         if not segments or any(not count or start + count > size for start, count in segments):
             raise EOFError("the file is cut short")
+        if page.ndim < 2 or not 0 < page.size <= MAX_PIXELS:
+            raise ValueError(f"its header gives the size {page.shape}")
         pixels = page.asarray(maxworkers=1)
     return np.moveaxis(pixels, 0, -1) if page.axes == "SYX" else pixels
 

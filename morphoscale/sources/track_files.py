@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 from morphoscale.errors import InputError
 from morphoscale.sources.files import open_file, read_bytes
 from morphoscale.sources.settings import TableSettings, TrackColumn
-from morphoscale.sources.sheets import decode, find_header, header_key
+from morphoscale.sources.sheets import decimal_mark, decode, find_header, header_key, is_total
 from morphoscale.sources.wording import some
 
 MAX_TEXT_BYTES = 2**32
@@ -42,6 +42,7 @@ class Loaded(NamedTuple):
     """The file and row of an index, for messages."""
     notes: list[str]
     semicolons: bool = False
+    decimal: str | None = None
     pixel_size_um: float | None = None
     interval_min: float | None = None
 
@@ -84,8 +85,14 @@ def load_csv(path: str, settings: TableSettings) -> Loaded:
     keep = cells["x"].str.match(r".{0,2}\d") | cells["y"].str.match(r".{0,2}\d")
     keep |= cells["frame"].str.fullmatch(r"[\d.,]+")
     keep &= cells.index > 0
+    if keep.any():
+        last = keep[::-1].idxmax()
+        keep[last] = not is_total(table.loc[last])
+    # The positions show the decimal mark for every column.
+    sample = cells.loc[keep, ["x", "y"]].head(1000)
+    decimal = decimal_mark(pd.concat([sample["x"], sample["y"]]))
     measured = pd.DataFrame({name: used[at] for name, at in features.items()}, index=cells.index)
-    return Loaded(cells[keep], measured[keep], where, notes, header.delimiter == ";")
+    return Loaded(cells[keep], measured[keep], where, notes, header.delimiter == ";", decimal)
 
 
 def load_parquet(path: str, settings: TableSettings) -> Loaded:

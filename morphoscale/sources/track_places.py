@@ -69,8 +69,8 @@ def _invent_wells(path: str, names: pd.Series, plates: pd.Series) -> pd.Series:
 
 def _fields(names: pd.Series, keys: pd.DataFrame) -> pd.Series:
     """Fields keep their numbers, counted from 1. Names are numbered within their well."""
-    if names.str.fullmatch(r"\d{1,6}(\.0)?").all():
-        numbers = names.astype(float).astype(int)
+    if names.str.fullmatch(r"\d{1,6}").all():
+        numbers = names.astype(int)
         return numbers + int(numbers.min() == 0)
     return names.groupby([keys["plate"], keys["well"]]).transform(_rank).astype(int) + 1
 

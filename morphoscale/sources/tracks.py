@@ -11,7 +11,7 @@ from morphoscale.errors import InputError
 from morphoscale.keys import KEY_COLUMNS, FieldKey
 from morphoscale.sources.files import absolute, suffix_of
 from morphoscale.sources.settings import InputSettings, TableSettings
-from morphoscale.sources.sheets import BLANKS, parse_numbers
+from morphoscale.sources.sheets import BLANKS, parse_numbers, tidy
 from morphoscale.sources.shots import MAX_FRAMES
 from morphoscale.sources.track_files import Loaded, load_csv, load_parquet
 from morphoscale.sources.track_places import PLACE_COLUMNS, read_places
@@ -89,7 +89,7 @@ def _numbers(loaded: Loaded, values: pd.Series, decimal: str | None, name: str) 
         return f"{loaded.where(index)}, column {name}"
 
     if not pd.api.types.is_numeric_dtype(values):
-        values = parse_numbers(values, decimal, loaded.semicolons, where)
+        values = parse_numbers(values, decimal or loaded.decimal, loaded.semicolons, where)
     if (huge := values.abs() > np.finfo(np.float32).max).any():
         raise InputError(f"{where(huge.idxmax())}: {values[huge.idxmax()]} is not a usable number.")
     return values
@@ -117,6 +117,9 @@ def _with_numbers(path: str, loaded: Loaded, decimal: str | None) -> tuple[pd.Da
             raise InputError(
                 f"{loaded.where(blank.idxmax())}: the {name} is blank. Fill it in on every row."
             )
+        # Whole numbers that passed through floats are saved as 3.0.
+        if cells[name].str.endswith(".0").all():
+            cells = cells.assign(**{name: cells[name].str.removesuffix(".0")})
     frames = frames.astype(np.int32)
     if (step := int(np.gcd.reduce(frames.unique() - frames.min()))) > 1 and frames.nunique() > 2:
         notes.append(f"The table's frames rise in steps of {step}, so each step is one frame here.")
@@ -131,7 +134,7 @@ def _add_fields(
     columns = [name for name in PLACE_COLUMNS if name in cells]
     place = cells.groupby(columns or np.zeros(len(cells)), sort=False).ngroup()
     places, plate_map, notes = read_places(
-        path, cells.loc[~place.duplicated(), columns], loaded, settings
+        path, cells.loc[~place.duplicated(), columns].map(tidy), loaded, settings
     )
     of_place = [FieldKey(*row) for row in places.itertuples(index=False)]
     sites = {key: site for site, key in enumerate(sorted(set(of_place), key=plate_order))}

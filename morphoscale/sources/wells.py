@@ -38,6 +38,7 @@ def well_position(text: str) -> tuple[int, int] | None:
     return (row, column) if 0 <= row < MAX_ROWS and 0 <= column < MAX_COLUMNS else None
 
 
+@lru_cache(maxsize=8192)
 def parse_well(text: str) -> str | None:
     """The standard spelling of a well, or None if the text names no well."""
     position = well_position(text)

@@ -91,34 +91,27 @@ def test_the_frame_is_z_normalised_and_its_background_zero():
 
 
 CELLS = np.linspace(0, 1, 20, dtype=np.float32).reshape(4, 5)
-CLASSES = np.stack([1 - CELLS, CELLS])
+
+
+@pytest.mark.parametrize("export", [CELLS, (CELLS * 255).round().astype(np.uint8)])
+def test_ilastik_exports_are_scaled_to_1(export):
+    np.testing.assert_allclose(ilastik_probability(export), CELLS, atol=0.002)
 
 
 @pytest.mark.parametrize(
-    "export",
-    [CELLS, CLASSES, np.moveaxis(CLASSES, 0, -1)[None], (CLASSES * 255).round().astype(np.uint8)],
-    ids=["one class", "classes first", "classes last", "8-bit"],
-)
-def test_ilastik_layouts(export):
-    np.testing.assert_allclose(ilastik_probability(export, (4, 5), 2), CELLS, atol=0.002)
-
-
-@pytest.mark.parametrize(
-    ("export", "cell_class", "message"),
+    ("export", "message"),
     [
-        (CLASSES, 3, "2 classes, so the cells cannot be class 3"),
-        (CELLS.T, 1, r"shape \(5, 4\) and the image \(4, 5\)"),
-        (CELLS * 255, 1, "from 0 to 255 are not probabilities"),
-        (1 + (CELLS > 0.5).astype(np.uint8), 1, "from 1 to 2 are not probabilities"),
+        (CELLS * 255, "from 0 to 255 are not probabilities"),
+        (1 + (CELLS > 0.5).astype(np.uint8), "from 1 to 2 are not probabilities"),
     ],
 )
-def test_other_ilastik_exports_are_refused(export, cell_class, message):
+def test_other_ilastik_exports_are_refused(export, message):
     with pytest.raises(InputError, match=message):
-        ilastik_probability(export, (4, 5), cell_class)
+        ilastik_probability(export)
 
 
 def test_a_real_ilastik_export(data):
     export = tifffile.imread(next((data / "formats" / "ilastik").glob("*Probabilities.tif")))
-    first, second = (ilastik_probability(export, (1024, 1344), label) for label in (1, 2))
+    first, second = (ilastik_probability(export[..., label]) for label in (0, 1))
     assert np.abs(first + second - 1).max() < 1e-5
     assert first.std() > 0.1

@@ -36,7 +36,7 @@ def test_a_clean_map(read):
 GERMAN = (
     "Plan, März\r\n;;\r\nWell ID;Treatment;Dose\r\nb10;007;20 ng/ml\r\n;;\r\nA1;control;n/a\r\n"
 )
-GERMAN += "A2;NA;0,5 µM\r\nB1 ; NA;0,01 mM\r\nchecked by MK;;\r\n"
+GERMAN += "A2;NA;0,5 µM\r\nB1 ; NA;0,01 mM\r\nTotal;;30\r\nchecked by MK;;\r\n"
 
 
 @pytest.mark.parametrize(
@@ -63,8 +63,9 @@ def test_a_map_as_people_save_it_equals_the_clean_one(read, content):
         ("well,condition\nA1,x\n3Q,y", 'row 3: "3Q" is not a well'),
         (
             "well,condition\nA1,x\nA01,y",
-            r"row 3: well A01 is listed again, differently from .*row 2",
+            r"row 3: well A01 is listed again, as .y., but .*row 2 has .x.",
         ),
+        ("well,condition\nA1,DMSO\nA2,dmso", 'row 3: the condition "dmso" differs from "DMSO"'),
         ("well,gene,guide\nA1,x,y", "no column condition; beside the well it has: gene, guide"),
         ("well,condition,Condition\nA1,x,y", 'two columns named "condition"'),
         ("well,condition,dose\nA1,x,0,5", "row 2 has more cells than the header"),
@@ -86,6 +87,11 @@ def test_settings_settle_the_decimal_mark_and_the_condition(read):
         "well;gene;line;dose\nA1;x;HeLa;1,250", decimal=",", condition_columns=("Gene", "line")
     )
     assert table.loc[0, ["condition", "dose", "gene"]].tolist() == ["x, HeLa", 1.25, "x"]
+
+
+def test_invisible_differences_do_not_part_a_condition(read):
+    table = read("well,condition\nA1,Café x\nA2,Cafe\u0301\u00a0x\u200b\nA3,Café  x ")
+    assert set(table["condition"]) == {"Café x"}
 
 
 def test_exclusions_and_other_columns_are_text(read):

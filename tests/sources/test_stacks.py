@@ -46,6 +46,19 @@ def test_axes_that_the_file_does_not_name_are_asked_for(tmp_path):
     assert seen(look(path, axes="CT", channel="2")) == {A01: {0: 3, 1: 4}}
 
 
+def test_time_points_saved_as_channels_get_a_hint(tmp_path):
+    path = write(tmp_path / "m.tif", stack([1, 2]), imagej=True)
+    with pytest.raises(InputError, match=r"If they are time points, add --set input\.axes=T"):
+        look(path)
+    assert seen(look(path, axes="T")) == {A01: {0: 1, 1: 2}}
+
+
+def test_a_header_with_absurdly_many_frames_is_refused(tmp_path):
+    description = "ImageJ=1.53\nimages=4000000\nframes=4000000\n"
+    with pytest.raises(InputError, match="announces 4,000,000 frames; the limit is 100,000"):
+        look(write(tmp_path / "m.tif", 1, description=description, metadata=None))
+
+
 def test_a_folder_of_stacks_is_fields_of_one_well(tmp_path):
     write(tmp_path / "pos10.tif", stack([3, 4]))
     write(tmp_path / "pos9.tif", stack([1, 2]))

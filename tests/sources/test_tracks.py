@@ -52,9 +52,9 @@ def as_parquet(text):
 
 def as_saved_in_german(text):
     header, *rows = text.replace(",", ";").replace(".", ",").splitlines()
-    return "\r\n".join(["Spuren, Mai", "", header.upper(), *rows[::-1], ";;;", ""]).encode(
-        "utf-8-sig"
-    )
+    return "\r\n".join(
+        ["Spuren, Mai", "", header.upper(), *rows[::-1], "Total;9;14;11", ";;;", ""]
+    ).encode("utf-8-sig")
 
 
 @pytest.mark.parametrize(
@@ -130,6 +130,11 @@ def test_parent_0_is_a_track_only_if_no_founder_has_it(read, own, parent_frame):
 def test_bad_tables_are_refused_with_the_row_or_name(read, content, message):
     with pytest.raises(InputError, match=message):
         read(content)
+
+
+def test_the_positions_settle_the_decimal_mark_and_ids_lose_a_float_s_point(read):
+    cells = read("track;frame;x;y;area\n3.0;0;1,5;2;1.290", features="area").fields[A01]
+    assert cells.loc[0, ["source_track", "x", "area"]].tolist() == ["3", 1.5, 1290]
 
 
 def test_a_mistyped_feature_is_refused(read):

@@ -7,7 +7,7 @@ from typing import Any
 from xml.etree.ElementTree import fromstring
 
 import numpy as np
-from czifile import CziFile
+from czifile import CziFile, SegmentNotFoundError
 
 from morphoscale.arrays import Image
 from morphoscale.sources.files import File, open_file
@@ -20,7 +20,7 @@ _DIMENSIONS = "Metadata/Information/Image/Dimensions"
 
 def describe(file: File) -> list[Shot]:
     """Each full-resolution block is one image, so the tiles of a mosaic are fields."""
-    with open_file(file.path) as stream, CziFile(stream, multifile=False) as source:
+    with _open(file.path) as source:
         blocks = [
             (number, entry, dict(zip(entry.axes, entry.start, strict=True)))
             for number, entry in enumerate(source.subblock_directory)
@@ -67,14 +67,30 @@ def describe(file: File) -> list[Shot]:
 
 @contextmanager
 def open_reader(path: str) -> Iterator[Read]:
-    with open_file(path) as stream, CziFile(stream, multifile=False) as source:
+    with _open(path) as source:
 
         def read(at: tuple[int, ...]) -> Image:
             entry = source.subblock_directory[at[0]]
-            pixels: Image = entry.data_segment().data().reshape(entry.shape[-3:])
+            with _as_value_error():
+                pixels: Image = entry.data_segment().data().reshape(entry.shape[-3:])
             return pixels[..., 0] if pixels.shape[-1] == 1 else pixels
 
         yield read
+
+
+@contextmanager
+def _open(path: str) -> Iterator[Any]:
+    with _as_value_error(), open_file(path) as stream, CziFile(stream, multifile=False) as source:
+        yield source
+
+
+@contextmanager
+def _as_value_error() -> Iterator[None]:
+    """czifile has its own exception for a file that is cut short."""
+    try:
+        yield
+    except SegmentNotFoundError as error:
+        raise ValueError(error) from error
 
 
 def _hours(entry: Any) -> float | None:
