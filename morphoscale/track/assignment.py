@@ -19,18 +19,31 @@ NEGLIGIBLE = 1e-9
 def best_events(members: Ints, gain: Floats) -> Ints:
     """The indices of disjoint events with nearly the greatest total gain.
 
-    `members` is (events, 3): the cells in each, with -1 for an empty place. Gains are positive.
+    `members` is (events, 3): the cells in each, and -1 last for a link. Gains are positive.
     """
     cells = int(members.max(initial=0)) + 1
+    chosen, share = _relax_and_round(members, gain, cells)
+    # Only divisions make the relaxation inexact. With those settled, links in doubt are redone.
+    chosen = chosen[(share > 0.9) | (members[chosen, 2] >= 0)]
+    taken = np.zeros(cells + 1, bool)
+    taken[members[chosen]], taken[-1] = True, False
+    free = np.flatnonzero(~taken[members].any(axis=1) & (members[:, 2] < 0))
+    if len(free):
+        chosen = np.append(chosen, free[_relax_and_round(members[free], gain[free], cells)[0]])
+    return chosen
+
+
+def _relax_and_round(members: Ints, gain: Floats, cells: int) -> tuple[Ints, Floats]:
+    """Disjoint events, taken in the order of their shares in the relaxation, and those shares."""
     share, idle = np.exp(gain / START_TEMPERATURE), np.ones(cells)
     alive = np.arange(len(gain))
-    for _ in range(COOLINGS):
+    for cooling in range(COOLINGS):
+        if cooling:
+            alive, share, idle = alive[share > NEGLIGIBLE], share[share > NEGLIGIBLE] ** 2, idle**2
         _balance(members[alive], share, idle)
-        alive, share = alive[share > NEGLIGIBLE], share[share > NEGLIGIBLE] ** 2
-        idle **= 2
-    # Whatever rounding leaves free goes to the best of the events that were dropped.
-    order = np.concatenate([alive[np.argsort(-share, kind="stable")], np.argsort(-gain)])
-    return order[_first_come(members[order], cells)]
+    order = np.argsort(-share, kind="stable")
+    order = order[_first_come(members[alive[order]], cells)]
+    return alive[order], share[order]
 
 
 @kernel

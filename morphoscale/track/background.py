@@ -51,7 +51,7 @@ class Match:
 
 def find_background(image: Image, cells: Cells) -> Background:
     """Prepare a frame for `match_backgrounds`."""
-    binned = _bin(np.require(image, np.float32, "CW"))
+    binned = _bin(np.require(image, np.float32, ["C", "W"]))
     height, width = (fft.next_fast_len(max(side, 1), real=True) for side in binned.shape)
     hidden = _near_cells(cells.runs, *binned.shape)
     detail = _laplacian(binned, hidden, height, width)
@@ -176,7 +176,7 @@ def _summed_signs(before: Floats, after: Floats, dy: int, dx: int) -> int:
     for y in range(max(-dy, 0), min(height - dy, height)):
         a, b = before[y, max(-dx, 0) :], after[y + dy, max(dx, 0) :]
         for x in range(width - abs(dx)):
-            signs += np.int32(a[x] * b[x] > 0) - np.int32(a[x] * b[x] < 0)
+            signs += int(a[x] * b[x] > 0) - int(a[x] * b[x] < 0)
     return signs
 
 

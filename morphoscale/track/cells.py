@@ -28,7 +28,7 @@ class Cells(NamedTuple):
 
 def find_cells(labels: Labels) -> Cells:
     """Describe every label present, in ascending order."""
-    found = _runs(np.require(labels, np.uint32, "CW"))
+    found = _runs(np.require(labels, np.uint32, ["C", "W"]))
     found = found[np.argsort(found[:, 0], kind="stable")]
     first_run = np.flatnonzero(np.diff(found[:, 0], prepend=0))
     run_count = np.diff(first_run, append=len(found))

@@ -173,7 +173,7 @@ def _fits_better(
 
     def log_odds(shift: Floats) -> Floats:
         distance = tree.query(centre + shift)[0]
-        return np.log1p(4 * places / tree.n / (1 + (distance / step) ** 2 / 2) ** 2)
+        return np.asarray(np.log1p(4 * places / tree.n / (1 + (distance / step) ** 2 / 2) ** 2))
 
     usual = log_odds(guess)
     luck = np.log1p(4 * places) + 3 * np.sqrt(len(centre)) * usual.std()
@@ -181,5 +181,4 @@ def _fits_better(
 
 
 def _inside(points: Floats, shape: tuple[int, int]) -> Bools:
-    inside: Bools = ((points >= 0) & (points < shape)).all(axis=1)
-    return inside
+    return np.asarray(((points >= 0) & (points < shape)).all(axis=1))

@@ -27,7 +27,8 @@ def track_ids(parent: Ints) -> Ints:
 
 
 def _keys(frame: Ints, label: Ints) -> Ints:
-    return (np.asarray(frame, np.int64) << 32) + np.asarray(label, np.int64)
+    keys: Ints = (np.asarray(frame, np.int64) << 32) + np.asarray(label, np.int64)
+    return keys
 
 
 @kernel

@@ -15,7 +15,7 @@ from morphoscale.track.settings import TrackScales
 
 CANDIDATES = 10
 REFITS = 2
-"""How often the flow is fitted to the links, and the links are made again."""
+"""How often, at most, the flow is fitted to the links, and the links are made again."""
 
 
 @dataclass(frozen=True)
@@ -91,14 +91,15 @@ def match_cells(ends: Ends, cells: Cells, shift: Floats, scales: TrackScales) ->
         near = _nearest(tree, forecast.centre, CANDIDATES)
         return _assign(forecast, mask, cells, near, arrival, model)
 
-    variance = scales.step_px**2
-    near = _nearest(tree, start, CANDIDATES)
-    odds = events.likeness(ends.cells, cells, near, model)
-    odds *= scales.spacing_px**2 / (4 * np.pi * variance)
-    flow = guess_flow(cells.centre[near] - start[:, None], odds, neighbours, 2 * variance)
-    matching = assign(flow, variance)
+    flow = _first_flow(
+        ends.cells, start, cells, _nearest(tree, start, CANDIDATES), neighbours, scales
+    )
+    matching, fitted = assign(flow, scales.step_px**2), np.empty(0)
     for _ in range(REFITS):
-        matching = assign(*fit_flow(_destinations(matching, cells) - start, neighbours, variance))
+        steps = _destinations(matching, cells) - start
+        if np.array_equal(steps, fitted, equal_nan=True):
+            break
+        matching, fitted = assign(*fit_flow(steps, neighbours, scales.step_px**2)), steps
     return matching
 
 
@@ -113,6 +114,16 @@ def exposure(cells: Cells, centre: Floats, shift: Floats, scales: TrackScales) -
 def _nearest(tree: KDTree, points: Floats, count: int) -> Ints:
     near: Ints = tree.query(points, min(count, tree.n))[1].reshape(len(points), -1)
     return near
+
+
+def _first_flow(
+    old: Cells, start: Floats, new: Cells, near: Ints, neighbours: Ints, scales: TrackScales
+) -> Floats:
+    # Two cells' steps differ with twice the variance of one.
+    variance = 2 * scales.step_px**2
+    odds = events.likeness(old, new, near, as_model(scales))
+    odds *= scales.spacing_px**2 / (2 * np.pi * variance)
+    return guess_flow(new.centre[near] - start[:, None], odds, neighbours, variance)
 
 
 def _assign(

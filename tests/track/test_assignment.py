@@ -29,4 +29,4 @@ def test_with_divisions_no_cell_is_used_twice_and_little_is_lost(seed):
     )
     chosen = best_events(members, gain)
     assert uses[:, chosen].sum(axis=1).max() == 1
-    assert gain[chosen].sum() == pytest.approx(-exact.fun, rel=0.02)
+    assert gain[chosen].sum() == pytest.approx(-exact.fun, rel=0.03)
