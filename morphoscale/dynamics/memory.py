@@ -84,14 +84,25 @@ def memory_sums(
 
 
 def score_memory(wells: Floats, rng: np.random.Generator) -> Memory:
-    """Judge the (wells, 5, lags) sums. The null must be beaten across wells, given enough."""
-    observed, shuffled, variance, null_variance, n_tracks = wells.sum(axis=0)
-    excess = bootstrap_interval(wells, rng, lambda s: _ratio(s[:, 0] - s[:, 1], s[:, 2]))
-    deviations = _ratio(observed - shuffled, np.sqrt(null_variance))
-    replicated = (excess.low > 0) | (np.count_nonzero(wells[:, 4], axis=0) < MIN_WELLS)
-    beats_null = (deviations > MIN_NULL_DEVIATIONS) & (excess.value > MIN_EXCESS) & replicated
-    correlations = _ratio(observed, variance), _ratio(shuffled, variance)
-    return Memory(*correlations, excess, deviations, n_tracks, beats_null)
+    """Judge the (wells, 5, lags) sums. The null must be beaten across wells, given enough.
+
+    Every well counts the same, so that one crowded well cannot speak for the others.
+    """
+    observed, shuffled, variance, null_variance, n_tracks = wells.swapaxes(0, 1)
+    tested = (n_tracks > 0) & (variance > 0)
+    scale = tested / np.where(tested, variance, 1)
+    gains = np.stack([(observed - shuffled) * scale, tested], axis=1)
+    excess = bootstrap_interval(gains, rng, lambda means: _ratio(means[:, 0], means[:, 1]))
+    replicated = (excess.low > 0) | (tested.sum(axis=0) < MIN_WELLS)
+    deviations = _ratio(np.sum(observed - shuffled, axis=0), np.sqrt(null_variance.sum(axis=0)))
+    return Memory(
+        observed=_ratio(np.sum(observed * scale, axis=0), tested.sum(axis=0)),
+        shuffled=_ratio(np.sum(shuffled * scale, axis=0), tested.sum(axis=0)),
+        excess=excess,
+        null_deviations=deviations,
+        n_tracks=n_tracks.sum(axis=0),
+        beats_null=(deviations > MIN_NULL_DEVIATIONS) & (excess.value > MIN_EXCESS) & replicated,
+    )
 
 
 def _ratio(above: Floats, below: Floats) -> Floats:

@@ -127,7 +127,7 @@ def _dead_ends(counts: Floats, populations: Floats, basins: Ints) -> Bools:
 def _group(
     counts: Floats, populations: Floats, basins: Ints, ends: Bools, count: int | None, least: float
 ) -> _Grouping | None:
-    """Group the peaks. Where they tell too little apart, cut through them along their microstates."""
+    """Group the peaks. Where they tell too little apart, group the microstates instead."""
     if counts.sum() < MIN_STEPS:
         return None
     peaks = _cluster(counts, populations, np.where(ends, -1, basins), count, least, "peaks")

@@ -77,6 +77,7 @@ def _analyze(context: Context, design: Design, inherited: Inherited | None) -> R
             counts, populations, centres, basins, count=settings.count, n_frames=n_frames
         )
         names = {}
+    notes = _count_notes(states, settings)
     states = _merge(states, settings)
     peaks, tops = split_peaks(basins, states.numbers, heights, populations)
     follow_plan = _follow_plan(design, surveyed, states, peaks, centres[tops])
@@ -89,7 +90,7 @@ def _analyze(context: Context, design: Design, inherited: Inherited | None) -> R
     tables |= state_tables(design, surveyed, states, followed, centres, features, names, rng)
     tables |= kinetic_tables(design, followed, rng, has_dynamics=dynamics.passed is not False)
     verdicts = [dynamics, *judge_states(tables, states, dynamics, length)]
-    notes = [verdict.sentence for verdict in verdicts if verdict.passed is False]
+    notes += [verdict.sentence for verdict in verdicts if verdict.passed is False]
     return Results({"verdicts": verdict_table(verdicts), **tables}, notes)
 
 
@@ -115,6 +116,13 @@ def _reuse(microstates: pd.DataFrame, table: pd.DataFrame) -> tuple[States, dict
     dead_end = next(iter(table.loc[table["tracks_end"], "state"]), None)
     names = dict(zip(table["state"], table["name"], strict=True))
     return States(numbers, core, "reference", np.empty(0), len(table), dead_end), names
+
+
+def _count_notes(states: States, settings: StateSettings) -> list[str]:
+    found = len(np.unique(states.numbers))
+    if settings.count in (None, found):
+        return []
+    return [f"states.count is {settings.count}, but the snippets are enough for only {found}."]
 
 
 def _merge(states: States, settings: StateSettings) -> States:
