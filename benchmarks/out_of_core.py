@@ -52,7 +52,8 @@ def measure(rows: int = 10_000_000) -> dict[str, float]:
         wells, _ = assign_conditions(digests, None)
         wells["condition"] = np.resize(["control", "a", "b", "c"], len(wells))
         context = Context(folder, settings, engine, Manifest(), wells, digests, FEATURES)
-        context.results("frames", "", lambda: frames_results(context.fields, tracked=True))
+        frames = frames_results(context.fields, tracked=True, segmented=False)
+        context.results("frames", "", lambda: frames)
         results = {"rows": float(written)}
         for step in (embed, analyze, likelihood, screen):
             start = time.perf_counter()

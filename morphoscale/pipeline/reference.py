@@ -47,6 +47,11 @@ def _check_comparable(context: Context, reference: RunFolder, card: ModelCard) -
     problem = f"embed.reference: the model in {reference.root} does not fit this input."
     if missing := sorted(set(card.features) - {*context.features, *MOTION}):
         raise InputError(f'{problem} It needs the feature "{missing[0]}", which these cells lack.')
+    disc = theirs.settings["features"]["zernike_disc"]
+    if disc != context.settings.features.zernike_disc:
+        raise InputError(
+            f"{problem} It was measured with --set features.zernike_disc={disc}. Use the same."
+        )
     scales = [
         ("pixel size", "um", "--pixel-size", ours.pixel_size_um, theirs.pixel_size_um),
         ("interval", "min", "--interval", ours.interval_min, theirs.interval_min),

@@ -109,6 +109,8 @@ def test_a_reference_that_does_not_fit_is_refused(run, tmp_path):
         run(frozen, interval_min=15)
     with pytest.raises(ms.InputError, match='needs the feature "size"'):
         run(frozen | {"table.features": []})
+    with pytest.raises(ms.InputError, match="zernike_disc=cell"):
+        run(frozen | {"features.zernike_disc": "fixed"})
     card = tmp_path / "first" / "model" / "embedding.json"
     card.write_text(json.dumps(json.loads(card.read_text()) | {"format_version": 99}))
     with pytest.raises(ms.InputError, match="format version 99"):
