@@ -61,10 +61,10 @@ def read_truth(screen: Path) -> pd.DataFrame:
         links = cells[["frame", "label", "parent_frame", "parent_label"]].to_numpy()
         previous, states = previous_rows(*links.T), cells["state"].to_numpy()
         alive = ~cells["dead"].to_numpy()
-        rows, within = np.arange(len(cells)), alive.copy()
+        rows, within = previous, alive.copy()
         for _ in range(LENGTH - 1):
-            rows = previous[rows]
             within &= (rows >= 0) & (states[rows] == states)
+            rows = previous[rows]
         before = np.where((previous >= 0) & alive, states[previous], -1)
         about = {"hidden": states, "hidden_before": before, "within_one": within}
         fields.append(cells[list(KEY_COLUMNS)].assign(**about))

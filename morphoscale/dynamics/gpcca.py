@@ -42,7 +42,7 @@ def schur_vectors(transitions: Floats, weights: Floats, n: int) -> Floats:
         # The form's diagonal holds the eigenvalues' real parts. LAPACK counts from 1.
         slowest = place + int(np.argmax(np.diag(form)[place:]))
         form, basis, _ = linalg.lapack.dtrexc(form, basis, slowest + 1, place + 1)
-    return np.hstack([root, others @ basis[:, : n - 1]]) / root
+    return np.asarray(np.hstack([root, others @ basis[:, : n - 1]]) / root)
 
 
 def _corners(vectors: Floats) -> list[int]:

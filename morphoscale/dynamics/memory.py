@@ -51,8 +51,8 @@ def memory_sums(
         return np.zeros((5, len(lags)))
     values = features[usable].astype(np.float64)
     residuals = _remove_tracks_and_time_course(values, track, frame[usable])
-    # The floor keeps rounding errors from passing for signal in data without noise.
     squares = np.sum(residuals**2, axis=1)
+    # The floor keeps rounding errors from passing for signal in data without noise.
     floor = 1e-6 * values.var(axis=0).sum()
     place = np.cumsum(usable) - 1
 
@@ -77,7 +77,7 @@ def memory_sums(
             shuffled.sum(),
             n_pairs @ (energy / lengths + floor),
             np.sum((observed - shuffled) ** 2),
-            np.count_nonzero((n_pairs > 0) & (n_apart > n_pairs) & (energy > 0)),
+            float(np.sum((n_pairs > 0) & (n_apart > n_pairs) & (energy > 0))),
         ]
 
     return np.array([at(lag) for lag in lags]).T

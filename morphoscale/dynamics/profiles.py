@@ -39,7 +39,7 @@ class Profiles:
         )
 
     def regrouped(self, groups: Ints, n_groups: int) -> "Profiles":
-        counts = np.bincount(groups, self.counts, n_groups)
+        counts = np.bincount(groups, self.counts, n_groups).astype(np.float64)
         return Profiles(counts, sum_by(groups, self.sums, n_groups), self.products)
 
     @property
@@ -51,7 +51,8 @@ class Profiles:
         n, total = self.counts.sum(), self.sums.sum(axis=0)
         sd = np.sqrt(np.maximum(np.diag(self.products) / n - (total / n) ** 2, 0))
         others = np.where((self.counts > 0) & (self.counts < n), n - self.counts, np.nan)
-        return (self.means - (total - self.sums) / others[:, None]) / np.where(sd > 0, sd, np.nan)
+        differences = self.means - (total - self.sums) / others[:, None]
+        return np.asarray(differences / np.where(sd > 0, sd, np.nan))
 
     def discriminant(self) -> "Discriminant":
         """Fisher's linear discriminant. Every group is taken to be as likely as any other."""

@@ -54,8 +54,8 @@ def can_stand_in(frames: Floats, lag: int, snippets: Floats) -> bool:
     within the snippets' noise, one by one and in all. Both counts have a first axis of conditions.
     """
     known = measurable(snippets) & measurable(frames)
-    seen = known.any(axis=0)
-    pairs = np.outer(seen, seen) & ~np.eye(len(seen), dtype=bool)
+    seen = np.asarray(known.any(axis=0))
+    pairs = np.outer(seen, seen) & (np.eye(len(seen)) == 0)
     if not pairs.any():
         return False
     # With these weights a sum of rates is a number of switches, and about as noisy as a count.

@@ -30,7 +30,7 @@ class Steps:
 def steps_at_lag(previous: Ints, lag: int = 1, usable: Bools | None = None) -> Steps:
     """Every step of `lag` frames whose two ends are `usable`, such as rows that end a snippet."""
     children = _count_children(previous)
-    end = np.arange(len(previous)) if usable is None else np.flatnonzero(usable)
+    end: Ints = np.arange(len(previous)) if usable is None else np.flatnonzero(usable)
     start, weight = end, np.ones(len(end))
     for _ in range(lag):
         linked = previous[start] >= 0
