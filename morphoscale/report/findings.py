@@ -12,7 +12,7 @@ from morphoscale.store.manifest import Manifest
 
 TREATMENT = ["condition", "dose"]
 WELL = ["plate", "well"]
-POOLED = "(all)"
+POOLED, ALL = "(all)", "all cells"
 MOST_SHOWN = 8
 """Conditions that get panels of their own."""
 
@@ -59,9 +59,8 @@ class Findings:
         """The wells table, with each well's condition and dose as one `name`."""
         wells = self.table("wells")
         doses = (wells["dose"].map("{:g}".format) + " " + wells["dose_unit"]).str.rstrip()
-        return wells.assign(
-            name=wells["condition"] + (", " + doses).where(wells["dose"].notna(), "")
-        )
+        names = wells["condition"] + (" at " + doses).where(wells["dose"].notna(), "")
+        return wells.assign(name=names if self.manifest.plate_map or names.nunique() > 1 else ALL)
 
     @cached_property
     def conditions(self) -> pd.DataFrame:
@@ -101,7 +100,7 @@ class Findings:
         """The full name of each row's condition and dose."""
         keys = table[[column + suffix for column in TREATMENT]].set_axis(TREATMENT, axis=1)
         known = self.wells.drop_duplicates(TREATMENT)
-        return list(keys.merge(known, how="left", on=TREATMENT)["name"].fillna("all wells"))
+        return list(keys.merge(known, how="left", on=TREATMENT)["name"].fillna(ALL))
 
     def well_names(self, table: pd.DataFrame) -> list[str]:
         several = self.wells["plate"].nunique() > 1

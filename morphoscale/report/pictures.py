@@ -10,17 +10,19 @@ from scipy import ndimage
 
 from morphoscale.arrays import Floats, Image, Labels
 
-NO_STATE, TRACK = "#ffffff", "#fff176"
-PAPER = "#f3f4f6"
+NO_STATE, TRACK = "#ffffff", "#ffff66"
+PAPER, _SHADE = "#f3f4f6", "#000000a0"
 Canvas = Pillow.Image
-_SMOOTHING = 3
+_WIDE_PX = 600
+"""A wider picture is shown reduced, so its lines are thicker."""
+_SMOOTHING = 2
 """Lines are drawn this many times larger, since Pillow does not antialias them."""
 
 
 def grey_limits(image: Image) -> tuple[float, float]:
     """The values to show as black and white. The median stays clear of both, to show outlines."""
-    low, middle, high = np.percentile(np.nan_to_num(image), [0.1, 50, 99.9])
-    low, high = min(low, middle - (high - middle) / 5), max(high, middle + (middle - low) / 2)
+    low, middle, high = np.percentile(np.nan_to_num(image), [0.3, 50, 99.7])
+    low, high = min(low, middle - (high - middle) / 8), max(high, middle + (middle - low) * 0.7)
     return float(low), float(high if high > low else low + 1)
 
 
@@ -36,19 +38,15 @@ def outlined(
     size = width_px, max(round(image.shape[0] * scale), 1)
     grey = np.interp(np.nan_to_num(image), limits, (0, 255)).astype(np.uint8)
     pixels = np.array(Pillow.fromarray(grey).resize(size, Pillow.Resampling.BICUBIC).convert("RGB"))
-    rows, columns = (
-        ((np.arange(n) + 0.5) / n * m).astype(int)
-        for n, m in zip(size[::-1], labels.shape, strict=True)
-    )
-    resized = np.where(np.isin(labels, list(colours)), labels, 0)[np.ix_(rows, columns)]
-    cross = ndimage.generate_binary_structure(2, 1)
-    owner = ndimage.maximum_filter(resized, footprint=cross)
-    edge = owner != ndimage.minimum_filter(resized, footprint=cross)
-    found, which = np.unique(owner[edge], return_inverse=True)
+    wanted = np.where(np.isin(labels, list(colours)), labels, 0).astype(np.int32)
+    resized = np.array(Pillow.fromarray(wanted).resize(size, Pillow.Resampling.NEAREST))
+    # The line lies outside the cell, so that it hides none of it, unless a neighbour is there.
+    nearest = ndimage.maximum_filter(resized, 5 if width_px > _WIDE_PX else 3)
+    edge = (nearest != resized) | (ndimage.minimum_filter(resized, 2) != resized)
+    found, which = np.unique(nearest[edge], return_inverse=True)
     rgb = np.array([ImageColor.getrgb(colours[label]) for label in found]).reshape(-1, 3)
-    # The outer pixel of the line is the stronger, so that little of the cell is hidden.
-    opacity = np.where(resized[edge] == 0, 0.95, 0.55)[:, None]
-    pixels[edge] = opacity * rgb[which] + (1 - opacity) * pixels[edge]
+    # At full brightness, or blue and green would be lost on mid-grey.
+    pixels[edge] = (30 + 225 * rgb / rgb.max(axis=1, keepdims=True))[which]
     return Pillow.fromarray(pixels)
 
 
@@ -59,10 +57,12 @@ def blank(width_px: int, height_px: int) -> Canvas:
 def draw_paths(canvas: Canvas, paths: Iterable[tuple[Floats, str]], dot_px: float = 0) -> None:
     """Draw each (n, 2) path of (y, x) in the canvas's pixels, with a dot where it ends."""
     layer = Pillow.new("RGBA", (canvas.width * _SMOOTHING, canvas.height * _SMOOTHING))
-    pen = ImageDraw.Draw(layer)
+    pen, width = ImageDraw.Draw(layer), 4 if canvas.width > _WIDE_PX else 3
     for path, colour in paths:
         points = [(x, y) for y, x in path * _SMOOTHING]
-        pen.line(points, colour, width=4)
+        if colour == TRACK:
+            pen.line(points, _SHADE, width=width + 4)
+        pen.line(points, colour, width=width)
         if dot_px:
             pen.circle(points[-1], dot_px * _SMOOTHING, colour)
     layer = layer.reduce(_SMOOTHING)
@@ -74,11 +74,14 @@ def draw_scale_bar(canvas: Canvas, units_per_px: float, unit: str) -> None:
     longest = canvas.width * units_per_px / 5
     decade = 10.0 ** np.floor(np.log10(longest))
     length = max(step * decade for step in (1, 2, 5) if step * decade <= longest or step == 1)
-    pen, bottom, end = ImageDraw.Draw(canvas), canvas.height - 10, 10 + length / units_per_px
-    pen.rectangle((10, bottom - 4, end, bottom), "white", "black")
-    font = ImageFont.load_default(max(12, canvas.width // 45))
-    text = f"{length:g} {unit}"
-    pen.text((10, bottom - 8), text, "white", font, "lb", stroke_width=1, stroke_fill="black")
+    pen, size = ImageDraw.Draw(canvas, "RGBA"), max(11, canvas.width // 50)
+    font, text = ImageFont.load_default(size), f"{length:g} {unit}"
+    end, middle = size / 2 + length / units_per_px, canvas.height - size * 0.8
+    pen.rectangle(
+        (0, middle - size * 0.8, end + size + font.getlength(text), canvas.height), _SHADE
+    )
+    pen.line((size / 2, middle, end, middle), "white", size // 5)
+    pen.text((end + size / 2, middle), text, "white", font, "lm")
 
 
 def side_by_side(canvases: Sequence[Canvas], gap_px: int = 3) -> Canvas:
@@ -93,7 +96,7 @@ def jpeg(canvas: Canvas, most_bytes: int) -> bytes:
     """Made smaller until it fits, so that the report's size is bounded whatever the images."""
     while True:
         buffer = io.BytesIO()
-        canvas.save(buffer, "JPEG", quality=80, subsampling=0, optimize=True)
+        canvas.save(buffer, "JPEG", quality=80, subsampling=0)
         if buffer.tell() <= most_bytes or min(canvas.size) < 16:
             return buffer.getvalue()
         shrink = 0.95 * (most_bytes / buffer.tell()) ** 0.5

@@ -83,9 +83,10 @@ def panels(
     height_in: float,
     *,
     columns: int = 4,
-    widest_in: float = 4.6,
+    widest_in: float = WIDTH_IN,
     left_in: float = 0.62,
     gap_in: float = 0.6,
+    below_in: float = 0.5,
     legend: Mapping[str, Artist] | None = None,
 ) -> tuple[Figure, list[Axes]]:
     """A figure of page width with rows of equal panels, and the legend above them."""
@@ -95,7 +96,7 @@ def panels(
     entries = legend or {}
     per_line = max(int(WIDTH_IN / (margin_for(entries) + 0.45)), 1)
     top = 0.3 + 0.24 * -(-len(entries) // per_line) + 0.08 * bool(entries)
-    pitch = height_in + 0.82
+    pitch = height_in + below_in + 0.32
     total = top + rows * pitch - 0.32
     figure = Figure((WIDTH_IN, total))
     axes = []
@@ -103,7 +104,7 @@ def panels(
         x, y = left_in + column * (width + gap_in), total - top - row * pitch - height_in
         ax = figure.add_axes((x / WIDTH_IN, y / total, width / WIDTH_IN, height_in / total))
         for axis in (ax.xaxis, ax.yaxis):
-            axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+            axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
         axes.append(ax)
     if entries:
         corner = {"loc": "upper left", "borderaxespad": 0.1, "columnspacing": 1.4}
@@ -135,7 +136,7 @@ def name_rows(ax: Axes, labels: Sequence[str], *, show: bool = True) -> None:
     """Make the y axis a list, read from the top."""
     ax.set_yticks(range(len(labels)) if show else [], labels if show else [], color=INK)
     ax.set_ylim(len(labels) - 0.4, -0.6)
-    ax.tick_params(axis="y", length=0)
+    ax.tick_params(axis="y", length=0, pad=7)
     ax.spines["left"].set_visible(False)
     ax.grid(axis="x")
 

@@ -1,8 +1,10 @@
 """Windows of one field's frames, drawn with their outlines."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -12,6 +14,8 @@ from morphoscale.report import pictures
 from morphoscale.store.field import FieldStore
 
 _SAMPLE_PX = 1024
+_WHOLE_PX = 2048
+"""Of a larger frame, only the tiles under a window are read."""
 
 
 class Window(NamedTuple):
@@ -27,8 +31,9 @@ class Window(NamedTuple):
         return cls(round(y - side / 2), round(x - side / 2), side, side)
 
     @classmethod
-    def middle(cls, shape: tuple[int, int], longest: int) -> Self:
-        height, width = (min(side, longest) for side in shape)
+    def middle(cls, shape: tuple[int, int], widest: int, aspect: float = 1) -> Self:
+        width = min(shape[1], max(widest, 1))
+        height = min(shape[0], math.ceil(width * aspect))
         return cls((shape[0] - height) // 2, (shape[1] - width) // 2, height, width)
 
 
@@ -46,28 +51,28 @@ class Film:
 
 @contextmanager
 def open_film(field: FieldStore, frame: int) -> Iterator[Film]:
-    """The contrast is set on `frame`. Only the tiles under a window are read from the store."""
+    """The contrast is set on `frame`. Draw in order of frames, and each is read once."""
     layout, labels = field.layout, field.labels.open()
-    stored = None if layout.source else field.images.open()
-    with field.image_reader() as read_whole:
+    with field.image_reader() as read_image:
+        whole = lru_cache(1)(lambda frame: (read_image(frame), np.asarray(labels[frame, 0])))
+
+        def part(frame: int, rows: slice, columns: slice) -> tuple[Image, Labels]:
+            if layout.source or max(layout.shape) <= _WHOLE_PX:
+                image, outlines = whole(frame)
+                return image[rows, columns], outlines[rows, columns]
+            channel = layout.channels.index(layout.channel)
+            stored = field.images.open()[frame, channel, rows, columns]
+            return np.asarray(stored), np.asarray(labels[frame, 0, rows, columns])
 
         def read(frame: int, window: Window) -> tuple[Image, Labels]:
-            (rows, above), (columns, beside) = (
-                _clip(window[axis], window[axis + 2], layout.shape[axis]) for axis in (0, 1)
-            )
-            if stored is None:
-                image = read_whole(frame)[rows, columns]
-            else:
-                image = np.asarray(
-                    stored[frame, layout.channels.index(layout.channel), rows, columns]
-                )
-            padding = above, beside
-            padded = np.pad(image, padding, constant_values=np.median(image))
-            return padded, np.pad(np.asarray(labels[frame, 0, rows, columns]), padding)
+            rows, above = _clip(window.top, window.height, layout.shape[0])
+            columns, beside = _clip(window.left, window.width, layout.shape[1])
+            image, outlines = part(frame, rows, columns)
+            padded = np.pad(image, (above, beside), constant_values=np.median(image))
+            return padded, np.pad(outlines, (above, beside))
 
-        yield Film(
-            read, pictures.grey_limits(read(frame, Window.middle(layout.shape, _SAMPLE_PX))[0])
-        )
+        sample = read(frame, Window.middle(layout.shape, _SAMPLE_PX))[0]
+        yield Film(read, pictures.grey_limits(sample))
 
 
 def _clip(start: int, size: int, limit: int) -> tuple[slice, tuple[int, int]]:

@@ -11,10 +11,10 @@ from morphoscale.keys import FieldKey
 from morphoscale.pipeline.context import Context
 from morphoscale.pipeline.report.strips import Strip, cut_strips
 from morphoscale.pipeline.report.wells import TRAIL_FRAMES, Brief, Visit, look
-from morphoscale.report.findings import TREATMENT, WELL, Findings, Picture, Pictures
+from morphoscale.report.findings import ALL, TREATMENT, WELL, Findings, Picture, Pictures
 
 MOST_WELLS, MOST_OVERLAYS, LANDMARKS = 768, 4, 8
-THUMBNAIL_BYTES = 8_000_000
+THUMBNAIL_BYTES = 7_500_000
 """For all wells together."""
 _SNIPPET_FRAMES, _TRAJECTORY_FRAMES = 8, 12
 _FIELD = [*WELL, "field"]
@@ -141,7 +141,7 @@ class _Captions:
     def __init__(self, findings: Findings) -> None:
         wells, self.has_images = findings.wells, findings.has_images
         self.names = {
-            (well.plate, well.well): f"{well.name}, {short}"
+            (well.plate, well.well): short if well.name == ALL else f"{well.name}, {short}"
             for short, well in zip(findings.well_names(wells), wells.itertuples(), strict=True)
         }
 
@@ -154,7 +154,7 @@ class _Captions:
         return f"{self.place(_key(cell))}, {frames}"
 
     def overlay(self, visit: Visit) -> str:
-        frame = f", frame {visit.frames.index[-1]}" if self.has_images else ""
+        frame = f", the middle of frame {visit.frames.index[-1]}" if self.has_images else ""
         return f"{self.place(visit.field.key)}{frame}; tracks of up to {TRAIL_FRAMES} frames"
 
     def thumbnail(self, visit: Visit) -> str:

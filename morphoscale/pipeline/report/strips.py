@@ -14,7 +14,7 @@ from morphoscale.report.style import state_colour
 from morphoscale.store.field import FieldStore
 
 TILE_PX, PATH_PX = 96, 124
-_MOST_BYTES = 40_000
+_BYTES_A_FRAME = 3000
 
 
 class Strip(NamedTuple):
@@ -30,27 +30,27 @@ def cut_strips(work: tuple[FieldStore, Sequence[Strip]]) -> list[Picture]:
     field, strips = work
     canvases = _filmstrips(field, strips) if field.layout.channels else list(map(_path, strips))
     return [
-        Picture(pictures.jpeg(canvas, _MOST_BYTES), strip.caption)
+        Picture(pictures.jpeg(canvas, _BYTES_A_FRAME * strip.most_frames), strip.caption)
         for canvas, strip in zip(canvases, strips, strict=True)
     ]
 
 
 def _filmstrips(field: FieldStore, strips: Sequence[Strip]) -> list[pictures.Canvas]:
-    canvases = []
-    with open_film(field, int(strips[0].cell["frame"].iloc[0])) as film:
-        for cell, _, most_frames, side in strips:
-            rows = np.linspace(0, len(cell) - 1, min(most_frames, len(cell))).round()
-            tiles = [
-                film.draw(
-                    row.frame,
-                    Window.around(row.y, row.x, round(side)),
-                    {row.label: state_colour(row.state)},
-                    TILE_PX,
-                )
-                for row in cell.iloc[rows.astype(int)].itertuples()
-            ]
-            canvases.append(pictures.side_by_side(tiles))
-    return canvases
+    wanted = pd.concat(
+        [_spaced(strip).assign(strip=n, side=strip.side) for n, strip in enumerate(strips)]
+    )
+    tiles: list[list[pictures.Canvas]] = [[] for _ in strips]
+    with open_film(field, int(wanted["frame"].max())) as film:
+        for cell in wanted.sort_values("frame", kind="stable").itertuples():
+            window = Window.around(cell.y, cell.x, round(cell.side))
+            colours = {cell.label: state_colour(cell.state)}
+            tiles[cell.strip].append(film.draw(cell.frame, window, colours, TILE_PX))
+    return [pictures.side_by_side(row) for row in tiles]
+
+
+def _spaced(strip: Strip) -> pd.DataFrame:
+    rows = np.linspace(0, len(strip.cell) - 1, min(strip.most_frames, len(strip.cell)))
+    return strip.cell.iloc[rows.round().astype(int)]
 
 
 def _path(strip: Strip) -> pictures.Canvas:

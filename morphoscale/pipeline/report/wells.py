@@ -64,7 +64,7 @@ def look(visit: Visit, brief: Brief) -> Seen:
             # About 26 pixels to a cell's diameter, however many wells share the page's size.
             window = Window.middle(shape, round(brief.thumbnail_px * brief.diameter_px / 26))
             ends = [_view(film, cells, f, window, brief.thumbnail_px, brief) for f in (first, last)]
-            window = Window.middle(shape, round(_OVERLAY_DIAMETERS * brief.diameter_px))
+            window = Window.middle(shape, round(_OVERLAY_DIAMETERS * brief.diameter_px), 0.8)
             overlay = _overlay(film, cells, visit, window, brief) if visit.overlay else None
         thumbnail = pictures.side_by_side(ends)
     else:

@@ -8,7 +8,7 @@ import pandas as pd
 from morphoscale.report import words
 from morphoscale.report.blocks import Cell, Section, Statement, Statements, Table, present
 from morphoscale.report.findings import Findings
-from morphoscale.sources.wording import counted, some
+from morphoscale.sources.wording import counted
 
 MOST_ROWS = 1000
 MOST_FAILURES = 200
@@ -30,17 +30,19 @@ def _headline(findings: Findings) -> tuple[str, str]:
         return "No cells were found.", "Look at the images below, and check the channel or masks."
     if not findings.states:
         return "There are no states or hits.", " ".join(notes.get("embed", []))
-    if details.empty or details["p_value"].isna().all():
-        found = counted(len(findings.states), "state")
-        return f"The cells form {found}. No hits were called.", " ".join(notes.get("hits", [])[:1])
+    why_none = " ".join(notes.get("hits", [])[:1])
+    if details.empty:
+        return f"The cells form {counted(len(findings.states), 'state')}.", why_none
+    if details["p_value"].isna().all():
+        return "No condition could be tested.", why_none
     hits, tested = details[details["hit"]], counted(details["p_value"].count(), "condition")
-    against = f"{findings.control}, at a false discovery rate of 5%, with wells as replicates"
+    against = f'"{findings.control}", at a false discovery rate of 5%, with wells as replicates'
     if hits.empty:
         return f"No hits among {tested}.", f"None differs from {against}."
     one = len(hits) == 1
-    intro = f"{some(findings.names(hits), 5)} {'differs' if one else 'differ'} from {against}."
+    intro = f"{words.quoted(findings.names(hits))} {'differs' if one else 'differ'} from {against}."
     if len(toxic := hits[hits["toxic"]]):
-        intro += f" Cells are dying or being lost in: {some(findings.names(toxic), 5)}."
+        intro += f" Cells are dying or being lost in {words.quoted(findings.names(toxic))}."
     return f"{counted(len(hits), 'hit')} among {tested}.", intro
 
 
@@ -57,8 +59,8 @@ def _hits(findings: Findings) -> Table | None:
     return Table(
         "Hits",
         "The effect is the distance from the control in standard deviations (SD) of control "
-        "wells, with its 95% interval; q is the false discovery rate. The next two columns say "
-        "whether cell counts or single frames would have found it. Click a heading to sort." + more,
+        "wells, with its 95% interval; q is the false discovery rate. Beside each call is "
+        "what cell counts or single frames alone would have said. Click a heading to sort." + more,
         columns=[
             "Condition",
             "Wells",
@@ -95,7 +97,7 @@ def _row(row: Any, widest: float, wells: pd.Series) -> list[Cell]:
         ),
         Cell(str(row.n_wells), row.n_wells),
         Cell(
-            words.number(row.effect, 2),
+            words.NONE if np.isnan(row.effect) else f"{row.effect:.1f}",
             row.effect,
             remark=words.interval(row.effect_low, row.effect_high),
             bar=None if np.isnan(value) else (start, value, end),

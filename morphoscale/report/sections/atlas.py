@@ -15,7 +15,7 @@ from morphoscale.report import style
 from morphoscale.report.findings import Findings
 
 POSITION = ["umap_1", "umap_2"]
-_PADDING = 3
+_PADDING = 4
 """Empty bins around the map, into which smoothing can spread."""
 
 
@@ -58,7 +58,7 @@ class Backdrop:
         """Hue is the state, and depth the density, on a square-root scale up to `top`."""
         palette = np.array([to_rgb(style.state_colour(n)) for n in range(self.states.max() + 1)])
         depth = strength * np.sqrt(np.clip(density / top, 0, 1))[..., None]
-        pixels = 1 - depth * (1 - palette[self.states])
+        pixels = 1 - depth * (1 - ndimage.gaussian_filter(palette[self.states], (0.6, 0.6, 0)))
         smooth = np.stack([ndimage.zoom(pixels[..., c], 3, order=1) for c in range(3)], axis=-1)
         low, high = self.first - self.width / 2, self.first - self.width / 2 + self.span
         extent = low[0], high[0], low[1], high[1]

@@ -23,15 +23,18 @@ def cells(findings: Findings) -> Section:
 def _overlays(findings: Findings) -> Gallery | None:
     if not (pictures := findings.pictures.overlays):
         return None
+    columns = min(len(pictures), 2)
     if not findings.has_images:
-        reading = "Each line is a cell's path up to this frame, and the dot is where it is now."
-        return Gallery("Tracks", reading, pictures=pictures)
+        colours = ", in the colour of its state there" if findings.states else ""
+        reading = f"Each line is a cell's path up to the dot{colours}."
+        return Gallery("Tracks", reading, pictures=pictures, columns=columns)
     colours = " in the colour of its state (white: no snippet ends here)" if findings.states else ""
     return Gallery(
         "Outlines and tracks",
         f"Check that each cell has one outline{colours}, and that the yellow tracks do not jump "
         "between cells. Stage drift is removed from the tracks. Click a picture to enlarge it.",
         pictures=pictures,
+        columns=columns,
     )
 
 
@@ -80,14 +83,15 @@ def _track_lengths(findings: Findings) -> Chart | None:
 
 
 def _draw_lengths(table: pd.DataFrame, length: int) -> Figure:
-    figure, (ax,) = style.panels(1, 1.5, widest_in=8.7)
+    figure, (ax,) = style.panels(1, 1.5)
     longest = table["frames"].max()
     width = -(-longest // 60)
     edges = np.arange(0, longest + width, width) + 0.5
     counts = np.histogram(table["frames"], edges, weights=table["n_tracks"])[0]
     ax.bar(edges[:-1] + width / 2, counts, 0.85 * width, color=style.RAMP(0.55))
     ax.axvline(length - 0.5, color=style.INK, linestyle=":", linewidth=1)
-    ax.annotate(" one snippet", (length - 0.5, 1), xycoords=("data", "axes fraction"), va="top")
+    top = length - 0.5, 1.03
+    ax.annotate("one snippet", top, xycoords=("data", "axes fraction"), ha="center")
     ax.xaxis.set_major_locator(MaxNLocator(10, integer=True, steps=[1, 2, 5, 10]))
     ax.set(xlabel="track length (frames)", ylabel="tracks", xlim=(0, None))
     return figure

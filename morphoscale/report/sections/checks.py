@@ -57,7 +57,7 @@ def _draw_time_scales(
         ("Implied timescales", "lag (frames)", "timescale (frames)"),
         ("Spectrum", "number", "eigenvalue"),
     ]
-    tables = memory.dropna(subset="observed"), timescales, spectrum
+    tables = memory.dropna(subset="observed"), timescales, spectrum.dropna(subset="eigenvalue")
     draws = _draw_memory, _draw_timescales, _draw_spectrum
     for ax, (title, x, y), table, draw in zip(axes, titles, tables, draws, strict=True):
         ax.set(title=title, xlabel=x, ylabel=y)
@@ -66,7 +66,8 @@ def _draw_time_scales(
             draw(ax, table)
         else:
             ax.set(xticks=[], yticks=[])
-            ax.text(0.5, 0.5, "too few cells or states", color=style.MUTED, ha="center")
+            middle = {"ha": "center", "color": style.MUTED}
+            ax.text(0.5, 0.5, "too few cells or states", middle, transform=ax.transAxes)
     return figure
 
 
@@ -75,7 +76,8 @@ def _draw_memory(ax: Axes, memory: pd.DataFrame) -> None:
     shifted = memory.assign(low=memory["low"] + null, high=memory["high"] + null)
     style.band(ax, lags, shifted, "observed", style.ACCENT, marker="o", label="observed")
     ax.plot(lags, null, "o--", color=style.MUTED, markerfacecolor="white", label="time shuffled")
-    ax.margins(y=0.25)
+    # Never so close that noise looks like a difference.
+    ax.set_ylim(min(ax.get_ylim()[0], -0.1), max(1.15 * ax.get_ylim()[1], 0.3))
     ax.legend(loc="upper right", borderaxespad=0)
 
 
@@ -155,6 +157,7 @@ def _draw_by_condition(parts: dict[str, pd.DataFrame]) -> Figure:
         columns += [
             (rows, "log_likelihood", f"Likelihood, lag {lag}", "log-likelihood per step")
             for lag, rows in parts["likelihood"].groupby("lag_frames")
+            if rows["log_likelihood"].notna().any()
         ]
     labels = style.labels_of(parts["coverage"])
     figure, axes = style.panels(
@@ -168,7 +171,7 @@ def _draw_by_condition(parts: dict[str, pd.DataFrame]) -> Figure:
             ax.margins(x=0.12)
         style.name_rows(ax, labels, show=ax is axes[0])
         ax.set(title=title, xlabel=unit)
-    axes[0].set_xlim(0, 1)
+    axes[0].set(xlim=(0, 1), xticks=[0, 0.5, 1])
     axes[0].xaxis.set_major_formatter(PercentFormatter(1))
     axes[1].set_xlim(0, max(1.5, axes[1].get_xlim()[1]))
     return figure

@@ -75,7 +75,7 @@ def _dose_curves(findings: Findings) -> Chart | None:
 
 
 def _draw_doses(curves: pd.DataFrame, points: pd.DataFrame) -> Figure:
-    figure, axes = style.panels(len(curves), 2.1)
+    figure, axes = style.panels(len(curves), 2.1, widest_in=4.6)
     for ax, (_, curve) in zip(axes, curves.iterrows(), strict=True):
         _draw_dose(ax, curve, points[points["condition"] == curve["condition"]])
     axes[0].set_ylabel("response (SD of control wells)")

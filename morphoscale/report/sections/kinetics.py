@@ -10,12 +10,13 @@ from matplotlib.figure import Figure
 from matplotlib.patches import FancyArrowPatch
 from matplotlib.ticker import PercentFormatter
 
+from morphoscale.dynamics.rates import MIN_STEPS
 from morphoscale.report import style, words
 from morphoscale.report.blocks import Cell, Chart, Section, Table, present
 from morphoscale.report.findings import Findings
 
 MOST_ROWS = 400
-_MOST_LABELLED_STATES = 5
+_MOST_LABELLED_EDGES = 14
 _BEND = 0.16
 
 
@@ -30,13 +31,13 @@ def kinetics(findings: Findings) -> Section:
 
 def _networks(findings: Findings) -> Chart | None:
     table = findings.rows("network")
-    if table.empty:
+    if table.empty or (table := table[table["count"] / table["probability"] >= MIN_STEPS]).empty:
         return None
     return Chart(
         "Transition networks",
         "An arrow is the share of a state's cells that are in another state "
         f"{findings.duration(table['lag_frames'].iloc[0])} later; wider is more. Those under 3% "
-        "are left out." + findings.limit(),
+        "are left out, as are those from a state with few cells." + findings.limit(),
         draw=partial(_draw_networks, table, findings.states),
         numbers=table,
     )
@@ -46,7 +47,14 @@ def _draw_networks(table: pd.DataFrame, states: Mapping[int, str]) -> Figure:
     count, legend = len(style.labels_of(table)), style.state_keys(states)
     side = 2.15 if count > 3 and len(states) <= 8 else 2.9
     figure, axes = style.panels(
-        count, side, columns=int(9 / side), widest_in=side, left_in=0.1, gap_in=0.22, legend=legend
+        count,
+        side,
+        columns=int(9 / side),
+        widest_in=side,
+        left_in=0.1,
+        gap_in=0.22,
+        below_in=0.05,
+        legend=legend,
     )
     angles = 2 * np.pi * (np.arange(len(states)) - 0.5) / len(states)
     places = dict(zip(states, np.sin(angles) + 1j * np.cos(angles), strict=True))
@@ -56,7 +64,7 @@ def _draw_networks(table: pd.DataFrame, states: Mapping[int, str]) -> Figure:
         for state, place in places.items():
             style.badge(ax, place.real, place.imag, state, style.state_colour(state), 20)
         for edge in edges.itertuples():
-            text = words.percent(edge.probability) * (len(states) <= _MOST_LABELLED_STATES)
+            text = words.percent(edge.probability) * (len(edges) <= _MOST_LABELLED_EDGES)
             ends = places[edge.from_state], places[edge.to_state]
             _draw_edge(ax, *ends, edge.probability, style.state_colour(edge.from_state), text)
     return figure
@@ -126,22 +134,28 @@ def _dwell_times(findings: Findings) -> Chart | None:
 
 
 def _draw_dwell(table: pd.DataFrame, states: Mapping[int, str], scale: float, unit: str) -> Figure:
-    labels = style.labels_of(table)
+    """A panel for each state lists the conditions. A lone condition's panel lists the states."""
+    labels, names = style.labels_of(table), table["state"].map(states)
+    table = table.assign(row=table["label"].cat.codes, panel=names)
+    if len(labels) == 1:
+        table, labels = table.assign(row=range(len(table)), panel=labels[0]), list(names)
     figure, axes = style.panels(
-        len(states), 0.24 * len(labels) + 0.15, left_in=style.margin_for(labels), gap_in=0.3
+        table["panel"].nunique(),
+        0.24 * len(labels) + 0.15,
+        left_in=style.margin_for(labels),
+        gap_in=0.3,
     )
-    longest = 1.8 * scale * np.nan_to_num(table["dwell_frames"].max(), nan=1)
-    for ax, (state, name) in zip(axes, states.items(), strict=True):
-        rows = table[table["state"] == state]
+    longest = 1.6 * scale * np.nan_to_num(table["dwell_frames"].max(), nan=1)
+    for ax, (title, rows) in zip(axes, table.groupby("panel", sort=False), strict=True):
         value, low, high = (
-            np.minimum(rows[c] * scale, longest) for c in ("dwell_frames", "low", "high")
+            rows[c].mul(scale).clip(upper=longest) for c in ("dwell_frames", "low", "high")
         )
-        style.dots(ax, rows["label"].cat.codes, value, low, high, style.state_colour(state))
-        for row, status in zip(rows["label"].cat.codes, rows["status"], strict=True):
+        style.dots(ax, rows["row"], value, low, high, list(rows["state"].map(style.state_colour)))
+        for row, status in zip(rows["row"], rows["status"], strict=True):
             if status != "resolved":
                 ax.text(longest / 30, row, status, color=style.MUTED, style="italic", va="center")
         style.name_rows(ax, labels, show=ax.get_position().x0 == axes[0].get_position().x0)
-        ax.set(title=name, xlim=(0, longest), xlabel=f"mean stay ({unit})")
+        ax.set(title=title, xlim=(0, longest), xlabel=f"mean stay ({unit})")
     return figure
 
 

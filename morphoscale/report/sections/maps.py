@@ -39,7 +39,8 @@ def _flow(findings: Findings, backdrop: Backdrop) -> Chart | None:
     return Chart(
         "Density and flow",
         "Colour shows where each condition's snippets lie. Each arrow is the mean next step of the "
-        "snippets that start there; all panels share one scale." + findings.limit(),
+        "snippets that start there. Panels share one scale, and the longest arrows are capped."
+        + findings.limit(),
         draw=partial(_draw_flow, backdrop, totals, flow),
         numbers=pd.concat([totals.assign(part="density"), flow.assign(part="flow")]),
     )
@@ -47,9 +48,11 @@ def _flow(findings: Findings, backdrop: Backdrop) -> Chart | None:
 
 def _draw_flow(backdrop: Backdrop, density: pd.DataFrame, flow: pd.DataFrame) -> Figure:
     count = len(style.labels_of(density))
-    columns = 2 if count in (2, 4) else 3 if count < 7 else 4
-    height = {2: 3.3, 3: 2.5, 4: 2.0}[columns if count > 1 else 2]
-    figure, axes = style.panels(count, height, columns=columns, left_in=0.3, gap_in=0.2)
+    columns = {1: 1, 2: 2, 3: 3, 4: 2, 5: 3, 6: 3}.get(count, 4)
+    height = {1: 4.6, 2: 3.3, 3: 2.5, 4: 2.0}[columns]
+    figure, axes = style.panels(
+        count, height, columns=columns, widest_in=6.4, left_in=0.3, gap_in=0.2, below_in=0.25
+    )
     if len(flow):
         sizes = np.hypot(*(flow[["move_1", "move_2"]].to_numpy() / backdrop.span).T)
         # Most arrows are then short beside the map. A few that leap across it are capped.
@@ -64,7 +67,7 @@ def _draw_flow(backdrop: Backdrop, density: pd.DataFrame, flow: pd.DataFrame) ->
                 *arrows[POSITION].to_numpy().T,
                 *moves,
                 color=style.INK,
-                width=0.0035,
+                width=0.014 / height,
                 headwidth=4,
                 **scale,
             )
@@ -76,10 +79,10 @@ def _windows(findings: Findings, backdrop: Backdrop) -> Chart | None:
     if density.empty or len(windows) < 2:
         return None
     titles = {
-        w.window: f"{words.number(w.start_h)} to {words.number(w.end_h)} h"
+        window.window: f"{_span(window.start_h, window.end_h)} h"
         if findings.manifest.interval_min
-        else f"frames {w.first_frame} to {w.last_frame}"
-        for w in windows.itertuples()
+        else f"frame {_span(window.first_frame, window.last_frame)}"
+        for window in windows.itertuples()
     }
     return Chart(
         "Density over time",
@@ -89,6 +92,10 @@ def _windows(findings: Findings, backdrop: Backdrop) -> Chart | None:
         numbers=density.merge(windows.drop(columns=["bin_1", "bin_2"]), on="window"),
         folded=len(findings.conditions) > 4,
     )
+
+
+def _span(start: float, end: float) -> str:
+    return " to ".join(dict.fromkeys(words.number(value, 4) for value in (start, end)))
 
 
 def _draw_windows(backdrop: Backdrop, density: pd.DataFrame, titles: dict[int, str]) -> Figure:
@@ -146,7 +153,9 @@ def _trajectories(findings: Findings, backdrop: Backdrop) -> Chart | None:
 
 
 def _draw_trajectories(backdrop: Backdrop, cells: list[pd.DataFrame]) -> Figure:
-    figure, axes = style.panels(len(cells), 2.0, widest_in=2.6, left_in=0.3, gap_in=0.2)
+    figure, axes = style.panels(
+        len(cells), 2.0, widest_in=2.6, left_in=0.3, gap_in=0.2, below_in=0.25
+    )
     for number, (ax, cell) in enumerate(zip(axes, cells, strict=True), 1):
         backdrop.paint_all(ax, 0.25)
         x, y = cell[POSITION].to_numpy().T

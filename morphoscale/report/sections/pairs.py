@@ -28,11 +28,16 @@ def pair_matrix(findings: Findings, table: pd.DataFrame, value: str, most: int) 
 
 
 def draw_pairs(matrix: pd.DataFrame, title: str) -> Figure:
-    """Colour runs from 0 to 1. Rows are numbered, and columns have only the numbers."""
-    count = len(matrix)
-    labels = [f"{label}  {number}" for number, label in enumerate(matrix.index, 1)]
+    """Colour runs from 0 to 1."""
+    count, labels = len(matrix), list(matrix.index)
+    left = style.margin_for(labels)
+    level = left * (count + 1) < style.WIDTH_IN - 0.2
     figure, (ax,) = style.panels(
-        1, 0.36 * count, widest_in=0.6 * count, left_in=style.margin_for(labels)
+        1,
+        0.34 * count,
+        widest_in=count * max(left * level, 0.6),
+        left_in=left,
+        below_in=0.35 if level else 0.2 + left / 2,
     )
     values, edges = matrix.to_numpy(float), np.arange(count + 1) - 0.5
     ax.pcolormesh(edges, edges, values, cmap=style.RAMP, vmin=0, vmax=1, ec="white", lw=1.5)
@@ -42,7 +47,8 @@ def draw_pairs(matrix: pd.DataFrame, title: str) -> Figure:
         ax.text(column, row, f"{value:z.2f}", color=colour, ha="center", va="center_baseline")
     style.name_rows(ax, labels)
     ax.grid(False)
-    ax.set_xticks(range(count), [str(number + 1) for number in range(count)], color=style.INK)
+    slant = {} if level else {"rotation": 30, "ha": "right", "rotation_mode": "anchor"}
+    ax.set_xticks(range(count), labels, color=style.INK, **slant)
     ax.tick_params(length=0)
     ax.spines["bottom"].set_visible(False)
     ax.set_title(title, weight="normal", color=style.MUTED)

@@ -44,9 +44,9 @@ def _cards(findings: Findings) -> StateCards:
         for state in findings.table("states").itertuples()
     ]
     example = (
-        "Each strip is one real cell, frame by frame"
+        "Each strip is one cell, frame by frame"
         if findings.has_images
-        else "Each square is one real cell's path, all at one scale"
+        else "Each square is one cell's path, all at one scale"
     )
     return StateCards(
         "What each state looks like",
@@ -69,7 +69,8 @@ def _summary(state: Any, findings: Findings) -> str:
 
 
 def _features(rows: pd.DataFrame) -> list[tuple[str, float]]:
-    strongest = rows.dropna(subset="difference_sd").head(_MOST_FEATURES)
+    first = rows.dropna(subset="difference_sd").head(_MOST_FEATURES)
+    strongest = first.sort_values("difference_sd", key=abs, ascending=False)
     return list(zip(strongest["description"], strongest["difference_sd"], strict=True))
 
 
@@ -128,7 +129,9 @@ def _draw_map(
     backdrop: Backdrop, states: Mapping[int, str], landmarks: list[tuple[float, float]]
 ) -> Figure:
     legend = style.state_keys(states)
-    figure, (left, right) = style.panels(2, 3.5, left_in=0.3, gap_in=0.45, legend=legend)
+    figure, (left, right) = style.panels(
+        2, 3.5, left_in=0.3, gap_in=0.45, below_in=0.25, legend=legend
+    )
     backdrop.paint_all(left)
     backdrop.number_states(left, 18)
     backdrop.paint_all(right, 0.55)
