@@ -13,8 +13,6 @@ from morphoscale.screen.plan import TREATMENT, WELL, Plan
 LEAST_DOSES = 4
 LEAST_EXPLAINED = 0.8
 """Of the variance between doses, for a curve that the replicates reject."""
-LEAST_REACHED = 2 / 3
-"""Of the curve's top, at the highest dose. With less, the top is a guess."""
 
 _SLOPES = np.geomspace(0.5, 5, 25)
 _EC50_STEPS = 400
@@ -64,7 +62,7 @@ def fit_hill(doses: Floats, responses: Floats, weights: Floats) -> Curve:
         return Curve(reason="the response does not follow a sigmoid")
     if ec50s[best[0]] < lowest or inside[0] == 0:
         return Curve(reason="the EC50 may lie below the doses: test lower ones")
-    if shapes[best][-1] < LEAST_REACHED or inside[-1] == _EC50_STEPS - 1:
+    if ec50s[inside[-1]] > highest:
         return Curve(reason="the response does not level off: test higher doses")
     bottom = centre - span[best] * mean_shape[best]
     low, high = ec50s[inside[0] - 1], ec50s[inside[-1] + 1]
