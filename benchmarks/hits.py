@@ -61,7 +61,7 @@ def measure() -> dict[str, Any]:
 
 
 def _simulated() -> dict[str, Any]:
-    """The planted effect is `rates_only`: the control's looks, switching four times as often."""
+    """The planted effect is `rates_only`: the control's looks, switching ten times as often."""
     plates = [str(SEED + k) for k in range(4)]
     fields: dict[FieldKey, pd.DataFrame] = {}
     stand_ins: dict[int, int] = {}
