@@ -9,6 +9,7 @@ from morphoscale import __version__
 from morphoscale.cli.crops import crops
 from morphoscale.cli.demo import demo
 from morphoscale.cli.doctor import doctor
+from morphoscale.cli.export import export
 from morphoscale.cli.inspect import inspect
 from morphoscale.cli.preview import preview
 from morphoscale.cli.run import run
@@ -24,7 +25,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (run, inspect, preview, demo, simulate, status, crops, train, doctor):
+for command in (run, inspect, preview, demo, simulate, status, export, crops, train, doctor):
     app.command()(command)
 
 

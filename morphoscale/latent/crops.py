@@ -65,8 +65,8 @@ class Crops(NamedTuple):
 
 def fitting_window_px(lengths_px: Floats) -> float:
     """A window that holds nearly every cell of these lengths. Cells are lopsided, so with room."""
-    longest_px = np.quantile(lengths_px, 0.98) if len(lengths_px) else 0
-    return float(max(8, math.ceil(1.2 * longest_px)))
+    longest_px = np.quantile(lengths_px, 0.95) if len(lengths_px) else 0
+    return float(max(8, math.ceil(1.1 * longest_px)))
 
 
 def cut_crops(image: Image, labels: Labels, ruler: Ruler, wanted: Ints | None = None) -> Crops:

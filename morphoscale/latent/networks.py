@@ -40,16 +40,16 @@ def encoder(size: Size, outputs: int) -> nn.Sequential:
     )
 
 
-def decoder(size: Size, inputs: int) -> nn.Sequential:
-    """From (n, inputs) to (n, 1, 64, 64)."""
+def decoder(size: Size, inputs: int, planes: int) -> nn.Sequential:
+    """From (n, inputs) to (n, planes, 64, 64)."""
     if size == "paper":
-        return _paper_decoder(inputs)
+        return _paper_decoder(inputs, planes)
     return _he_initialised(
         *(nn.Linear(inputs, 256), nn.SiLU()),
         *(nn.Linear(256, 64 * 4 * 4), nn.SiLU(), nn.Unflatten(1, (64, 4, 4))),
         *(nn.ConvTranspose2d(64, 32, 4, stride=2, padding=1), nn.SiLU()),
         *(nn.ConvTranspose2d(32, 16, 4, stride=2, padding=1), nn.SiLU()),
-        *(nn.Conv2d(16, 16, 3, padding=1), nn.PixelShuffle(4)),
+        *(nn.Conv2d(16, 16 * planes, 3, padding=1), nn.PixelShuffle(4)),
     )
 
 
@@ -71,7 +71,7 @@ def _paper_encoder(outputs: int) -> nn.Sequential:
     return nn.Sequential(*layers, nn.Linear(1000, outputs))
 
 
-def _paper_decoder(inputs: int) -> nn.Sequential:
+def _paper_decoder(inputs: int, planes: int) -> nn.Sequential:
     """Each upsampling comes before its convolution, so that the last works at full resolution."""
     layers: list[nn.Module] = []
     for before, after in pairwise((inputs, 1000, 1000, 400 * 3 * 3)):
@@ -80,7 +80,7 @@ def _paper_decoder(inputs: int) -> nn.Sequential:
     layers += _normed(nn.ConvTranspose2d(400, 400, 3))
     for before, after in pairwise((400, 200, 100)):
         layers += [*_normed(nn.Conv2d(before, after, 5, padding=2)), nn.Upsample(scale_factor=2)]
-    return nn.Sequential(*layers, nn.Upsample(scale_factor=2), nn.Conv2d(100, 1, 5, padding=2))
+    return nn.Sequential(*layers, nn.Upsample(scale_factor=2), nn.Conv2d(100, planes, 5, padding=2))
 
 
 def _normed(layer: nn.Linear | nn.Conv2d | nn.ConvTranspose2d) -> list[nn.Module]:

@@ -20,7 +20,7 @@ class TrainingSettings(Section):
     sample_size: int = Field(10_000, ge=20, le=100_000)
     """Cells to train on, drawn evenly from the wells."""
     window_px: float | None = Field(None, ge=8, le=2048)
-    """The side of a crop in the image. By default, enough for all but the longest 2% of cells."""
+    """The side of a crop in the image. By default, enough for all but the longest 5% of cells."""
     texture: Texture = "calibrated"
     """The unit of contrast: the run's calibrated one, or as in the paper each crop's own spread."""
 

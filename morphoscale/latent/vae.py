@@ -1,7 +1,5 @@
 """A variational autoencoder of masks or of textures."""
 
-from typing import Any
-
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -15,13 +13,18 @@ from morphoscale.latent.training import Checkpoints, Round, Schedule, fit
 
 Pixels = NDArray[np.uint8]
 
-BETA = {"mask": 1.0, "texture": 1.0}
-"""The weight of the KL term against the reconstruction's, both summed over one picture."""
+PLANES = {"mask": 1, "texture": 2}
+"""A decoder draws the odds of being in the cell, or a grey level and how far pixels stray from it.
+
+No short code can place every granule. The second plane rewards it for saying how grainy a cell is.
+"""
 
 _STEPS: dict[Size, int] = {"small": 1500, "paper": 100_000}
 _LEARNING_RATES: dict[Size, float] = {"small": 2e-3, "paper": 1e-4}
 _BLANK = {"mask": 0, "texture": 128}
 _LOG_VARIANCE_LIMIT = 12
+_LEAST_STRAY = 0.25
+"""In units of `spread`. Without a floor, the blank surroundings would be all that is learned."""
 
 
 def vae_schedule(size: Size, steps: int | None = None, seed: int = 0) -> Schedule:
@@ -41,7 +44,8 @@ class Vae(nn.Module):
         super().__init__()
         self.kind, self.size, length = kind, size, CODE_LENGTHS[size]
         with seeded(seed):
-            self.encoder, self.decoder = encoder(size, 2 * length), decoder(size, length)
+            self.encoder = encoder(size, 2 * length)
+            self.decoder = decoder(size, length, PLANES[kind])
         self.register_buffer("spread", torch.tensor(255.0))
         self.register_buffer("order", torch.arange(length))
         self.register_buffer("centre", torch.zeros(length))
@@ -101,7 +105,8 @@ class Vae(nn.Module):
         if self.kind == "mask":
             summed = functional.binary_cross_entropy_with_logits(drawn, truth, reduction="sum")
         else:
-            summed = functional.mse_loss(drawn, truth, reduction="sum") / 2
+            level, stray = drawn[:, :1], _LEAST_STRAY + functional.softplus(drawn[:, 1:] - 1)
+            summed = (((truth - level) / stray) ** 2 / 2 + (stray / _LEAST_STRAY).log()).sum()
         return summed / len(truth)
 
     def _posterior(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
@@ -115,18 +120,19 @@ class Vae(nn.Module):
         noise = torch.randn(mean.shape, generator=generator, device=mean.device)
         drawn = self.decoder(mean + noise * (log_variance / 2).exp())
         divergence = (mean**2 + log_variance.exp() - log_variance - 1).sum(dim=1).mean() / 2
-        return self.error(drawn, truth) + BETA[self.kind] * divergence
+        return self.error(drawn, truth) + divergence
 
     def _weigh_dimensions(self, pictures: Pixels) -> None:
         """The prior gives size and the finest detail the same variance. The posterior's width
-        tells them apart: it is narrow where a small change shows in the picture."""
+        tells them apart: it is narrow where a small change shows in the picture. Each dimension
+        is divided by the root of its width, which leaves fine detail a say."""
 
-        def posterior(batch: Tensor) -> Any:
+        def posterior(batch: Tensor) -> Tensor:
             return torch.stack(self._posterior(self.inputs(batch)), dim=1)
 
         both = in_batches(posterior, pictures, self.gain.device).astype(float)
         means, widths = both[:, 0], np.exp(both[:, 1].mean(axis=0) / 2)
-        variances = means.var(axis=0) / widths**2
+        variances = means.var(axis=0) / widths
         self.centre.copy_(torch.from_numpy(means.mean(axis=0)))
-        self.gain.copy_(torch.from_numpy(1 / widths / np.sqrt(variances.sum() or 1)))
+        self.gain.copy_(torch.from_numpy(1 / np.sqrt(widths * (variances.sum() or 1))))
         self.order.copy_(torch.from_numpy(np.argsort(-variances, kind="stable")))
