@@ -15,6 +15,7 @@ from morphoscale.embed.settings import EmbedSettings, SweepSettings
 from morphoscale.engine.settings import ClusterSettings
 from morphoscale.errors import InputError
 from morphoscale.features.settings import FeatureSettings
+from morphoscale.latent.cluster_settings import LouvainSettings, MarkerSettings
 from morphoscale.latent.settings import LatentSettings
 from morphoscale.screen.settings import ScreenSettings
 from morphoscale.section import Section
@@ -37,6 +38,8 @@ class Settings(Section):
     features: FeatureSettings = FeatureSettings()
     track: TrackSettings = TrackSettings()
     latent: LatentSettings = LatentSettings()
+    louvain: LouvainSettings = LouvainSettings()
+    markers: MarkerSettings = MarkerSettings()
     embed: EmbedSettings = EmbedSettings()
     sweep: SweepSettings = SweepSettings()
     states: StateSettings = StateSettings()
@@ -50,10 +53,22 @@ def load_settings(
     """Defaults, then the preset, then the file, then `values`, whose keys may be dotted."""
     from_file = _read_file(Path(file)) if file else {}
     chosen = _merge(from_file, _nest(values or {}))
+    chosen = _merge(_read_preset(chosen.get("preset")), chosen)
     try:
-        return Settings.model_validate(_merge(_read_preset(chosen.get("preset")), chosen))
+        return Settings.model_validate(_merge(_implied(Settings.model_validate(chosen)), chosen))
     except ValidationError as error:
         raise InputError(_explain(error, from_file, file)) from None
+
+
+def _implied(settings: Settings) -> dict[str, Any]:
+    """Defaults that follow from other settings. Stills have no history, and get clusters."""
+    implied: dict[str, Any] = {}
+    if settings.input.stills:
+        implied = {"embed.length": 1, "embed.features": "appearance", "louvain.enabled": True}
+    given = "enabled" in settings.louvain.model_fields_set
+    if settings.louvain.enabled or (settings.input.stills and not given):
+        implied["latent.enabled"] = True
+    return _nest(implied)
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:

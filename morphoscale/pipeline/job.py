@@ -10,6 +10,7 @@ from morphoscale.embed.selection import select_features
 from morphoscale.errors import InputError
 from morphoscale.features.names import FEATURES
 from morphoscale.keys import FieldKey
+from morphoscale.pipeline.clusters.markers import Markers, plan_markers
 from morphoscale.pipeline.encode.plan import Encoding, plan_encoding, refuse_encoding
 from morphoscale.pipeline.foreground import Foreground, find_foreground
 from morphoscale.pipeline.ingest import stamp
@@ -58,6 +59,7 @@ class Job:
     wells: pd.DataFrame
     features: tuple[str, ...]
     encoding: Encoding
+    markers: Markers
     pixel_size_um: float | None
     interval_min: float | None
     notes: list[str]
@@ -100,6 +102,7 @@ def read_job(path: str, masks: str | None, plate_map: str | None, settings: Sett
         wells,
         features,
         encoding,
+        plan_markers(settings.markers, source.inventory if isinstance(source, Images) else None),
         found.pixel_size_um,
         found.interval_min,
         [*found.notes, *source_notes, *notes, *role_notes],

@@ -18,6 +18,10 @@ from morphoscale.errors import MorphoscaleError
 from morphoscale.keys import FieldKey
 from morphoscale.pipeline.analyze.stage import analyze
 from morphoscale.pipeline.calibrate import Calibration, adopt, calibrate
+from morphoscale.pipeline.clusters.assign import assign_clusters
+from morphoscale.pipeline.clusters.cluster_tables import describe_clusters
+from morphoscale.pipeline.clusters.marker_tables import describe_markers
+from morphoscale.pipeline.clusters.markers import measure_markers
 from morphoscale.pipeline.context import Context
 from morphoscale.pipeline.embed import embed, warm_up
 from morphoscale.pipeline.encode.stage import encode
@@ -41,7 +45,7 @@ _LIBRARIES = ("dask", "numba", "numpy", "scikit-learn", "scipy", "torch", "umap-
 _MOST_FAILURES_NAMED = 10
 _AFTER_TRACKING: dict[Stage, list[Callable[[Context], None]]] = {
     "embed": [embed],
-    "analyze": [analyze, likelihood, screen, sweep],
+    "analyze": [analyze, likelihood, screen, sweep, describe_clusters, describe_markers],
     "report": [report],
 }
 
@@ -123,7 +127,9 @@ class _Runner:
             return
         if "encode" in self.stages:
             with self._doing("encode"):
+                measure_markers(context, self.job.markers)
                 context = encode(context, self.job.encoding)
+                assign_clusters(context)
         for stage, steps in _AFTER_TRACKING.items():
             if stage in self.stages:
                 with self._doing(stage):

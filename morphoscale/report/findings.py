@@ -24,6 +24,14 @@ class Picture:
 
 
 @dataclass(frozen=True)
+class ClusterPictures:
+    cells: Sequence[Picture] = ()
+    shapes: Sequence[Picture] = ()
+    """Decoded, above real cells; as are the `textures`."""
+    textures: Sequence[Picture] = ()
+
+
+@dataclass(frozen=True)
 class Pictures:
     """Real cells. From a table of tracks, their paths stand in for images."""
 
@@ -36,6 +44,7 @@ class Pictures:
     """Snippets from across the map, each with its position there."""
     track_lengths: pd.DataFrame = field(default_factory=pd.DataFrame)
     """frames, n_tracks: over one field of each pictured well."""
+    clusters: ClusterPictures = ClusterPictures()
 
 
 @dataclass(frozen=True)

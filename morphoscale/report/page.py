@@ -12,9 +12,12 @@ from morphoscale.report.markup import fill
 from morphoscale.report.sections.answer import answer
 from morphoscale.report.sections.cells import cells
 from morphoscale.report.sections.checks import checks
+from morphoscale.report.sections.cluster_dynamics import cluster_dynamics
+from morphoscale.report.sections.clusters import clusters
 from morphoscale.report.sections.evidence import evidence
 from morphoscale.report.sections.kinetics import kinetics
 from morphoscale.report.sections.maps import maps
+from morphoscale.report.sections.markers import markers
 from morphoscale.report.sections.methods import methods
 from morphoscale.report.sections.plates import plates, well_cards
 from morphoscale.report.sections.quality import quality
@@ -27,6 +30,9 @@ SECTIONS: tuple[Callable[[Findings], Section], ...] = (
     plates,
     evidence,
     cells,
+    clusters,
+    markers,
+    cluster_dynamics,
     states,
     maps,
     kinetics,

@@ -13,6 +13,7 @@ from morphoscale.sources.free_text import name_plates
 from morphoscale.sources.numbered import numbered_shots, pattern_shots
 from morphoscale.sources.settings import InputSettings
 from morphoscale.sources.shots import Shot
+from morphoscale.sources.stills import still_shots
 from morphoscale.sources.vendors import imagexpress, incucyte, micromanager, operetta, yokogawa
 from morphoscale.sources.wording import counted, some
 
@@ -100,6 +101,8 @@ def _recognise(
     if stacks := [file for file in images if file.suffix not in TIFF | PICTURES]:
         layout = "OME-Zarr" if stacks[0].is_zarr else f"{stacks[0].suffix[1:].upper()} file"
         return layout, [Shot(file) for file in stacks]
+    if settings.stills:
+        return "still images", still_shots(flat, masks)
     if len(flat) == 1 or _are_movies(flat, header):
         return "image stack", [Shot(f) for f in flat if f.suffix in TIFF or len(flat) == 1]
     return "numbered frames", numbered_shots(flat)

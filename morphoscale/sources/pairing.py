@@ -11,6 +11,7 @@ from morphoscale.sources.planes import size_text
 from morphoscale.sources.schedule import number_frames
 from morphoscale.sources.settings import InputSettings
 from morphoscale.sources.shots import Shot
+from morphoscale.sources.stills import as_stills, check_stills
 from morphoscale.sources.wording import counted, some
 
 _CLOCK = re.compile(r"\d\dh\d\dm$")
@@ -20,7 +21,7 @@ def own_settings(settings: InputSettings) -> InputSettings:
     """Those of the images' settings that also hold for files made from them."""
     z = None if isinstance(settings.z, str) else settings.z
     axes = settings.axes if "T" in (settings.axes or "") else None
-    return InputSettings(pattern=settings.pattern, z=z, axes=axes)
+    return InputSettings(pattern=settings.pattern, z=z, axes=axes, stills=settings.stills)
 
 
 def pair(
@@ -30,7 +31,9 @@ def pair(
     channel = shots[0].channel
     if len(z_levels(shots)[channel]) > 1 and settings.z is None:
         raise InputError(f"The {noun}s in {root} are z-stacks. Give a 2-D one for each frame.")
-    planes, duplicates = assemble(number_frames(shots, channel), channel, settings)
+    shots = number_frames(shots, channel)
+    shots = as_stills(shots, channel) if settings.stills else shots
+    planes, duplicates = assemble(shots, channel, settings)
     if duplicates:
         raise InputError(
             f"{duplicates[0].first} and {duplicates[0].second} are for one image. Remove one."
@@ -49,6 +52,10 @@ def pair(
             )
         for frame, plane in paired[key].items():
             check_size(plane, images[frame], noun)
+    if settings.stills:
+        movies = inventory.movies.values()
+        pairs = [(movie.planes[inventory.channel][0], paired[movie.key][0]) for movie in movies]
+        check_stills(root, pairs, len(planes), noun)
     return paired
 
 

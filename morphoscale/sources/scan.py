@@ -18,6 +18,7 @@ from morphoscale.sources.planes import PlaneReader, size_text
 from morphoscale.sources.schedule import number_frames, schedule, shared_pixel_size
 from morphoscale.sources.settings import InputSettings
 from morphoscale.sources.shots import Shot
+from morphoscale.sources.stills import as_stills
 from morphoscale.sources.wells import natural_order
 from morphoscale.sources.wording import counted, some
 
@@ -53,7 +54,7 @@ def survey(path: str, settings: InputSettings) -> Survey:
     """Like `scan`, but goes on past whatever a setting or a removed file would settle."""
     root = absolute(path)
     layout, shots, notes = discover(root, list_files(root), settings)
-    notes += _unplaced_note(shots)
+    notes += [] if settings.stills else _unplaced_note(shots)
     shots, problems = place(shots), []
     channels = sorted({shot.channel for shot in shots}, key=natural_order)
     channel = label_free_channel(channels, settings.channel, root)
@@ -67,6 +68,7 @@ def survey(path: str, settings: InputSettings) -> Survey:
             * one_frame
         )
     shots, left_out = _usable_channels(number_frames(shots, channel), channel, settings)
+    shots = as_stills(shots, channel) if settings.stills else shots
     leading = [shot for shot in shots if shot.channel == channel]
     planes, duplicates = assemble(shots, channel, settings)
     movies = {
@@ -78,6 +80,8 @@ def survey(path: str, settings: InputSettings) -> Survey:
     problems += _mixtures(shots)
     problems += _colour_problem(leading, movies.values(), channel)
     times_h, interval_min, time_notes = schedule(shots, channel, settings.interval_min)
+    if settings.stills:
+        time_notes = ["Each still is a field, numbered within its well by name and then by time."]
     pixel_size_um, size_notes = shared_pixel_size(leading, settings.pixel_size_um)
     expected = dict.fromkeys(FieldKey(s.plate, s.well, int(s.field)) for s in shots)
     notes += left_out + _hole_notes(expected, movies, channel, times_h) + time_notes + size_notes

@@ -25,6 +25,8 @@ class InputSettings(Section):
     """The width of a pixel in micrometres, in place of the one in the files."""
     interval_min: float | None = Field(default=None, gt=0)
     """Minutes from one frame to the next, in place of the times in the files."""
+    stills: bool = False
+    """Each image is a field of its own, and nothing is tracked. The cells get clusters."""
     z: PositiveInt | Projection | None = None
     """For a z-stack: one plane, counted from 1, or the projection `max`, `mean` or `min`."""
     colour: Colour | None = None

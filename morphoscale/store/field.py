@@ -23,7 +23,7 @@ from morphoscale.store.parquet import read_parquet, read_record, write_parquet
 
 CELL_GROUPS = ("features", "links")
 """The column groups of the cell table. All have the same rows, sorted by frame and label."""
-ENCODED_GROUPS = ("flags", "codes")
+ENCODED_GROUPS = ("flags", "codes", "clusters", "markers")
 """Further groups, which the `encode` stage leaves if it is asked to."""
 
 _LAYOUT = TypeAdapter(Layout)
@@ -56,7 +56,8 @@ class FieldStore:
         """Column groups that have the same rows, side by side."""
         first, *others = (self.read_group(group, columns) for group in groups)
         rest = [table.drop(columns=list(KEY_COLUMNS)) for table in others]
-        return pd.concat([first, *rest], axis=1)
+        # A group that was not asked for may be out of date, and then has other rows.
+        return pd.concat([first, *(table for table in rest if len(table.columns))], axis=1)
 
     def read_group(self, group: str, columns: Collection[str] | None = None) -> pd.DataFrame:
         """The key and `columns` (by default all) of one column group."""

@@ -10,6 +10,7 @@ from morphoscale.track.copperman import CoppermanTracker
 from morphoscale.track.drift import Shift, View, measure_shift, stage_steps, view_frame
 from morphoscale.track.lineage import LineageTracker
 from morphoscale.track.links import track_ids
+from morphoscale.track.pairs import PairTracker
 from morphoscale.track.settings import TrackScales, TrackSettings
 
 
@@ -36,11 +37,7 @@ def track_movie(
 
     Frames are read once, in order, and no more than two are held.
     """
-    tracker = (
-        LineageTracker(scales, settings.max_gap_frames)
-        if settings.tracker == "lineage"
-        else CoppermanTracker(settings)
-    )
+    tracker = _tracker(scales, settings)
     stage = _Stage(scales)
     labels = []
     for pixels in frames:
@@ -62,6 +59,14 @@ def track_movie(
         parent_label=np.where(parent >= 0, label[parent], 0),
         track_id=track_ids(parent),
     )
+
+
+def _tracker(
+    scales: TrackScales, settings: TrackSettings
+) -> LineageTracker | CoppermanTracker | PairTracker:
+    if settings.tracker == "lineage":
+        return LineageTracker(scales, settings.max_gap_frames)
+    return CoppermanTracker(settings) if settings.tracker == "copperman" else PairTracker(settings)
 
 
 class _Stage:

@@ -10,9 +10,10 @@ from morphoscale.section import Section
 class TrackSettings(Section):
     """How drift is measured and how cells are linked."""
 
-    tracker: Literal["lineage", "copperman"] = "lineage"
+    tracker: Literal["lineage", "copperman", "upside"] = "lineage"
     """`lineage` explains each frame as a whole, with divisions and gaps. `copperman` is the
-    tracker of Copperman et al. 2023."""
+    tracker of Copperman et al. 2023. `upside` links only isolated cells, as
+    Nguyen et al. 2021 do."""
     drift: Literal["correlation", "stackreg", "none"] = "correlation"
     """`correlation` weighs the background against the cells. `stackreg` registers the cells'
     silhouettes with pystackreg, as the paper does. `none` takes the stage to be still."""
@@ -26,6 +27,12 @@ class TrackSettings(Section):
     """`copperman`: the farthest a cluster may move between frames, in pixels."""
     min_overlap_px: int = Field(10, ge=0)
     """`copperman`: in a cluster, a cell must share more pixels than this with its parent."""
+    pair_isolation_px: float = Field(40, ge=0)
+    """`upside`: a cell is linked only if no other in its frame is this near, in pixels."""
+    pair_step_px: float = Field(60, gt=0)
+    """`upside`: its successor, the nearest cell of the next frame, must be nearer than this."""
+    pair_rival_px: float = Field(70, ge=0)
+    """`upside`: the second nearest cell of the next frame must be farther than this."""
 
 
 class TrackScales(Section):

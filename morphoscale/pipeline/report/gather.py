@@ -6,9 +6,10 @@ from itertools import groupby
 import numpy as np
 import pandas as pd
 
-from morphoscale.arrays import Floats
+from morphoscale.arrays import Floats, Ints
 from morphoscale.keys import FieldKey
 from morphoscale.pipeline.context import Context
+from morphoscale.pipeline.report.decoded import cluster_pictures
 from morphoscale.pipeline.report.strips import Strip, cut_strips
 from morphoscale.pipeline.report.wells import TRAIL_FRAMES, Brief, Visit, look
 from morphoscale.report.findings import ALL, TREATMENT, WELL, Findings, Picture, Pictures
@@ -48,9 +49,10 @@ def gather_pictures(context: Context, findings: Findings) -> Pictures:
     cut, states = iter(strips), dict[int, list[Picture]]()
     for cell in typical:
         states.setdefault(cell["state"].iloc[0], []).append(next(cut))
-    placed = [(next(cut), *cell[["umap_1", "umap_2"]].iloc[-1]) for cell in landmarks]
+    placed = [(next(cut), cell["umap_1"].iloc[-1], cell["umap_2"].iloc[-1]) for cell in landmarks]
     counts = lengths[lengths > 0].astype(int).rename_axis("frames").reset_index(name="n_tracks")
-    return Pictures(wells, overlays, states, list(cut), placed, counts)
+    clusters = cluster_pictures(context, findings)
+    return Pictures(wells, overlays, states, list(cut), placed, counts, clusters)
 
 
 def _visits(context: Context, findings: Findings) -> list[Visit]:
@@ -72,7 +74,8 @@ def _visits(context: Context, findings: Findings) -> list[Visit]:
 
 
 def _brief(findings: Findings, n_wells: int) -> Brief:
-    states, landmarks = np.empty(0, int), np.empty((0, 2))
+    states: Ints = np.empty(0, int)
+    landmarks: Floats = np.empty((0, 2))
     if findings.states:
         microstates = findings.table("microstates").sort_values("microstate")
         states, landmarks = microstates["state"].to_numpy(), _far_apart(microstates)

@@ -23,7 +23,7 @@ _DRIFT = {
 
 
 def methods(findings: Findings) -> Section:
-    steps = _acquisition, _cells, _embedding, _states, _hits
+    steps = _acquisition, _cells, _clusters, _embedding, _states, _hits
     text = " ".join(sentence for step in steps for sentence in step(findings))
     papers = [paper for citation, paper in PAPERS.items() if citation in text]
     blocks = [Prose("", paragraphs=[text]), Prose("References", paragraphs=papers)]
@@ -68,15 +68,38 @@ def _cells(findings: Findings) -> Iterator[str]:
         "Each cell was measured for size, shape, Zernike moments, Haralick texture, and Fourier "
         "descriptors of its boundary and contacts."
     )
+    if settings.input.stills:
+        return
     yield _DRIFT[settings.track.drift]
     if settings.track.tracker == "copperman":
         yield (
             f"Cells were linked by distance (up to {settings.track.max_step_px:g} px), or in "
             "clusters by overlap, as in Copperman et al. 2023."
         )
+    elif settings.track.tracker == "upside":
+        yield "Only isolated cells with a single near successor were linked, as in UPSIDE."
     else:
         gaps = counted(settings.track.max_gap_frames, "frame")
         yield f"Cells were linked frame by frame, allowing for divisions and gaps of up to {gaps}."
+
+
+def _clusters(findings: Findings) -> Iterator[str]:
+    settings = findings.settings
+    if len(sample := findings.table("cluster_cells")):
+        yield (
+            "Aligned crops of each cell's mask and texture were encoded by two variational "
+            f"autoencoders, and weighted with Omega = {findings.manifest.choices['latent.omega']}. "
+            f"A sample of {counted(len(sample), 'cell')}, balanced over wells, was clustered by "
+            f"the Louvain method (up to {settings.louvain.n_neighbors} neighbours, resolution "
+            f"{settings.louvain.resolution:g}), and other cells joined their nearest neighbours."
+        )
+        for group in settings.louvain.merge:
+            yield f"Clusters {', '.join(map(str, group))} were merged."
+    if len(findings.table("marker_cells")):
+        yield (
+            "A marker's level is its mean in a cell less the median of the background within "
+            f"{settings.markers.ring_px} px."
+        )
 
 
 def _embedding(findings: Findings) -> Iterator[str]:

@@ -1,0 +1,232 @@
+"""The clusters over time: fractions and their tests, transitions, flow and speed."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from matplotlib.colors import Normalize, to_hex
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+from matplotlib.ticker import PercentFormatter
+
+from morphoscale.report import style, words
+from morphoscale.report.blocks import Cell, Chart, Section, Table, present
+from morphoscale.report.findings import Findings
+from morphoscale.report.sections import cluster_style as look
+from morphoscale.screen.pvalues import LEVEL
+
+MOST_ROWS = 400
+LEAST_STEPS = 10
+"""From a cluster, for its row of a matrix to be drawn."""
+_MOST_NUMBERED = 14
+
+
+def cluster_dynamics(findings: Findings) -> Section:
+    parts = _fractions, _tests, _transitions, _intervals, _differences, _flow, _speeds
+    several = len(findings.table("clusters")) > 1
+    return Section("Cluster dynamics", present(*(part(findings) for part in parts if several)))
+
+
+def _fractions(findings: Findings) -> Chart | None:
+    table = findings.rows("cluster_fractions")
+    if table.empty or table["frame"].nunique() < 2:
+        return None
+    bands = ", and bands are 95% intervals over wells" if table["low"].notna().any() else ""
+    return Chart(
+        "Clusters over time",
+        f"Each line is a cluster's share of the cells{bands}.{findings.limit()}",
+        draw=partial(_draw_fractions, table, *findings.clock),
+        numbers=table,
+    )
+
+
+def _draw_fractions(table: pd.DataFrame, time: str, title: str) -> Figure:
+    legend = look.cluster_keys(table["cluster"].unique())
+    figure, axes = style.panels(len(style.labels_of(table)), 1.9, legend=legend)
+    for ax, rows in style.by_condition(table, axes, title, "share of cells"):
+        for number, line in rows.groupby("cluster"):
+            style.band(ax, line[time], line, "share", look.cluster_colour(number))
+        ax.set_ylim(0, min(1.25 * table["share"].max(), 1.02))
+        ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    return figure
+
+
+def _tests(findings: Findings) -> Table | None:
+    if (table := findings.rows("cluster_tests")).empty:
+        return None
+    rows = [
+        [
+            Cell(name),
+            Cell(f"C{row.cluster}"),
+            Cell(words.percent(row.control), row.control),
+            Cell(words.percent(row.share), row.share),
+            Cell(
+                words.number(100 * row.difference, 2),
+                row.difference,
+                remark=words.interval(100 * row.low, 100 * row.high),
+            ),
+            Cell(words.p_value(row.q_value), row.q_value, "hit" if row.q_value <= LEVEL else ""),
+            Cell(words.p_value(row.chi_square_p), row.chi_square_p),
+        ]
+        for name, row in zip(findings.names(table), table.itertuples(), strict=True)
+    ]
+    return Table(
+        "Cluster shares in the last frame",
+        "Go by q, the false discovery rate of a test between wells, which needs replicate wells. "
+        "The paper's chi-square takes every cell for a replicate, so it also calls chance "
+        "differences between wells significant." + findings.limit(),
+        columns=[
+            "Condition",
+            "Cluster",
+            "Control",
+            "Treated",
+            "Difference (points)",
+            "q, by well",
+            "p, chi-square",
+        ],
+        rows=rows,
+        numbers=table,
+    )
+
+
+def _transitions(findings: Findings) -> Chart | None:
+    table = findings.rows("cluster_transitions")
+    if table.empty or (seen := table[table["n"] >= LEAST_STEPS]).empty:
+        return None
+    cells = seen.assign(value=seen["probability"], marked=False)
+    return Chart(
+        "Transition matrices",
+        f"Of the linked cells in a row's cluster, the percentage in each column's "
+        f"{findings.duration(1)} later. Rows with under {LEAST_STEPS} links are blank. Much of the "
+        "traffic between similar clusters is flicker at their border." + findings.limit(),
+        draw=partial(_draw_matrices, cells, list(findings.table("clusters")["cluster"]), 0, 1),
+        numbers=table,
+    )
+
+
+def _differences(findings: Findings) -> Chart | None:
+    table = findings.rows("cluster_differences")
+    if table.empty or (seen := table.dropna(subset="difference")).empty:
+        return None
+    cells = seen.assign(
+        label=seen["label"].cat.remove_unused_categories(),
+        value=seen["difference"],
+        marked=seen["q_value"] <= LEVEL,
+    )
+    reach, numbers = seen["difference"].abs().max() or 1, findings.table("clusters")["cluster"]
+    return Chart(
+        "Differences from the control's matrix",
+        "In percentage points, red for more often. A frame marks a false discovery rate of at "
+        "most 5%, in a test between wells." + findings.limit(),
+        draw=partial(_draw_matrices, cells, list(numbers), -reach, reach),
+        numbers=table,
+    )
+
+
+def _draw_matrices(table: pd.DataFrame, numbers: list[int], low: float, high: float) -> Figure:
+    count = len(numbers)
+    side = float(np.clip(0.24 * count, 1.7, 3.6))
+    figure, axes = style.panels(
+        len(style.labels_of(table)), side, columns=int(9.3 / (side + 0.6)), widest_in=side
+    )
+    colours = look.DIVERGING if low else style.RAMP
+    for ax, rows in style.by_condition(table, axes, "to cluster", "from cluster"):
+        y, x = (np.searchsorted(numbers, rows[end]) for end in ("from_cluster", "to_cluster"))
+        matrix, marked = np.full((count, count), np.nan), rows["marked"].to_numpy()
+        matrix[y, x] = rows["value"]
+        picture = ax.imshow(matrix, colours, Normalize(low, high), interpolation="none")
+        for corner in zip(x[marked] - 0.5, y[marked] - 0.5, strict=True):
+            ax.add_artist(Rectangle(corner, 1, 1, fill=False, linewidth=1.3, clip_on=False))
+        for row, column in np.argwhere(np.abs(matrix) >= 0.005) if count <= _MOST_NUMBERED else []:
+            value = matrix[row, column]
+            ink = style.ink_on(to_hex(picture.cmap(picture.norm(value))))
+            text = f"{100 * value:.0f}"
+            ax.text(column, row, text, color=ink, size=7.5, ha="center", va="center_baseline")
+        for axis in (ax.xaxis, ax.yaxis):
+            axis.set_ticks(range(count), map(str, numbers), size=7.5)
+        ax.tick_params(length=0)
+        ax.spines[:].set_visible(False)
+    return figure
+
+
+def _intervals(findings: Findings) -> Table | None:
+    table = findings.rows("cluster_transitions")
+    if table.empty or table["low"].isna().all():
+        return None
+    shown = table.nlargest(MOST_ROWS, "count").sort_index()
+    rows = [
+        [
+            Cell(name),
+            Cell(f"C{row.from_cluster}"),
+            Cell(f"C{row.to_cluster}"),
+            Cell(words.number(row.probability, 2), row.probability),
+            Cell(words.interval(row.low, row.high), row.low),
+        ]
+        for name, row in zip(findings.names(shown), shown.itertuples(), strict=True)
+    ]
+    return Table(
+        "Transition probabilities with intervals",
+        f"For one frame, with 95% intervals over wells. At most {MOST_ROWS} are listed.",
+        columns=["Condition", "From", "To", "Probability", "95% interval"],
+        rows=rows,
+        numbers=table,
+        folded=True,
+    )
+
+
+def _flow(findings: Findings) -> Chart | None:
+    if (table := findings.rows("cluster_flow")).empty:
+        return None
+    return Chart(
+        "Flow on the map of the codes",
+        "Each arrow is the mean next step of the cells that start there. Panels share one scale, "
+        "and the longest arrows are capped. Noise alone draws arrows towards the middle of an "
+        "island." + findings.limit(),
+        draw=partial(_draw_flow, table, look.map_cells(findings)),
+        numbers=table,
+    )
+
+
+def _draw_flow(table: pd.DataFrame, cells: pd.DataFrame) -> Figure:
+    figure, axes = look.map_panels(count := len(style.labels_of(table)), 2 if count < 5 else 4)
+    span = np.ptp(cells[look.POSITION].to_numpy(), axis=0).clip(min=1e-6)
+    sizes = np.hypot(*(table[["move_1", "move_2"]].to_numpy() / span).T)
+    table = table.assign(gain=0.06 / np.maximum(sizes, np.quantile(sizes, 0.8) or 1))
+    for ax, rows in style.by_condition(table, axes):
+        look.scatter(ax, cells, cells["cluster"].map(look.cluster_colour), alpha=0.3)
+        moves = rows[["move_1", "move_2"]].mul(rows["gain"], axis=0).to_numpy().T
+        scale = {"angles": "xy", "scale_units": "xy", "scale": 1, "width": 0.004, "headwidth": 4}
+        ax.quiver(*rows[look.POSITION].to_numpy().T, *moves, color=style.INK, **scale)
+    return figure
+
+
+def _speeds(findings: Findings) -> Chart | None:
+    table, steps = findings.pooled("cluster_speeds"), findings.table("cluster_steps")
+    if len(table) < 2 or steps["step_px"].nunique() < 2 or steps["eccentricity"].nunique() < 2:
+        return None
+    manifest = findings.manifest
+    scale = (manifest.pixel_size_um or 1) / (manifest.interval_min or 1)
+    unit = "µm" if manifest.pixel_size_um else "px"
+    unit += "/min" if manifest.interval_min else "/frame"
+    by_cluster, by_cell = (each["step_px"].corr(each["eccentricity"]) for each in (table, steps))
+    return Chart(
+        "Speed and eccentricity",
+        "The step to the next frame, by the cluster that a cell starts "
+        f"in. Speed and eccentricity have a correlation of {words.number(by_cluster, 2)} over the "
+        f"{len(table)} cluster means, and {words.number(by_cell, 2)} over single cells.",
+        draw=partial(_draw_speeds, table, steps, scale, f"speed ({unit})"),
+        numbers=table,
+    )
+
+
+def _draw_speeds(table: pd.DataFrame, steps: pd.DataFrame, scale: float, title: str) -> Figure:
+    figure, (spread, means) = style.panels(2, 2.2, gap_in=0.8)
+    look.violins(spread, steps.assign(speed=scale * steps["step_px"]), "speed")
+    spread.set_ylabel(title)
+    means.vlines(table["eccentricity"], scale * table["low"], scale * table["high"], style.MUTED)
+    for row in table.itertuples():
+        colour = look.cluster_colour(row.cluster)
+        style.badge(means, row.eccentricity, scale * row.step_px, row.cluster, colour)
+    means.margins(0.1)
+    means.set(xlabel="mean eccentricity", ylabel=f"mean {title}")
+    return figure
