@@ -94,10 +94,10 @@ def side_by_side(canvases: Sequence[Canvas], gap_px: int = 3) -> Canvas:
 
 def jpeg(canvas: Canvas, most_bytes: int) -> bytes:
     """Made smaller until it fits, so that the report's size is bounded whatever the images."""
+    size = canvas.size
     while True:
         buffer = io.BytesIO()
-        canvas.save(buffer, "JPEG", quality=80, subsampling=0)
-        if buffer.tell() <= most_bytes or min(canvas.size) < 16:
+        canvas.resize(size).save(buffer, "JPEG", quality=80, subsampling=0)
+        if buffer.tell() <= most_bytes or min(size) < 16:
             return buffer.getvalue()
-        shrink = 0.95 * (most_bytes / buffer.tell()) ** 0.5
-        canvas = canvas.resize((int(canvas.width * shrink), int(canvas.height * shrink)))
+        size = int(size[0] * 0.85), int(size[1] * 0.85)

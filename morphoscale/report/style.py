@@ -107,7 +107,7 @@ def panels(
             axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
         axes.append(ax)
     if entries:
-        corner = {"loc": "upper left", "borderaxespad": 0.1, "columnspacing": 1.4}
+        corner: dict[str, Any] = {"loc": "upper left", "borderaxespad": 0.1, "columnspacing": 1.4}
         figure.legend(entries.values(), entries, ncols=per_line, handletextpad=0.4, **corner)
     return figure, axes
 

@@ -24,7 +24,7 @@ _SWEEP_MEASURES = {
 _SWEEP_DATA: dict[str, tuple[str, str, str]] = {
     "observed": ("observed", style.ACCENT, "-"),
     "track_shuffle": ("time shuffled within tracks", style.MUTED, "--"),
-    "paper_null": ("cells shuffled within conditions (the paper's null)", style.FAINT, ":"),
+    "paper_null": ("the paper's null", style.FAINT, ":"),
 }
 
 
@@ -183,7 +183,8 @@ def _sweep(findings: Findings) -> Chart | None:
         return None
     return Chart(
         "Sweep over snippet length",
-        "Longer snippets are worth their cost where the observed line leaves both shuffled ones. "
+        "Longer snippets are worth their cost where conditions separate more than in both nulls: "
+        "time shuffled within tracks, and the paper's, which shuffles cells within conditions. "
         f"Bands are 95% intervals, scored on held-out {table['held_out'].iloc[0]}; the vertical "
         "line is the recommended length.",
         draw=partial(_draw_sweep, table),

@@ -50,8 +50,8 @@ def _draw_effects(effects: pd.DataFrame, wells: pd.DataFrame) -> Figure:
     style.dots(
         ax, rows - 0.1, effects["effect"], effects["effect_low"], effects["effect_high"], colours
     )
-    ring = {"markerfacecolor": "none", "color": style.MUTED, "markeredgewidth": 0.7}
-    ax.plot(wells["distance"], wells["label"].cat.codes + 0.18, "o", **ring)
+    below = wells["label"].cat.codes + 0.18
+    ax.plot(wells["distance"], below, "o", color=style.MUTED, mfc="none", markeredgewidth=0.7)
     style.name_rows(ax, labels)
     ax.set(xlim=(0, None), xlabel="distance from the control (SD of control wells)")
     return figure

@@ -1,6 +1,7 @@
 """Each condition on the map: density, flow, change over time, overlap and single cells."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -62,7 +63,12 @@ def _draw_flow(backdrop: Backdrop, density: pd.DataFrame, flow: pd.DataFrame) ->
         backdrop.paint(ax, backdrop.density(rows), peak(backdrop.everything), 0.75)
         if len(flow) and len(arrows := flow[flow["label"] == ax.get_title("left")]):
             moves = arrows[["move_1", "move_2"]].mul(arrows["gain"], axis=0).to_numpy().T
-            scale = {"angles": "xy", "scale_units": "xy", "scale": 1, "minlength": 0.5}
+            scale: dict[str, Any] = {
+                "angles": "xy",
+                "scale_units": "xy",
+                "scale": 1,
+                "minlength": 0.5,
+            }
             ax.quiver(
                 *arrows[POSITION].to_numpy().T,
                 *moves,

@@ -47,8 +47,8 @@ def draw_pairs(matrix: pd.DataFrame, title: str) -> Figure:
         ax.text(column, row, f"{value:z.2f}", color=colour, ha="center", va="center_baseline")
     style.name_rows(ax, labels)
     ax.grid(False)
-    slant = {} if level else {"rotation": 30, "ha": "right", "rotation_mode": "anchor"}
-    ax.set_xticks(range(count), labels, color=style.INK, **slant)
+    angle, end = (0, "center") if level else (30, "right")
+    ax.set_xticks(range(count), labels, color=style.INK, rotation=angle, ha=end)
     ax.tick_params(length=0)
     ax.spines["bottom"].set_visible(False)
     ax.set_title(title, weight="normal", color=style.MUTED)
