@@ -107,8 +107,10 @@ def division_gains(
     """
     among = min(near.shape[1], SISTERS_AMONG)
     gains = np.full((len(near), among, among), -np.inf)
-    # Halving would spread the sizes. Where they do not spread, as with drawn discs, there is none.
-    halving = min(np.log(2), 6 * max(model.size_spread - PIXEL_NOISE, 0.0))
+    # Halving leaves lasting differences in size. Drawn discs have none, and do not halve.
+    lasting = max(model.size_spread**2 - model.size_change**2, 0.0)
+    halving = np.log(2) * lasting / (lasting + 4 * PIXEL_NOISE**2)
+    usual_cover = model.cover * (1 + np.exp(halving))
     scale, spread = np.hypot(model.size_change, halving / 5), model.size_spread
     for i in range(len(near)):
         area = old.cells.area[i]
@@ -120,13 +122,13 @@ def division_gains(
                 y, x = new.centre[k, 0] + dy * a / (a + b), new.centre[k, 1] + dx * a / (a + b)
                 odds = 2 * model.division_rate
                 odds *= _step_density(old, i, y - old.centre[i, 0], x - old.centre[i, 1], 0.1)
-                odds *= _stretched_t2(dy, dx, 2 * old.variance[i], old.cells, i, 3.0)
+                odds *= _stretched_t2(dy, dx, 4 * old.variance[i], old.cells, i, 3.0)
                 odds *= _size_odds(
                     np.log((a + b) / 2 / area), model.growth - halving, scale, spread
                 )
                 odds *= _size_odds(np.log(a / b), 0.0, np.sqrt(2) * scale, spread)
                 cover = shared[i, p] / a + shared[i, q] / b + (shared[i, p] + shared[i, q]) / area
-                gains[i, p, q] = np.log(odds) + COVER_WEIGHT * (cover - 3 * model.cover)
+                gains[i, p, q] = np.log(odds) + COVER_WEIGHT * (cover - usual_cover)
                 gains[i, p, q] += old.survival[i] - arrival[j] - arrival[k]
     return gains
 
@@ -153,12 +155,12 @@ def merge_odds(old: Forecast, new: Cells, triples: Ints, model: Model) -> Floats
 def _step_density(old: Forecast, i: int, dy: float, dx: float, slack: float) -> float:
     """Of cell i ending (dy, dx) from its forecast.
 
-    It wanders, keeps its course or, rarely, lurches by as much as its own extent.
+    It wanders, keeps its course or, rarely, lurches by twice its pace and its own extent.
     """
     variance, vy, vx = old.variance[i], old.velocity[i, 0], old.velocity[i, 1]
     wander = _stretched_t2(dy, dx, variance, old.cells, i, slack)
     course = _stretched_t2(dy - vy, dx - vx, variance, old.cells, i, slack)
-    lurch = _stretched_t2(dy, dx, variance, old.cells, i, 1.0)
+    lurch = _stretched_t2(dy, dx, 4 * variance, old.cells, i, 1.0)
     return (1 - OUTLIERS) * (wander + course) / 2 + OUTLIERS * lurch
 
 

@@ -106,8 +106,9 @@ def match_cells(ends: Ends, cells: Cells, shift: Floats, scales: TrackScales) ->
 def exposure(cells: Cells, centre: Floats, shift: Floats, scales: TrackScales) -> Floats:
     """The chance that each cell is out of the image, at `centre` or `shift` further on."""
     both = np.hstack([centre, centre + shift])
-    inside = np.minimum(both, np.tile(cells.shape, 2) - both).min(axis=1).clip(min=0)
-    chance: Floats = np.exp(-inside / (scales.step_px + np.sqrt(cells.area) / 6))
+    inside = np.minimum(both, np.tile(cells.shape, 2) - both).min(axis=1)
+    scale = scales.step_px + np.sqrt(cells.area) / 6
+    chance: Floats = np.exp(np.minimum(-inside / scale - np.log(2), 0))
     return chance
 
 
