@@ -12,7 +12,7 @@ from morphoscale.arrays import Bools, Floats, Ints, Labels, fast_kernel, kernel
 
 STEPS_PER_JUMP = 4
 JOINING_ROUNDS = 3
-LEAST_PARTING = 0.1
+LEAST_PARTING = 0.0
 """Unit flows that point straight away from each other part at 2."""
 
 
