@@ -184,7 +184,7 @@ def _sweep(findings: Findings) -> Chart | None:
     return Chart(
         "Sweep over snippet length",
         "Longer snippets are worth their cost where conditions separate more than in both nulls: "
-        "time shuffled within tracks, and the paper's, which shuffles cells within conditions. "
+        "time shuffled within tracks, and the paper's, which shuffles cells within wells. "
         f"Bands are 95% intervals, scored on held-out {table['held_out'].iloc[0]}; the vertical "
         "line is the recommended length.",
         draw=partial(_draw_sweep, table),
