@@ -6,7 +6,7 @@ BIN = .venv/bin
 demo: .venv/installed
 	$(BIN)/morphoscale demo -o demo
 
-test: lint
+test: lint .venv/readers/installed
 	$(BIN)/pytest -n 2 --dist loadfile
 
 lint: .venv/installed-dev
@@ -25,3 +25,8 @@ $(BIN)/pip:
 .venv/installed-dev: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable ".[dev]"
 	touch $@ .venv/installed
+
+.venv/readers/installed: tests/export/readers.txt | $(BIN)/pip
+	$(PYTHON) -m venv .venv/readers
+	.venv/readers/bin/pip install --quiet --no-compile --requirement $<
+	touch $@

@@ -1,10 +1,11 @@
-"""The image stages on full frames: each one's rate, more workers, and where a worker's time goes."""
+"""The image stages on full frames: their rates, more workers, and where a worker's time goes."""
 
 import json
 import sys
 import threading
 import time
 from collections import Counter
+from itertools import pairwise
 from pathlib import Path
 from types import FrameType
 from typing import Any
@@ -56,7 +57,7 @@ def _seconds(screen: Path, name: str, client: Client) -> float:
 
 
 def _span(out: Path) -> tuple[float, float]:
-    """From the first ingest task's submission to the last field's links. Calibration precedes it."""
+    """From the first ingest task to the last links. Calibration, a fixed cost, precedes it."""
     bars = json.loads((out / "records/progress.json").read_text())
     return bars["ingest"]["started"], bars["track"]["updated"]
 
@@ -89,7 +90,7 @@ def _shares(samples: list[tuple[float, str]], out: Path) -> dict[str, float]:
     start, end = _span(out)
     seconds: Counter[str] = Counter()
     # Code that holds the GIL delays the sample after it, so each counts for the gap before it.
-    for (before, _), (when, kind) in zip(samples, samples[1:], strict=False):
+    for (before, _), (when, kind) in pairwise(samples):
         if start <= when <= end:
             seconds[kind] += when - before
     return {kind: spent / seconds.total() for kind, spent in seconds.items()}

@@ -15,7 +15,7 @@ Later sources win: the defaults, `--preset`, the `--config` file, `--set`, and n
 `--seed`. An unknown key is refused. A `--set` value is TOML, and a bare word is text.
 
 ```sh
-morphoscale run images/ -o out --config screen.toml --set embed.length=6 --set track.tracker=copperman
+morphoscale run images/ -o out --config screen.toml --set embed.length=6
 ```
 
 ```toml

@@ -20,8 +20,8 @@ _PACKAGES = ("morphoscale", "dask", "distributed", "numba", "numpy", "pandas", "
 _EXTRAS = {
     "cellpose": "cellpose",
     "cuda": "cuml-cu13",
-    "export": "h5py",
     "formats": "nd2",
+    "profile": "bokeh",
     "s3": "s3fs",
     "slurm": "dask-jobqueue",
 }

@@ -1,8 +1,7 @@
 """`Run`: read-only access to a run folder."""
 
-from collections.abc import Sequence
-from functools import cached_property, partial
-from typing import Any
+from collections.abc import Callable
+from functools import cached_property
 
 import dask.array as da
 import dask.dataframe as dd
@@ -78,27 +77,36 @@ class Run:
 
         Only the columns that a computation uses are read.
         """
-        self._require("measure")
-        completed, groups = self.manifest.completed, None
-        if "encode" not in completed:
-            groups = CELL_GROUPS if "track" in completed else ("features",)
-        return _lazy_table(partial(_cells, groups), [self._folder.field(k) for k in self.fields])
+        return self._by_field(self.field_cells, self.fields)
 
     def snippets(self) -> dd.DataFrame:
         """A lazy table with a row for each snippet, keyed by its last cell.
 
         `state` is there once the run has been analysed. Excluded wells have no rows.
         """
-        self._require("embed")
-        wells = self.table("wells").query("excluded == ''")
-        conditions = wells.set_index(["plate", "well"])["condition"].to_dict()
-        states = None
+        self.require("embed")
+        return self._by_field(self.field_snippets, list(filter(self.has_snippets, self.fields)))
+
+    def field_cells(self, key: FieldKey, columns: list[str] | None = None) -> pd.DataFrame:
+        """One field's part of `cells()`."""
+        self.require("measure")
+        completed, groups = self.manifest.completed, None
+        if "encode" not in completed:
+            groups = CELL_GROUPS if "track" in completed else ("features",)
+        cells = self._folder.field(key).cells(columns, groups)
+        return cells if columns is None else cells[columns]
+
+    def field_snippets(self, key: FieldKey) -> pd.DataFrame:
+        """One field's part of `snippets()`, if it `has_snippets`."""
+        snippets = self._folder.field(key).read_group("snippets")
+        snippets["condition"] = pd.Series(self._conditions[key[:2]], snippets.index, dtype="str")
         if "analyze" in self.manifest.completed:
-            states = self.table("microstates").set_index("microstate")["state"]
-        parts = [
-            (self._folder.field(k), conditions[k[:2]]) for k in self.fields if k[:2] in conditions
-        ]
-        return _lazy_table(partial(_snippets, states), parts)
+            snippets["state"] = snippets["microstate"].map(self._states).astype("int64")
+        return snippets
+
+    def has_snippets(self, key: FieldKey) -> bool:
+        """Whether a field went through `embed`, which those of excluded wells do not."""
+        return "embed" in self.manifest.completed and key[:2] in self._conditions
 
     def table(self, name: str) -> pd.DataFrame:
         """The results table `results/<name>.csv`, such as "hits" or "frames"."""
@@ -108,12 +116,13 @@ class Run:
             )
         return self._folder.results.read(name)
 
-    def _require(self, stage: Stage) -> None:
+    def require(self, stage: Stage) -> None:
+        """Raise unless the run has completed this stage."""
         if stage not in self.manifest.completed:
             raise InputError(f'{self.path} has not completed the "{stage}" stage. Run it further.')
 
     def _field(self, plate: str | None, well: str, field: int, stage: Stage) -> FieldStore:
-        self._require(stage)
+        self.require(stage)
         if self.manifest.channel is None:
             raise InputError(f"{self.path} was made from a table of tracks, so it has no images.")
         plates = sorted({key.plate for key in self.fields})
@@ -124,24 +133,18 @@ class Run:
             raise InputError(f"{self.path} has no {key}. `fields` lists those it has.")
         return self._folder.field(key)
 
+    def _by_field(self, read: Callable[..., pd.DataFrame], keys: list[FieldKey]) -> dd.DataFrame:
+        if not keys:
+            raise InputError(f"Every field of {self.path} failed or is excluded.")
+        table: dd.DataFrame = dd.from_map(read, keys, meta=read(keys[0]).iloc[:0])
+        return table
 
-def _lazy_table(read: Any, parts: Sequence[object]) -> dd.DataFrame:
-    if not parts:
-        raise InputError("Every field of this run failed or is excluded, so it has no such table.")
-    return dd.from_map(read, parts, meta=read(parts[0]).iloc[:0])  # type: ignore[no-any-return]
+    @cached_property
+    def _conditions(self) -> dict[tuple[str, str], str]:
+        """Of the wells that are not excluded."""
+        wells = self.table("wells").query("excluded == ''")
+        return dict(wells.set_index(["plate", "well"])["condition"].items())
 
-
-def _cells(
-    groups: Sequence[str] | None, field: FieldStore, columns: list[str] | None = None
-) -> Any:
-    cells = field.cells(columns, groups)
-    return cells if columns is None else cells[columns]
-
-
-def _snippets(states: pd.Series | None, part: tuple[FieldStore, str]) -> pd.DataFrame:
-    field, condition = part
-    snippets = field.read_group("snippets")
-    snippets["condition"] = pd.Series(condition, snippets.index, dtype="str")
-    if states is not None:
-        snippets["state"] = snippets["microstate"].map(states).astype("int64")
-    return snippets
+    @cached_property
+    def _states(self) -> pd.Series:
+        return self.table("microstates").set_index("microstate")["state"]
