@@ -17,6 +17,9 @@ AMPLE_DF = 20
 LEAST_LENDERS = 16
 NOISY = 2
 """A hit whose wells have this many times the usual variance adds nothing to the others'."""
+SINGLE_WELL_TAILS = 1 / 20
+"""A hit among hundreds lies further out than a few dozen controls can show to be normal, and no
+replicate is there to expose an odd well. So a single well's tails weigh at least this much."""
 
 _FOLDS = 4
 _ROUNDS = 3
@@ -85,6 +88,7 @@ class _Tests:
         replicates = design.replicates[rows]
         # A mean of n wells keeps 1 / n of one well's excess kurtosis.
         of_wells = self._tails(fit, overall[replicates == 1]) / replicates
+        of_wells = np.maximum(of_wells, SINGLE_WELL_TAILS * (replicates == 1))
         tails = np.maximum(of_wells, self.readings.sampling_tails(design)[rows])
         p[rows] = temper(np.column_stack([overall, each]), design.df, tails[:, None])
         return p
