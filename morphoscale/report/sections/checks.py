@@ -94,6 +94,7 @@ def _draw_timescales(ax: Axes, table: pd.DataFrame) -> None:
 def _draw_spectrum(ax: Axes, spectrum: pd.DataFrame) -> None:
     fills = np.where(spectrum["kept"], style.ACCENT, "white")
     ax.scatter(spectrum["number"], spectrum["eigenvalue"], 26, fills, edgecolors=style.ACCENT)
+    ax.set_ylim(min(ax.get_ylim()[0], 0), 1.06)
 
 
 def _chapman_kolmogorov(findings: Findings) -> Chart | None:

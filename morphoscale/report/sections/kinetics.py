@@ -46,9 +46,10 @@ def _networks(findings: Findings) -> Chart | None:
 def _draw_networks(table: pd.DataFrame, states: Mapping[int, str]) -> Figure:
     count, legend = len(style.labels_of(table)), style.state_keys(states)
     side = 2.15 if count > 3 and len(states) <= 8 else 2.9
+    tall = 0.3 if len(states) == 2 else 1
     figure, axes = style.panels(
         count,
-        side,
+        side * tall,
         columns=int(9 / side),
         widest_in=side,
         left_in=0.1,
@@ -59,7 +60,7 @@ def _draw_networks(table: pd.DataFrame, states: Mapping[int, str]) -> Figure:
     angles = 2 * np.pi * (np.arange(len(states)) - 0.5) / len(states)
     places = dict(zip(states, np.sin(angles) + 1j * np.cos(angles), strict=True))
     for ax, edges in style.by_condition(table, axes):
-        ax.set(xlim=(-1.15, 1.15), ylim=(-1.15, 1.15))
+        ax.set(xlim=(-1.15, 1.15), ylim=(-1.15 * tall, 1.15 * tall))
         ax.set_axis_off()
         for state, place in places.items():
             style.badge(ax, place.real, place.imag, state, style.state_colour(state), 20)

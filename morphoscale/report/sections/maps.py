@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from morphoscale.report import style, words
 from morphoscale.report.blocks import Chart, Gallery, Section, present
-from morphoscale.report.findings import Findings
+from morphoscale.report.findings import ALL, Findings
 from morphoscale.report.sections.atlas import POSITION, Backdrop, peak
 from morphoscale.report.sections.pairs import draw_pairs, leading_pairs, pair_matrix
 
@@ -87,7 +87,7 @@ def _windows(findings: Findings, backdrop: Backdrop) -> Chart | None:
     titles = {
         window.window: f"{_span(window.start_h, window.end_h)} h"
         if findings.manifest.interval_min
-        else f"frame {_span(window.first_frame, window.last_frame)}"
+        else f"frames {_span(window.first_frame, window.last_frame)}"
         for window in windows.itertuples()
     }
     return Chart(
@@ -169,7 +169,8 @@ def _draw_trajectories(backdrop: Backdrop, cells: list[pd.DataFrame]) -> Figure:
         ax.scatter(x, y, 14, cell["state"].map(style.state_colour), zorder=3, linewidths=0)
         for end, marker in ((0, "o"), (-1, "s")):
             ax.plot(x[end], y[end], marker, color=style.INK, mfc="none", markersize=8, zorder=4)
-        ax.set_title(f"{number}. {words.label(cell['name'].iloc[0])}")
+        name = cell["name"].iloc[0]
+        ax.set_title(f"cell {number}" if name == ALL else f"{number}. {words.label(name)}")
         ax.set_ylabel("UMAP 2" if number == 1 else "")
     return figure
 
