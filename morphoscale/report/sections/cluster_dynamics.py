@@ -139,7 +139,7 @@ def _draw_matrices(table: pd.DataFrame, numbers: list[int], low: float, high: fl
             ax.add_artist(Rectangle(corner, 1, 1, fill=False, linewidth=1.3, clip_on=False))
         for row, column in np.argwhere(np.abs(matrix) >= 0.005) if count <= _MOST_NUMBERED else []:
             value = matrix[row, column]
-            ink = style.ink_on(to_hex(picture.cmap(picture.norm(value))))
+            ink = style.ink_on(to_hex(tuple(picture.to_rgba(np.array([value]))[0])))
             text = f"{100 * value:.0f}"
             ax.text(column, row, text, color=ink, size=7.5, ha="center", va="center_baseline")
         for axis in (ax.xaxis, ax.yaxis):
@@ -195,8 +195,10 @@ def _draw_flow(table: pd.DataFrame, cells: pd.DataFrame) -> Figure:
     for ax, rows in style.by_condition(table, axes):
         look.scatter(ax, cells, cells["cluster"].map(look.cluster_colour), alpha=0.3)
         moves = rows[["move_1", "move_2"]].mul(rows["gain"], axis=0).to_numpy().T
-        scale = {"angles": "xy", "scale_units": "xy", "scale": 1, "width": 0.004, "headwidth": 4}
-        ax.quiver(*rows[look.POSITION].to_numpy().T, *moves, color=style.INK, **scale)
+        starts = rows[look.POSITION].to_numpy().T
+        ax.quiver(
+            *starts, *moves, color=style.INK, angles="xy", scale_units="xy", scale=1, width=0.004
+        )
     return figure
 
 
