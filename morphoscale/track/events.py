@@ -14,8 +14,12 @@ from morphoscale.track.cells import Cells, overlap
 
 OUTLIERS = 0.05
 """The share of cells for which a cue says nothing, as when a mask is wrong."""
+LEAPS = 0.002
+"""The share of cells that leap into the free space around them, whatever their usual pace."""
 COVER_WEIGHT = 3.0
 """The log odds between a cell that its partners cover wholly and one that they miss."""
+HALVING_SPREAD = 0.14
+"""How far daughters' sizes stray from half their mother's, beyond the usual change."""
 SISTERS_AMONG = 6
 """Daughters are sought among this many of the cells nearest to their mother."""
 PIXEL_NOISE = 0.03
@@ -25,6 +29,7 @@ PIXEL_NOISE = 0.03
 class Model(NamedTuple):
     """The `TrackScales` that the kernels read."""
 
+    spacing_px: float
     growth: float
     size_change: float
     size_spread: float
@@ -82,14 +87,16 @@ def link_gains(
     old: Forecast, new: Cells, near: Ints, shared: Floats, arrival: Floats, model: Model
 ) -> Floats:
     """The gain of each earlier cell i going on as its candidate `near[i, p]`."""
-    gains = likeness(old.cells, new, near, model)
+    alike, gains = likeness(old.cells, new, near, model), np.empty(near.shape)
+    leap_variance = (model.spacing_px / 4) ** 2
     for i in range(near.shape[0]):
         for p in range(near.shape[1]):
             j = near[i, p]
             dy, dx = new.centre[j, 0] - old.centre[i, 0], new.centre[j, 1] - old.centre[i, 1]
-            odds = gains[i, p] * _step_density(old, i, dy, dx, 0.0)
+            odds = _step_density(old, i, dy, dx, 0.0)
             of_old, of_new = shared[i, p] / old.cells.area[i], shared[i, p] / new.area[j]
-            odds *= np.exp(COVER_WEIGHT * (of_old + of_new - 2 * model.cover))
+            odds *= _cover_odds(of_old + of_new, 2, model)
+            odds = alike[i, p] * (odds + LEAPS * _t2(dy * dy + dx * dx, leap_variance))
             # A merged or split mask is off in every cue at once, but holds the other or fits in it.
             lurch = _stretched_t2(dy, dx, old.variance[i], old.cells, i, 1.0)
             odds += 2 * model.arrival_rate * max(of_old, of_new) ** 2 * lurch
@@ -103,33 +110,39 @@ def division_gains(
 ) -> Floats:
     """The gain of each cell i dividing into its candidates `near[i, p]` and `near[i, q]`, q < p.
 
-    Daughters straddle their mother's place, lie along her long axis and have half her size.
+    Daughters have half their mother's size and lie along her long axis. They straddle her place
+    or, as often, one of them keeps it.
     """
     among = min(near.shape[1], SISTERS_AMONG)
-    gains = np.full((len(near), among, among), -np.inf)
-    # Halving leaves lasting differences in size. Drawn discs have none, and do not halve.
-    lasting = max(model.size_spread**2 - model.size_change**2, 0.0)
-    halving = np.log(2) * lasting / (lasting + 4 * PIXEL_NOISE**2)
-    usual_cover = model.cover * (1 + np.exp(halving))
-    scale, spread = np.hypot(model.size_change, halving / 5), model.size_spread
+    gains, stays = np.full((len(near), among, among), -np.inf), np.empty(among)
+    change = model.growth - np.log(2) * _outlined(model)
+    scale, spread = (
+        np.hypot(model.size_change, HALVING_SPREAD * _outlined(model)),
+        model.size_spread,
+    )
     for i in range(len(near)):
         area = old.cells.area[i]
         for p in range(among):
+            j = near[i, p]
+            dy, dx = new.centre[j, 0] - old.centre[i, 0], new.centre[j, 1] - old.centre[i, 1]
+            stays[p] = _step_density(old, i, dy, dx, 0.0)
             for q in range(p):
-                j, k = near[i, p], near[i, q]
+                k = near[i, q]
                 a, b = new.area[j], new.area[k]
-                dy, dx = new.centre[j, 0] - new.centre[k, 0], new.centre[j, 1] - new.centre[k, 1]
-                y, x = new.centre[k, 0] + dy * a / (a + b), new.centre[k, 1] + dx * a / (a + b)
-                odds = 2 * model.division_rate
-                odds *= _step_density(old, i, y - old.centre[i, 0], x - old.centre[i, 1], 0.1)
-                odds *= _stretched_t2(dy, dx, 4 * old.variance[i], old.cells, i, 3.0)
-                odds *= _size_odds(
-                    np.log((a + b) / 2 / area), model.growth - halving, scale, spread
+                to_y, to_x = (
+                    new.centre[k, 0] - new.centre[j, 0],
+                    new.centre[k, 1] - new.centre[j, 1],
                 )
+                straddles = _step_density(
+                    old, i, dy + to_y * b / (a + b), dx + to_x * b / (a + b), 0.1
+                )
+                odds = model.division_rate * (straddles + (stays[p] + stays[q]) / 2)
+                odds *= _stretched_t2(to_y, to_x, 4 * old.variance[i], old.cells, i, 3.0)
+                odds *= _size_odds(np.log((a + b) / 2 / area), change, scale, spread)
                 odds *= _size_odds(np.log(a / b), 0.0, np.sqrt(2) * scale, spread)
                 cover = shared[i, p] / a + shared[i, q] / b + (shared[i, p] + shared[i, q]) / area
-                gains[i, p, q] = np.log(odds) + COVER_WEIGHT * (cover - usual_cover)
-                gains[i, p, q] += old.survival[i] - arrival[j] - arrival[k]
+                odds *= _cover_odds(cover, 3, model)
+                gains[i, p, q] = np.log(odds) + old.survival[i] - arrival[j] - arrival[k]
     return gains
 
 
@@ -173,6 +186,22 @@ def _stretched_t2(
     yx = stretch * cells.moments[i, 1]
     root = np.sqrt(yy * xx - yx * yx)
     return _t2((xx * dy * dy - 2 * yx * dy * dx + yy * dx * dx) / root, root)
+
+
+@kernel
+def _outlined(model: Model) -> float:
+    """Near 1 if cells differ lastingly in size, and near 0 if they are points drawn as discs.
+
+    Discs do not halve, and their overlap only repeats their distance.
+    """
+    lasting = max(model.size_spread**2 - model.size_change**2, 0.0)
+    return lasting / (lasting + 4 * PIXEL_NOISE**2)
+
+
+@kernel
+def _cover_odds(shares: float, cells: int, model: Model) -> float:
+    """From the summed shares of an event's cells that their partners cover."""
+    return float(np.exp(COVER_WEIGHT * _outlined(model) * (shares - cells * model.cover)))
 
 
 @kernel

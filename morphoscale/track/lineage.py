@@ -88,12 +88,13 @@ class LineageTracker:
 
 
 def _inherit_pace(old: Ends, new: Ends, matching: Matching, scales: TrackScales) -> None:
-    i, j = matching.links.T
-    new.velocity[j] = (new.centre[j] - matching.forecast.centre[i]) / old.age[i, None]
+    """Update the new ends from the steps that led to them. Daughters keep no course."""
+    links, divisions = matching.links, matching.divisions
+    i, j = np.concatenate([links, divisions[:, [0, 1]], divisions[:, [0, 2]]]).T
+    step = (new.centre[j] - matching.forecast.centre[i]) / old.age[i, None]
+    new.velocity[links[:, 1]] = step[: len(links)]
     # Capped, so that one wrong link does not open a track to many more.
-    last = np.minimum(
-        np.mean(new.velocity[j] ** 2, axis=1), 9 * old.variance[i] + scales.step_px**2
-    )
+    last = np.minimum(np.mean(step**2, axis=1), 9 * old.variance[i] + scales.step_px**2)
     new.variance[j] = MEMORY * old.variance[i] + (1 - MEMORY) * last
 
 
