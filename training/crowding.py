@@ -11,28 +11,41 @@ from morphoscale.segment.prepare import working_image
 from training.datasets import Field
 
 HALO_PX = 4
+BRIGHTEST_CELLS = 6
 
 
-def crowded(field: Field, rng: np.random.Generator) -> Iterator[Field]:
-    """Endless tiles of the field at working size, with anything up to a confluent layer added."""
+def crowded(field: Field, rng: np.random.Generator, *, bright: bool = False) -> Iterator[Field]:
+    """Endless tiles of the field at working size, with anything up to a confluent layer added.
+
+    With `bright`, only the field's brightest cells are added, and fewer. Those are the rounded
+    ones, which cover too few pixels to be learnt otherwise.
+    """
     image = working_image(field.image, field.diameter_px)
     labels = resize_labels(field.labels, image.shape)
     known = resize_labels(field.known.astype(np.uint32), image.shape) > 0
     image -= np.median(image[labels == 0])
-    donors = _whole_cells(image, labels)
+    cells = _whole_cells(image, labels)
+    if bright:
+        cells = sorted(cells, key=lambda donor: donor[0][donor[1]].mean())[-BRIGHTEST_CELLS:]
+    donors = [
+        (np.rot90(pixels, turns)[::mirror], np.rot90(cell, turns)[::mirror])
+        for pixels, cell in cells
+        for turns in range(4)
+        for mirror in (1, -1)
+    ]
     while True:
         top, left = (rng.integers(side - TILE_PX + 1) for side in image.shape)
         box = np.s_[top : top + TILE_PX, left : left + TILE_PX]
         tile = Field(image[box].copy(), labels[box].copy(), known[box])
         most_hidden = rng.uniform(0.05, 0.5)
-        for _ in range(int(10 ** rng.uniform(1.5, 3.5))):
+        for _ in range(int(10 ** rng.uniform(1.5, 1.9 if bright else 3.5))):
             pixels, cell = donors[rng.integers(len(donors))]
             _paste(tile, pixels, cell, most_hidden, rng)
         yield tile
 
 
 def _whole_cells(image: Floats, labels: Labels) -> list[tuple[Floats, Bools]]:
-    """Each cell that is clear of the edge, with its halo fading out, in all eight poses."""
+    """Each cell that is clear of the edge, with its halo fading out."""
     donors = []
     for label, box in enumerate(ndimage.find_objects(labels), start=1):
         wide = tuple(slice(s.start - HALO_PX, s.stop + HALO_PX) for s in box)
@@ -43,11 +56,7 @@ def _whole_cells(image: Floats, labels: Labels) -> list[tuple[Floats, Bools]]:
             cell = labels[wide] == label
             fade = np.clip(2 - 2 * ndimage.distance_transform_edt(~cell) / HALO_PX, 0, 1)
             pixels = image[wide] * fade * (cell | (labels[wide] == 0))
-            donors += [
-                (np.rot90(pixels, turns)[::mirror], np.rot90(cell, turns)[::mirror])
-                for turns in range(4)
-                for mirror in (1, -1)
-            ]
+            donors.append((pixels, cell))
     return donors
 
 

@@ -26,7 +26,7 @@ class Dice:
     def log_uniform(self, low: float, high: float) -> Tensor:
         return self.uniform(math.log(low), math.log(high)).exp()
 
-    def chance(self, probability: float) -> Tensor:
+    def chance(self, probability: float | Tensor) -> Tensor:
         return self.uniform(0, 1) < probability
 
     def noise(self, size: int) -> Tensor:
@@ -79,7 +79,7 @@ def other_optics(images: Tensor, dice: Dice) -> Tensor:
     return images.clamp(-ceiling, ceiling) * (1 - 2 * dice.chance(0.35))
 
 
-def flaws(images: Tensor, strength: float, dice: Dice) -> Tensor:
+def flaws(images: Tensor, strength: Tensor, dice: Dice) -> Tensor:
     """Add what goes wrong on any microscope: defocus, uneven light, noise, coarse grey levels."""
     size = images.shape[-1]
     spread = images.std(dim=(2, 3), keepdim=True) + 1e-6

@@ -1,22 +1,28 @@
 """The network's coarse maps to a label image of the frame's own size."""
 
 import numpy as np
+from scipy import ndimage
 from scipy.special import expit
 
 from morphoscale.arrays import Bools, Floats, Ints, Labels, kernel
-from morphoscale.segment.flows import basins, join_fragments
+from morphoscale.segment.flows import basins
+
+OUTLINE_LOGIT = -0.3
+"""A little under even odds, because the network is least sure of thin processes."""
 
 SMALLEST_CELL = 0.08
-"""As a share of the median cell's area."""
+"""As a share of the median cell's area. Holes smaller than this are filled."""
 
-LEAST_CERTAINTY = 0.7
+LEAST_CERTAINTY = 0.65
 """An object's mean probability of being a cell."""
 
 
 def decode_cells(maps: Floats, diameter: float) -> Ints:
     """Label the cells in the maps (logit, flow y, flow x). `diameter` is in the maps' pixels."""
-    inside = maps[0] > 0
-    labels = join_fragments(basins(maps[1:], inside), maps[1:])
+    inside = maps[0] > OUTLINE_LOGIT
+    gaps, _ = ndimage.label(~inside)
+    inside |= ~_large_enough(np.bincount(gaps.ravel()), diameter)[gaps]
+    labels = basins(maps[1:], inside)
     members = labels[inside]
     area = np.bincount(members, minlength=1)
     certainty = np.bincount(members, expit(maps[0][inside]), minlength=1)

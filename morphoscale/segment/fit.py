@@ -27,8 +27,8 @@ class Schedule:
     batch: int = 8
     view_px: int = 160
     learning_rate: float = 1.5e-3
-    any_microscope: bool = False
-    """Augment for microscopes and cell sizes other than those of the tiles."""
+    variety: float = 0.0
+    """The share of views made to look like other microscopes. It widens the range of sizes too."""
     bfloat16: bool = False
     """Twice as fast on hardware that has it, and many times slower on the rest."""
     seed: int = 0
@@ -69,12 +69,10 @@ def _learning_rate(step: int, schedule: Schedule) -> float:
 
 
 def _batch(tiles: Tensor, schedule: Schedule, dice: Dice) -> tuple[Tensor, Tensor]:
-    views = random_views(tiles, schedule.view_px, 1.7 if schedule.any_microscope else 1.2, dice)
-    images = views[:, IMAGE]
-    if schedule.any_microscope:
-        images = flaws(other_optics(images, dice), 1.0, dice)
-    else:
-        images = flaws(images, 0.3, dice)
+    views = random_views(tiles, schedule.view_px, 1.2 + 0.5 * schedule.variety, dice)
+    images, foreign = views[:, IMAGE], dice.chance(schedule.variety)
+    images = torch.where(foreign, other_optics(images, dice), images)
+    images = flaws(images, torch.where(foreign, 1.0, 0.3), dice)
     # A whole frame can be much emptier or busier than a view, and its gain differs accordingly.
     gain = dice.log_uniform(0.5, 2.0) * torch.where(dice.chance(0.1), dice.log_uniform(1, 10), 1)
     return (normalise(images).sinh() * gain).asinh(), views

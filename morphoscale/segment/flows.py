@@ -11,9 +11,8 @@ from scipy import ndimage
 from morphoscale.arrays import Bools, Floats, Ints, Labels, fast_kernel, kernel
 
 STEPS_PER_JUMP = 4
-JOINING_ROUNDS = 3
-LEAST_PARTING = 0.0
-"""Unit flows that point straight away from each other part at 2."""
+FULL_SPEED_ABOVE = 0.5
+"""Doubt shortens the network's vectors. They are lengthened again, so that pixels do not stall."""
 
 
 def flows_from_labels(labels: Labels) -> Floats:
@@ -31,7 +30,8 @@ def flows_from_labels(labels: Labels) -> Floats:
 
 def basins(flows: Floats, inside: Bools) -> Ints:
     """Label the pixels of `inside` by where the (2, y, x) `flows` take them."""
-    ends = _follow(_jumps(flows, inside))
+    length = np.sqrt(np.square(flows).sum(axis=0))
+    ends = _follow(_jumps(flows / np.maximum(length, FULL_SPEED_ABOVE), inside))
     sinks = np.zeros(inside.shape, bool)
     sinks.flat[ends[inside.ravel()]] = True
     # Around a centre the field is weak, and pixels come to rest a little apart.
@@ -40,43 +40,6 @@ def basins(flows: Floats, inside: Bools) -> Ints:
     centres, _ = ndimage.label(sinks, np.ones((3, 3)))
     labels: Ints = centres.ravel()[ends].reshape(inside.shape) * inside
     return labels
-
-
-def join_fragments(labels: Ints, flows: Floats) -> Ints:
-    """Join each basin to a larger neighbour if the flows do not part along their border.
-
-    Where the network is unsure of a long cell's centre, pixels stall in several places along it.
-    Between two cells the flows point away from each other.
-    """
-    area = np.bincount(labels.ravel())
-    sides, parting = _borders(labels, flows)
-    owner: Ints = np.arange(len(area))
-    for _ in range(JOINING_ROUNDS):
-        rank = np.argsort(np.argsort(np.bincount(owner, area, len(area)), kind="stable"))
-        by_rank = np.argsort(rank)
-        smaller, larger = np.sort(rank[owner[sides]], axis=0)
-        pairs, border = np.unique(smaller * len(area) + larger, return_inverse=True)
-        mean = np.bincount(border, parting) / np.bincount(border)
-        smaller, larger = np.divmod(pairs, len(area))
-        weak = np.flatnonzero((mean < LEAST_PARTING) & (smaller != larger))
-        # One partner each, the likeliest, so that a fragment cannot bridge two cells.
-        weak = weak[np.argsort(mean[weak], kind="stable")]
-        weak = weak[np.unique(smaller[weak], return_index=True)[1]]
-        partner = np.arange(len(area))
-        partner[by_rank[smaller[weak]]] = by_rank[larger[weak]]
-        owner = _follow(partner)[owner]
-    joined: Ints = owner[labels]
-    return joined
-
-
-def _borders(labels: Ints, flows: Floats) -> tuple[Ints, Floats]:
-    """For each pair of touching pixels in two basins: their labels, and how fast they part."""
-    sides, parting = [], []
-    for plane, flow in ((labels, flows[0]), (labels.T, flows[1].T)):
-        y, x = np.nonzero((plane[:-1] != plane[1:]) & (plane[:-1] > 0) & (plane[1:] > 0))
-        sides.append([plane[y, x], plane[y + 1, x]])
-        parting.append(flow[np.minimum(y + 2, len(flow) - 1), x] - flow[np.maximum(y - 1, 0), x])
-    return np.concatenate(sides, axis=1), np.concatenate(parting)
 
 
 def _centre(cell: Bools) -> tuple[int, int]:

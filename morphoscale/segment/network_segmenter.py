@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from morphoscale.arrays import Floats, Image, Labels
 from morphoscale.errors import MorphoscaleError
-from morphoscale.segment.decode import decode_cells, enlarge
+from morphoscale.segment.decode import OUTLINE_LOGIT, decode_cells, enlarge
 from morphoscale.segment.model_file import load_model
 from morphoscale.segment.prepare import (
     DIAMETER_LIMITS_PX,
@@ -107,7 +107,7 @@ class NetworkSegmenter:
         maps, threshold = self.predict(image, diameter_px), self._model.stain_threshold
         diameter = working_diameter(diameter_px) / OUTPUT_STRIDE
         if threshold is None:
-            coarse, margin = decode_cells(maps, diameter), maps[0]
+            coarse, margin = decode_cells(maps, diameter), maps[0] - OUTLINE_LOGIT
         else:
             coarse, margin = split_stained(maps[0], threshold, diameter), maps[0] - threshold
         height, width = image.shape
