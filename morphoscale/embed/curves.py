@@ -95,8 +95,8 @@ def recommend(curves: pd.DataFrame, dimensions: int) -> tuple[int, str]:
     }
     for name, (score, low) in criteria.items():
         # With one well there is no interval, and the score is all there is to go by.
-        if (resolved := score[low.fillna(score) > 0]).size:
-            length = resolved.index[resolved >= NEARLY_BEST * resolved.max()][0]
+        if (low.fillna(score) > 0).any():
+            length = score.index[score >= NEARLY_BEST * score.max()][0]
             return int(length), f"the shortest with {NEARLY_BEST:.0%} of the best {name}"
     reason = "the shortest tried, as none separates conditions or beats shuffled tracks"
     return int(curves.index[0]), reason
