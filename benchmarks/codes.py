@@ -1,9 +1,10 @@
 """The default VAEs on real and simulated cells: turned cells, decoded area, and what they cost.
 
-It trains four networks, so it takes a few minutes.
+It trains four networks, which takes a few minutes unless a smaller number of steps is given.
 """
 
 import json
+import sys
 import time
 from collections.abc import Callable
 from typing import Any
@@ -18,7 +19,7 @@ from morphoscale.arrays import Floats, Image, Ints, Labels
 from morphoscale.features.moments import position_and_size
 from morphoscale.features.runs import find_cells
 from morphoscale.features.scale import calibrate_features
-from morphoscale.latent.crops import Crops, Ruler, cut_crops, fitting_window_px
+from morphoscale.latent.crops import Crops, Pixels, Ruler, cut_crops, fitting_window_px
 from morphoscale.latent.model import CodeModel
 from morphoscale.latent.training import hold_out
 from morphoscale.latent.vae import Vae, vae_schedule
@@ -57,28 +58,41 @@ def crops_of(frames: list[Frame], wanted: list[Ints], ruler: Ruler) -> Crops:
     return Crops.joined([cut_crops(*f, ruler, w) for f, w in zip(frames, wanted, strict=True)])
 
 
-def train(frames: list[Frame], device: str) -> CodeModel:
+def train(frames: list[Frame], steps: int | None) -> CodeModel:
     wanted, lengths, _ = zip(*(whole_cells(labels) for _, labels in frames), strict=True)
     light = calibrate_features(*zip(*frames, strict=True))
     ruler = Ruler(window_px=fitting_window_px(np.concatenate(lengths)), light=light)
-    crops, model = crops_of(frames, list(wanted), ruler), CodeModel(ruler, "small").to(device)
+    crops, model = crops_of(frames, list(wanted), ruler), CodeModel(ruler, "small")
     held_out = hold_out(np.arange(len(crops.mask)), seed=0)
-    model.mask.learn(crops.mask, held_out, vae_schedule("small"))
-    model.texture.learn(crops.texture, held_out, vae_schedule("small"))
+    model.mask.learn(crops.mask, held_out, vae_schedule("small", steps))
+    model.texture.learn(crops.texture, held_out, vae_schedule("small", steps))
     return model
 
 
-def decoded_areas(vae: Vae, masks: Any) -> list[int]:
-    """Along the line that the mean code follows as area grows, over the middle 95% of areas."""
+def decoded_areas(vae: Vae, masks: Pixels) -> dict[str, list[int]]:
+    """At 15 even steps over the middle 95% of cells, along two directions through the mean code:
+    the dimension that correlates best with area, and the line of the code's regression on area."""
     codes, areas = vae.encode(masks), (masks > 127).sum(axis=(1, 2))
-    slope, intercept = np.polyfit(areas, codes, 1)
-    along = np.linspace(*np.quantile(areas, [0.025, 0.975]), 15)[:, None] * slope + intercept
-    return list((vae.decode(along) > 0.5).sum(axis=(1, 2)).tolist())
+
+    def span(values: Any) -> Floats:
+        return np.linspace(*np.quantile(values, [0.025, 0.975]), 15)[:, None] - values.mean()
+
+    correlations = np.corrcoef(areas, codes.T)[0, 1:]
+    best = np.abs(correlations).argmax()
+    axis = np.sign(correlations[best]) * np.eye(codes.shape[1])[best]
+    moves = {
+        "best_dimension": span(codes @ axis) * axis,
+        "regression_line": span(areas) * np.polyfit(areas, codes, 1)[0],
+    }
+    return {
+        name: (vae.decode(codes.mean(axis=0) + move) > 0.5).sum(axis=(1, 2)).tolist()
+        for name, move in moves.items()
+    }
 
 
-def examine(training: list[Frame], unseen: list[Frame], device: str) -> dict[str, Any]:
+def examine(training: list[Frame], unseen: list[Frame], steps: int | None) -> dict[str, Any]:
     start = time.process_time()
-    model = train(training, device)
+    model = train(training, steps)
     results: dict[str, Any] = {"training_cpu_s": round(time.process_time() - start)}
     wanted, lengths, widths = zip(*(whole_cells(labels) for _, labels in unseen), strict=True)
     elongated = np.flatnonzero(np.concatenate(lengths) >= ELONGATED * np.concatenate(widths))
@@ -95,8 +109,9 @@ def examine(training: list[Frame], unseen: list[Frame], device: str) -> dict[str
         codes = model.encode(crops_of(changed, list(wanted), model.ruler))[elongated]
         found = cdist(codes, originals).argmin(axis=1) == elongated
         results[f"original_is_nearest_{change.__name__}"] = round(float(found.mean()), 3)
-    areas = decoded_areas(model.mask, crops.mask)
-    return results | {"decoded_areas": areas, "monotonic": bool((np.diff(areas) > 0).all())}
+    for name, areas in decoded_areas(model.mask, crops.mask).items():
+        results[name] = {"decoded_areas": areas, "monotonic": bool((np.diff(areas) > 0).all())}
+    return results
 
 
 def simulated_frames(fields: range) -> list[Frame]:
@@ -105,21 +120,20 @@ def simulated_frames(fields: range) -> list[Frame]:
     return [next(film(spec, lay_out(1)[0], field))[:2] for field in fields]
 
 
-def measure() -> dict[str, Any]:
+def measure(steps: int | None = None) -> dict[str, Any]:
     torch.set_num_threads(1)
-    device = "cuda" if torch.cuda.is_available() else "cpu"
     table, images, labels = usiigaci_frames()
     real = [
         [(images[i], labels[i]) for i in np.flatnonzero(table["split"] == split)]
         for split in ("train", "test")
     ]
     return {
-        "usiigaci": examine(real[0], real[1], device),
+        "usiigaci": examine(real[0], real[1], steps),
         "simulated": examine(
-            simulated_frames(range(1, 41)), simulated_frames(range(41, 51)), device
+            simulated_frames(range(1, 41)), simulated_frames(range(41, 51)), steps
         ),
     }
 
 
 if __name__ == "__main__":
-    print(json.dumps(measure(), indent=1))
+    print(json.dumps(measure(*map(int, sys.argv[1:])), indent=1))

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from morphoscale.arrays import Bools, Floats, Ints
 
@@ -33,7 +32,8 @@ def homogeneity(points: Floats, types: Ints, fields: Ints, scored: Bools | None 
 
 
 def _shares(points: Floats, types: Ints, fields: Ints, rows: Ints) -> Floats:
-    distances = cdist(points[rows], points, "sqeuclidean")
+    # Squared distances, less the cell's own squared length, which is the same for all neighbours.
+    distances = np.sum(points**2, axis=1) - 2 * points[rows] @ points.T
     distances[fields[rows, None] == fields] = np.inf
     count = min(NEIGHBOURS, len(points))
     nearest = np.argpartition(distances, count - 1, axis=1)[:, :count]

@@ -17,6 +17,10 @@ CODES = list(code_names("small"))
 TINY = {"latent.enabled": True, "latent.steps": 2, "latent.sample_size": 40}
 
 
+def encoding_work(written):
+    return [name for name in written if name.startswith(("model", "tables/codes"))]
+
+
 def test_codes_join_the_cell_table_and_leave_it_when_switched_off(experiment):
     run = experiment.run(TINY, until="encode")
     cells = run.cells().compute()
@@ -25,9 +29,8 @@ def test_codes_join_the_cell_table_and_leave_it_when_switched_off(experiment):
     assert run.table("latent_training")["network"].tolist() == ["mask"] * 2 + ["texture"] * 2
     assert "mask.gain" in safetensors.numpy.load_file(experiment.out / "model/latent.safetensors")
     assert not [*experiment.out.rglob("*checkpoint*"), *experiment.out.rglob("*crops*")]
-    assert experiment.rewritten_by(TINY | {"latent.omega": 0.2}, until="encode") <= {
-        f"results/{name}.csv" for name in run.tables
-    }
+    unrelated = TINY | {"latent.omega": 0.2, "track.drift": "none"}
+    assert encoding_work(experiment.rewritten_by(unrelated, until="encode")) == []
     assert CODES[0] not in experiment.run(until="encode").cells().columns
 
 
@@ -39,9 +42,7 @@ def test_an_added_well_and_another_plate_reuse_the_model(experiment, tmp_path):
     for file, content in later.items():
         file.write_bytes(content)
     written = experiment.rewritten_by(TINY, until="encode")
-    assert [name for name in written if "codes" in name or name.startswith("model")] == [
-        "tables/codes/plate-1/A02_1.parquet"
-    ]
+    assert encoding_work(written) == ["tables/codes/plate-1/A02_1.parquet"]
     both = ms.open(experiment.out).cells()[CODES].compute()
     np.testing.assert_array_equal(both[: len(first)], first)
 

@@ -8,7 +8,7 @@ from morphoscale.engine.task import device
 from morphoscale.keys import FieldKey
 from morphoscale.latent.names import code_kind, code_names
 from morphoscale.pipeline.context import Context
-from morphoscale.pipeline.encode.cutting import describe_cells
+from morphoscale.pipeline.encode.cutting import describe_cells, pixels_digest
 from morphoscale.pipeline.encode.models import read_code_model
 from morphoscale.store.digest import digest
 from morphoscale.store.field import FieldStore
@@ -38,9 +38,11 @@ def read_codes(field: FieldStore) -> tuple[Floats, Floats]:
 
 def write_codes(context: Context) -> None:
     """Bring every field's codes up to date."""
-    jobs = [(context.folder.field(key), codes_digest(context, key)) for key in context.cell_digests]
+    sha256, pixel_size_um = context.manifest.weights[WEIGHTS], context.manifest.pixel_size_um
+    fields = [context.folder.field(key) for key in context.cell_digests]
+    jobs = [(field, digest(pixels_digest(field), sha256, pixel_size_um)) for field in fields]
     if stale := [job for job in jobs if not job[0].group_is_current(GROUP, job[1])]:
-        list(context.engine.map("encode", _encode, stale, context.manifest.pixel_size_um, gpu=True))
+        list(context.engine.map("encode", _encode, stale, pixel_size_um, gpu=True))
 
 
 def _encode(job: tuple[FieldStore, str], pixel_size_um: float | None) -> None:

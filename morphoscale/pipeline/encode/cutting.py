@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from morphoscale.arrays import Ints
 from morphoscale.latent.crops import Crops, Ruler, cut_crops
 from morphoscale.pipeline.snippets import read_cells
+from morphoscale.store.digest import digest
 from morphoscale.store.field import FieldStore
 
 _MOST_AT_ONCE = 4096
@@ -19,6 +20,12 @@ _MOST_AT_ONCE = 4096
 def usable_rows(field: FieldStore) -> Ints:
     """The rows of the cells that are alive and wholly in view."""
     return np.flatnonzero(read_cells(field, ()).usable)
+
+
+def pixels_digest(field: FieldStore) -> str:
+    """Changes when a field's images or labels do, and not with its links."""
+    blocks = (field.group_record("features", block) for block in field.layout.blocks)
+    return digest([frame["digest"] for block in blocks for frame in block["frames"]])
 
 
 def field_crops(field: FieldStore, rows: Ints, ruler: Ruler) -> Crops:

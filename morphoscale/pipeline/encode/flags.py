@@ -5,7 +5,7 @@ import pandas as pd
 from morphoscale.engine.task import device
 from morphoscale.keys import FieldKey
 from morphoscale.pipeline.context import Context
-from morphoscale.pipeline.encode.cutting import describe_cells
+from morphoscale.pipeline.encode.cutting import describe_cells, pixels_digest
 from morphoscale.pipeline.encode.models import DEAD_MODEL, read_dead_model
 from morphoscale.pipeline.encode.plan import GivenModel
 from morphoscale.store.digest import digest
@@ -17,19 +17,16 @@ GROUP = "flags"
 
 
 def flag_dead(context: Context, model: GivenModel) -> dict[FieldKey, str]:
-    """Bring every field's flags up to date, and return their digests."""
+    """Bring every field's flags up to date, and return the digests of the cell tables with them."""
     folder, sha256, pixel_size_um = context.folder, model.sha256, context.manifest.pixel_size_um
     context.manifest.weights["latent.dead_model"] = sha256
-    digests = {
-        key: digest(of_cells, sha256, pixel_size_um)
-        for key, of_cells in context.cell_digests.items()
-    }
-    jobs = [(folder.field(key), wanted) for key, wanted in digests.items()]
+    fields = [folder.field(key) for key in context.cell_digests]
+    jobs = [(field, digest(pixels_digest(field), sha256, pixel_size_um)) for field in fields]
     if stale := [job for job in jobs if not job[0].group_is_current(GROUP, job[1])]:
         (folder.model / DEAD_MODEL).write_bytes(model.content)
         list(context.engine.map("encode", _flag, stale, sha256, pixel_size_um, gpu=True))
-    context.results(GROUP, digest(list(digests.values())), lambda: _summary([f for f, _ in jobs]))
-    return digests
+    context.results(GROUP, digest([wanted for _, wanted in jobs]), lambda: _summary(fields))
+    return {field.key: digest(context.cell_digests[field.key], wanted) for field, wanted in jobs}
 
 
 def _flag(job: tuple[FieldStore, str], sha256: str, pixel_size_um: float | None) -> None:

@@ -57,7 +57,7 @@ def _cells(findings: Findings) -> Iterator[str]:
         return
     segmenter = {
         "builtin": "the built-in U-Net",
-        "cellpose": f"Cellpose ({', '.join(manifest.weights)}; "
+        "cellpose": f"Cellpose ({next(iter(manifest.weights), '')}; "
         f"{counted(settings.segment.cellpose.rounds, 'round')})",
     }.get(settings.segment.model, "a U-Net trained for these images")
     if manifest.masks:
