@@ -181,7 +181,8 @@ class _Runner:
         if fields and "measure" in self.stages:
             tracked = "track" in {*self.stages, *self.manifest.completed}
             inputs = digest(list(digests.items()), [f.layout.times_h for f in fields], tracked)
-            segmented = bool(self.manifest.weights)
+            # Few links cast doubt on the segmenter, unless the tracker makes few by design.
+            segmented = bool(self.manifest.weights) and self.settings.track.tracker != "upside"
             compute = partial(frames_results, fields, tracked=tracked, segmented=segmented)
             context.results("frames", inputs, compute)
         return context

@@ -171,6 +171,7 @@ def _notes(context: Context, n_clusters: int, sums: dict[str, Floats]) -> list[s
     if context.settings.track.tracker == "upside" and could_link and linked < _FEW_LINKED:
         notes.append(
             f"UPSIDE's linkage keeps only isolated cells, here {linked:.1%}, and transitions and "
-            "speeds describe those alone. To follow all cells, add --set track.tracker=lineage."
+            'speeds describe those alone. It also accounts for any flag of "tracks lost". '
+            "To follow all cells, add --set track.tracker=lineage."
         )
     return notes

@@ -27,7 +27,7 @@ CELLS, FEATURES = 12, 5
 TILE_PX = 88
 _EXTREME = 0.98
 """Real cells that show a feature come from this quantile of it: the very last are often errors."""
-_BYTES_A_TILE = 3000
+_BYTES_A_TILE = 4000
 
 
 class _Row(NamedTuple):
@@ -79,7 +79,8 @@ def _shape_rows(
         members, z = np.flatnonzero(clusters == number), rows["z"].to_numpy()
         mean = codes[members].mean(axis=0)
         cells, drawn = [members[np.linalg.norm(codes[members] - mean, axis=1).argmin()]], [mean]
-        strongest = np.argsort(-np.abs(z), kind="stable")[:FEATURES]
+        # By z alone, minor features would lead that only follow a major one, and draw nothing.
+        strongest = np.argsort(-np.abs(z) * codes[:, columns].std(axis=0), kind="stable")[:FEATURES]
         for feature in strongest:
             way, sign = direction_of(codes, columns[[feature]]), np.copysign(1, z[feature])
             drawn.append(codes.mean(axis=0) + sign * reach * way.step)

@@ -124,11 +124,9 @@ def _differences(findings: Findings) -> Chart | None:
 
 
 def _draw_matrices(table: pd.DataFrame, numbers: list[int], low: float, high: float) -> Figure:
-    count = len(numbers)
-    side = float(np.clip(0.24 * count, 1.7, 3.6))
-    figure, axes = style.panels(
-        len(style.labels_of(table)), side, columns=int(9.3 / (side + 0.6)), widest_in=side
-    )
+    count, n_panels = len(numbers), len(style.labels_of(table))
+    side = float(np.clip((0.24 if n_panels > 2 else 0.36) * count, 1.7, 3.6))
+    figure, axes = style.panels(n_panels, side, columns=int(9.3 / (side + 0.6)), widest_in=side)
     colours = look.DIVERGING if low else style.RAMP
     for ax, rows in style.by_condition(table, axes, "to cluster", "from cluster"):
         y, x = (np.searchsorted(numbers, rows[end]) for end in ("from_cluster", "to_cluster"))
@@ -215,7 +213,7 @@ def _speeds(findings: Findings) -> Chart | None:
         "Speed and eccentricity",
         "The step to the next frame, by the cluster that a cell starts "
         f"in. Speed and eccentricity have a correlation of {words.number(by_cluster, 2)} over the "
-        f"{len(table)} cluster means, and {words.number(by_cell, 2)} over single cells.",
+        f"{len(table)} cluster means, and {words.number(by_cell, 2)} over {len(steps):,} steps.",
         draw=partial(_draw_speeds, table, steps, scale, f"speed ({unit})"),
         numbers=table,
     )

@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import LogLocator, PercentFormatter
 
 from morphoscale.report import style, words
 from morphoscale.report.blocks import Block, Chart, Section, present
@@ -101,6 +101,7 @@ def _draw_pair(cells: pd.DataFrame, first: str, second: str) -> Figure:
         ax.pcolormesh(*edges, depth, cmap=style.RAMP, vmin=0, rasterized=True)
         ax.set(title=title, xscale="log", yscale="log", xlabel=words.label(first))
         for axis in (ax.xaxis, ax.yaxis):
+            axis.set_major_locator(LogLocator(numticks=6))
             axis.set_major_formatter("{x:g}")
         ax.minorticks_off()
     axes[0].set_ylabel(words.label(second))
