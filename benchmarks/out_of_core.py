@@ -9,6 +9,7 @@ import json
 import resource
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
 from tempfile import TemporaryDirectory
 
 import numpy as np
@@ -48,7 +49,8 @@ def measure(rows: int = 10_000_000) -> dict[str, float]:
         Engine(settings.cluster, progress) as engine,
     ):
         folder = RunFolder(Location.of(out))
-        digests, written = _write_cells(folder, rows)
+        with ProcessPoolExecutor(1) as pool:  # so that filming is no part of the driver's peak
+            digests, written = pool.submit(_write_cells, folder, rows).result()
         wells, _ = assign_conditions(digests, None)
         wells["condition"] = np.resize(["control", "a", "b", "c"], len(wells))
         context = Context(folder, settings, engine, Manifest(), wells, digests, FEATURES)
