@@ -32,7 +32,10 @@ def _headline(findings: Findings) -> tuple[str, str]:
         return "There are no states or hits.", " ".join(notes.get("embed", []))
     why_none = " ".join(notes.get("hits", [])[:1])
     if details.empty:
-        return f"The cells form {counted(len(findings.states), 'state')}.", why_none
+        found = counted(len(findings.states), "state")
+        if n_clusters := len(findings.table("clusters")):
+            found = f"{counted(n_clusters, 'cluster')} of looks, and {found}"
+        return f"The cells form {found}.", why_none
     if details["p_value"].isna().all():
         return "No condition could be tested.", why_none
     hits, tested = details[details["hit"]], counted(details["p_value"].count(), "condition")
