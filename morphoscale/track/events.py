@@ -15,7 +15,7 @@ from morphoscale.track.cells import Cells, overlap
 OUTLIERS = 0.05
 """The share of cells for which a cue says nothing, as when a mask is wrong."""
 LEAPS = 0.002
-"""The share of cells that leap into the free space around them, whatever their usual pace."""
+"""The share of cells that leap into the space around them. It grows with that space."""
 COVER_WEIGHT = 3.0
 """The log odds between a cell that its partners cover wholly and one that they miss."""
 HALVING_SPREAD = 0.14
@@ -51,6 +51,8 @@ class Forecast(NamedTuple):
     """Of its step along each axis."""
     survival: Floats
     """The log odds that it is seen again."""
+    room: Floats
+    """How many times the usual area it has to itself: at least 1."""
 
 
 @kernel
@@ -96,7 +98,8 @@ def link_gains(
             odds = _step_density(old, i, dy, dx, 0.0)
             of_old, of_new = shared[i, p] / old.cells.area[i], shared[i, p] / new.area[j]
             odds *= _cover_odds(of_old + of_new, 2, model)
-            odds = alike[i, p] * (odds + LEAPS * _t2(dy * dy + dx * dx, leap_variance))
+            odds += LEAPS * _t2((dy * dy + dx * dx) / old.room[i], leap_variance)
+            odds *= alike[i, p]
             # A merged or split mask is off in every cue at once, but holds the other or fits in it.
             lurch = _stretched_t2(dy, dx, old.variance[i], old.cells, i, 1.0)
             odds += 2 * model.arrival_rate * max(of_old, of_new) ** 2 * lurch

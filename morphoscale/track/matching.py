@@ -14,6 +14,7 @@ from morphoscale.track.flow import NEIGHBOURS, fit_flow, guess_flow
 from morphoscale.track.settings import TrackScales
 
 CANDIDATES = 10
+MAX_ROOM = 10
 REFITS = 2
 """How often, at most, the flow is fitted to the links, and the links are made again."""
 
@@ -78,16 +79,19 @@ def match_cells(ends: Ends, cells: Cells, shift: Floats, scales: TrackScales) ->
     """
     model, tree, start = as_model(scales), KDTree(cells.centre), ends.centre + shift
     neighbours = _nearest(KDTree(start), start, NEIGHBOURS + 1)
-    arrival = np.maximum(scales.arrival_rate, exposure(cells, cells.centre, -shift, scales))
+    # Masks come and go mostly where cells touch, so a lone one that seems to has likely moved.
+    room = _room(start, neighbours, scales)
+    arrival = scales.arrival_rate / _room(cells.centre, _nearest(tree, cells.centre, 4), scales)
+    arrival = np.maximum(arrival, exposure(cells, cells.centre, -shift, scales))
     arrival = np.log(arrival / scales.spacing_px**2)
-    loss = np.maximum(scales.loss_rate, exposure(ends.cells, ends.centre, shift, scales))
+    loss = np.maximum(scales.loss_rate / room, exposure(ends.cells, ends.centre, shift, scales))
     survival = np.log(ends.credit / (1 - ends.credit * (1 - loss)))
     mask = np.unique(ends.row, return_inverse=True)[1]
 
     def assign(flow: Floats, scatter: Floats | float) -> Matching:
         # A treatment may change the pace, so a cell's past and its neighbours have a say in it.
         variance = (scales.step_px**2 + ends.variance + scatter) / 3 * ends.age
-        forecast = Forecast(ends.cells, start + flow, ends.velocity, variance, survival)
+        forecast = Forecast(ends.cells, start + flow, ends.velocity, variance, survival, room)
         near = _nearest(tree, forecast.centre, CANDIDATES)
         return _assign(forecast, mask, cells, near, arrival, model)
 
@@ -115,6 +119,13 @@ def exposure(cells: Cells, centre: Floats, shift: Floats, scales: TrackScales) -
 def _nearest(tree: KDTree, points: Floats, count: int) -> Ints:
     near: Ints = tree.query(points, min(count, tree.n))[1].reshape(len(points), -1)
     return near
+
+
+def _room(points: Floats, neighbours: Ints, scales: TrackScales) -> Floats:
+    """See `Forecast.room`. Measured, like the spacing, to the third neighbour."""
+    third = points[neighbours[:, :4][:, -1]]
+    room: Floats = np.sum((third - points) ** 2, axis=1) / scales.spacing_px**2
+    return room.clip(1, MAX_ROOM)
 
 
 def _first_flow(
