@@ -15,7 +15,7 @@ from typing import Any, Generic, TypeVar
 import cloudpickle
 import dask
 from dask.delayed import Delayed, delayed
-from distributed import Client, Future
+from distributed import Client, Future, KilledWorker
 
 from morphoscale.engine.connect import connect, profiled
 from morphoscale.engine.progress import Progress
@@ -213,6 +213,9 @@ class Engine:
             is_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
             if is_full or isinstance(error, InputError):
                 raise
+            if isinstance(error, KilledWorker):
+                reason = f"Every worker that tried to {task.stage} died, probably out of memory."
+                error = MorphoscaleError(reason)
             outcome.error = outcome.error or error
             return True
         if task is outcome.tasks[-1]:

@@ -29,7 +29,7 @@ _CLIPS = 8
 _SPARE_CLIPS = 24
 """Drawn as well, to stand in for clips that are unreadable or have no cells."""
 _LARGEST_SIDE_PX = 2048
-_USUAL_DIAMETER_PX = 30.0
+USUAL_DIAMETER_PX = 30.0
 
 
 class Calibration(Section):
@@ -129,7 +129,7 @@ def _measure(
     if segmenter and not diameter_px:
         firsts = (images[0] for images, _ in _read_clips(clips))
         sample = [image for image, _ in zip(firsts, range(_CLIPS), strict=False)]
-        diameter_px = segmenter.estimate_diameter(sample) or _USUAL_DIAMETER_PX
+        diameter_px = segmenter.estimate_diameter(sample) or USUAL_DIAMETER_PX
     with_cells: list[list[tuple[Image, Labels]]] = []
     empty = []
     for images, masks in _read_clips(clips):
