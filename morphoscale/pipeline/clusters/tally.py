@@ -2,11 +2,10 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
 from morphoscale.arrays import Floats, Ints
 from morphoscale.dynamics.bootstrap import bootstrap_interval
@@ -52,7 +51,7 @@ def _run(job: tuple[FieldStore, int], tally: Callable[[FieldStore, int], Tally])
 def sums_over(places: tuple[Ints, ...], shape: tuple[int, ...], *values: Floats | Ints) -> Floats:
     """(1 + values, *shape): the number of rows at each place, then the sum of each of `values`."""
     flat = np.asarray(np.ravel_multi_index(places, shape))
-    columns = np.column_stack([np.ones(len(flat)), *values])
+    columns = np.column_stack([np.ones(len(flat)), *values]).astype(float)
     return sum_by(flat, columns, int(np.prod(shape))).T.reshape(-1, *shape)
 
 
@@ -67,7 +66,7 @@ class Ratios:
     design: Design
     seed: int
 
-    def means(self, axes: Mapping[str, ArrayLike], counts: Floats, totals: Floats) -> pd.DataFrame:
+    def means(self, axes: Mapping[str, Any], counts: Floats, totals: Floats) -> pd.DataFrame:
         """n, mean, low and high. An interval needs two wells that have something to count."""
         both = np.stack(np.broadcast_arrays(counts, totals), axis=1)
 
@@ -79,7 +78,7 @@ class Ratios:
 
         return self.design.table(rows).query("n > 0").reset_index(drop=True)
 
-    def shares(self, axes: Mapping[str, ArrayLike], counts: Floats) -> pd.DataFrame:
+    def shares(self, axes: Mapping[str, Any], counts: Floats) -> pd.DataFrame:
         """count, n, share, low and high, over the last axis.
 
         Wells that agree by luck, as when none saw a rare event, must not give a narrow interval.
