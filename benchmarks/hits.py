@@ -26,7 +26,7 @@ from morphoscale.simulate.settings import ScreenSpec
 from morphoscale.sources.settings import InputSettings, TableSettings
 from morphoscale.sources.tracks import read_tracks
 
-SEED = 1000
+SEED = 2000
 RELABELLINGS = 200
 SPEED_UP = 2.0
 DOSE_PLATES = 30

@@ -14,6 +14,7 @@ import numpy as np
 import psutil
 
 import morphoscale as ms
+from benchmarks.runs import warm_cluster
 from morphoscale.simulate.screen import write_screen
 from morphoscale.simulate.settings import ScreenSpec
 
@@ -33,7 +34,7 @@ STARTED = {
 def kill_once(arguments: list[str], out: Path, victim: str, stage: str, delay_s: float) -> bool:
     """Start a run, and kill it or one of its workers. Returns whether the blow landed."""
     command = [sys.executable, "-m", "morphoscale", "run", *arguments, "-o", str(out)]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as run:
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as run:
         while run.poll() is None and not (any(out.glob(STARTED[stage])) and _workers(run.pid)):
             time.sleep(0.005)
         time.sleep(delay_s)
@@ -67,9 +68,7 @@ def differences(run: ms.Run, expected: ms.Run) -> list[str]:
         if not getattr(run, name)().compute().equals(getattr(expected, name)().compute()):
             differing.append(name)
     for key in expected.fields:
-        if not np.array_equal(
-            run.labels(key.well, key.field), expected.labels(key.well, key.field)
-        ):
+        if (run.labels(key.well, key.field) != expected.labels(key.well, key.field)).any():
             differing.append(f"labels of {key}")
     return differing
 
@@ -77,17 +76,23 @@ def differences(run: ms.Run, expected: ms.Run) -> list[str]:
 def measure(kills: int = 24, seed: int = 0) -> dict[str, Any]:
     rng = np.random.default_rng(seed)
     landed = []
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, warm_cluster() as client:
         screen = Path(scratch) / "screen"
         write_screen(screen, ScreenSpec(wells=4, fields=1, frames=12, size=(256, 256)))
         settings = {"cluster.block_frames": 4, "embed.length": 4}
         arguments = [str(screen / "images"), "--plate-map", str(screen / "plate_map.csv")]
+        arguments += ["--workers=1"]
         arguments += [f"--set={name}={value}" for name, value in settings.items()]
 
         def finish(out: Path) -> ms.Run:
             plate_map = screen / "plate_map.csv"
             return ms.run(
-                screen / "images", out, plate_map=plate_map, settings=settings, progress=False
+                screen / "images",
+                out,
+                plate_map=plate_map,
+                settings=settings,
+                client=client,
+                progress=False,
             )
 
         expected = finish(Path(scratch) / "unbroken")

@@ -8,12 +8,12 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from itertools import chain
+from itertools import chain, count
 from queue import Empty, SimpleQueue
 from typing import Any, Generic, TypeVar
 
 import cloudpickle
-import dask
+from dask.base import annotate
 from dask.delayed import Delayed, delayed
 from distributed import Client, Future, KilledWorker
 
@@ -21,7 +21,14 @@ from morphoscale.engine.connect import connect, profiled
 from morphoscale.engine.progress import Progress
 from morphoscale.engine.settings import ClusterSettings
 from morphoscale.engine.task import Needs, Task, execute
-from morphoscale.engine.workers import Workers, check_workers, gpu_workers_device, wait_for_workers
+from morphoscale.engine.workers import (
+    CPU,
+    GPU,
+    Workers,
+    check_workers,
+    gpu_workers_device,
+    wait_for_workers,
+)
 from morphoscale.errors import InputError, MorphoscaleError
 
 Key = TypeVar("Key")
@@ -39,7 +46,7 @@ class Outcome(Generic[Key]):
 
     key: Key
     tasks: Sequence[Task]
-    pending: set[Future] = field(default_factory=set)
+    pending: set[Future[Any]] = field(default_factory=set)
     result: Any = None
     error: BaseException | None = None
 
@@ -62,7 +69,10 @@ class Engine:
         self._needs = needs
         self._given_client = client
         self._exit = ExitStack()
-        self._warm_up: Future | None = None
+        self._warm_up: Future[Any] | None = None
+        self._asked_for: set[str | None] = set()
+        # Earlier graphs go first. Among equals, a worker takes the newest and starves the oldest.
+        self._priorities = count(0, -1)
 
     def __enter__(self) -> "Engine":
         return self
@@ -83,7 +93,7 @@ class Engine:
     @cached_property
     def has_gpu(self) -> bool:
         """Whether GPU tasks go to GPU workers. Decided once, so a run never changes device."""
-        found = self.settings.device != "cpu" and Workers.of(self.client).can_take(gpu=True)
+        found = self.settings.device != "cpu" and bool(Workers.of(self.client).gpu)
         self.device = (
             gpu_workers_device(self.client, self.settings, self.progress) if found else "cpu"
         )
@@ -129,10 +139,9 @@ class Engine:
 
     def warm_up(self, function: Callable[[], object]) -> None:
         """Start compiling on one worker, beside the work that comes next."""
-        placement = Workers.of(self.client).placement(gpu=False)
-        self._warm_up = self.client.submit(
-            self._remote(function, gpu=False), pure=False, priority=1, **placement
-        )
+        resources = self._ask_for(Workers.of(self.client), gpu=False)
+        call = self._remote(function, gpu=False)
+        self._warm_up = self.client.submit(call, pure=False, priority=1, resources=resources)
 
     def call_warm(
         self, stage: str, function: Callable[..., Result], *args: object, gpu: bool = False
@@ -153,15 +162,15 @@ class Engine:
         workers, checked = Workers.of(self.client), time.monotonic()
         for task in chain.from_iterable(graphs.values()):
             self.progress.expect(task.stage, task.units, task.unit)
-        running: dict[Future, tuple[Outcome[Key], Task]] = {}
-        finished: SimpleQueue[Future] = SimpleQueue()
+        running: dict[Future[Any], tuple[Outcome[Key], Task]] = {}
+        finished: SimpleQueue[Future[Any]] = SimpleQueue()
         n_open, stranded_since = 0, None
+        self._asked_for.clear()
         try:
             while waiting or running:
                 if time.monotonic() - checked >= _POLL_S:
                     workers, checked = Workers.of(self.client), time.monotonic()
-                    tasks = [task for _, task in running.values()]
-                    stranded_since = self._stranded(workers, tasks, stranded_since)
+                    stranded_since = self._stranded(workers, stranded_since)
                 while waiting and n_open < workers.window:
                     outcome = waiting.pop()
                     for future, task in self._submit(outcome.tasks, workers):
@@ -184,13 +193,16 @@ class Engine:
             if running and self.client.status == "running":
                 self.client.cancel(list(running))
 
-    def _submit(self, tasks: Sequence[Task], workers: Workers) -> Iterable[tuple[Future, Task]]:
+    def _submit(
+        self, tasks: Sequence[Task], workers: Workers
+    ) -> Iterable[tuple[Future[Any], Task]]:
         # Annotated `delayed` objects keep their resources; fused array graphs lose them.
         nodes: dict[Task, Delayed] = {}
+        priority = next(self._priorities)
         for task in tasks:
             gpu = task.gpu and self.has_gpu
-            call = self._remote(task.call, gpu=gpu)
-            with dask.annotate(retries=_RETRIES, **workers.placement(gpu=gpu)):
+            call, resources = self._remote(task.call, gpu=gpu), self._ask_for(workers, gpu=gpu)
+            with annotate(retries=_RETRIES, priority=priority, resources=resources):
                 nodes[task] = delayed(call, task.stage)(
                     *(nodes[earlier] for earlier in task.after),
                     dask_key_name=f"{task.stage}-{uuid.uuid4().hex}",
@@ -198,12 +210,19 @@ class Engine:
         futures = self.client.compute(list(nodes.values()), optimize_graph=False)
         return zip(futures, tasks, strict=True)
 
+    def _ask_for(self, workers: Workers, *, gpu: bool) -> dict[str, float]:
+        resource = workers.resource_for(gpu=gpu)
+        if resource == CPU and CPU not in self._asked_for:
+            workers.tag_plain_workers(self.client)
+        self._asked_for.add(resource)
+        return {resource: 1} if resource else {}
+
     def _remote(self, call: Callable[[], Any], *, gpu: bool) -> Callable[..., Any]:
         return partial(
             execute, cloudpickle.dumps(call), self._needs, (gpu and self.device) or "cpu"
         )
 
-    def _collect(self, future: Future, task: Task, outcome: Outcome[Key]) -> bool:
+    def _collect(self, future: Future[Any], task: Task, outcome: Outcome[Key]) -> bool:
         """Take in a task's result. False if it has just been lost with its worker."""
         try:
             result, seconds = future.result(timeout=_FETCH_S)
@@ -224,14 +243,16 @@ class Engine:
         self.progress.advance(task.stage, task.units)
         return True
 
-    def _stranded(self, workers: Workers, tasks: list[Task], since: float | None) -> float | None:
-        """Since when some task has had no worker to take it. Dask alone would wait for ever."""
-        gpu = any(task.gpu for task in tasks) and self.has_gpu
-        if workers.can_take(gpu=gpu):
+    def _stranded(self, workers: Workers, since: float | None) -> float | None:
+        """Since when tasks have had no worker to take them. Dask alone would wait for ever."""
+        if CPU in self._asked_for:
+            workers.tag_plain_workers(self.client)
+        lacking = [resource for resource in self._asked_for if not workers.offering(resource)]
+        if not lacking:
             return None
         since = since or time.monotonic()
         if time.monotonic() - since > self.settings.patience_s:
-            wanted = "GPU worker" if gpu else "worker"
+            wanted = {GPU: "GPU worker", CPU: "CPU worker", None: "worker"}[lacking[0]]
             raise MorphoscaleError(
                 f"The cluster has had no {wanted} for {self.settings.patience_s:g} s. "
                 "Start one, and run the same command to go on."

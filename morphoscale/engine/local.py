@@ -72,6 +72,8 @@ def local_client(settings: ClusterSettings) -> Iterator[Client]:
             worker_dashboard_address="127.0.0.1:0",
             scheduler_kwargs={"dashboard": False},
             silence_logs=logging.CRITICAL,
+            # A terminal sends Ctrl-C to the workers too. It is the driver that closes them.
+            preload=["import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"],
         ) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):

@@ -11,6 +11,14 @@ from morphoscale.engine.settings import ClusterSettings
 from morphoscale.engine.task import Needs, verify
 from morphoscale.errors import InputError
 
+GPU = "GPU"
+CPU = "morphoscale-CPU"
+"""A resource that we give the other workers of a cluster with GPUs, to keep CPU work on them.
+
+Naming the workers instead would strand a task when they leave, or, if only as a preference, let
+an idle GPU worker steal it.
+"""
+
 
 @dataclass(frozen=True)
 class Workers:
@@ -21,16 +29,17 @@ class Workers:
     plain: tuple[str, ...]
     """Addresses of the others."""
     threads: int
+    offers: dict[str, dict[str, float]]
 
     @classmethod
     def of(cls, client: Client) -> "Workers":
         workers = client.scheduler_info(n_workers=-1)["workers"]
-        resources = {address: worker["resources"] for address, worker in workers.items()}
-        plain = tuple(address for address, offer in resources.items() if not offer.get("GPU"))
+        offers = {address: worker["resources"] for address, worker in workers.items()}
         return cls(
-            gpu=tuple(address for address, offer in resources.items() if offer.get("GPU")),
-            plain=plain,
+            gpu=tuple(address for address, offer in offers.items() if offer.get(GPU)),
+            plain=tuple(address for address, offer in offers.items() if not offer.get(GPU)),
             threads=sum(worker["nthreads"] for worker in workers.values()),
+            offers=offers,
         )
 
     @property
@@ -38,26 +47,40 @@ class Workers:
         """Graphs to keep submitted. Tasks with a resource skip the scheduler's own queue."""
         return 2 * self.threads + 2
 
-    def can_take(self, *, gpu: bool) -> bool:
-        return bool(self.gpu) if gpu else self.threads > 0
+    def offering(self, resource: str | None) -> tuple[str, ...]:
+        return {GPU: self.gpu, CPU: self.plain, None: self.gpu + self.plain}[resource]
 
-    def placement(self, *, gpu: bool) -> dict[str, Any]:
-        """Dask's restrictions for a task. CPU work stays off GPU workers while there are others."""
+    def resource_for(self, *, gpu: bool) -> str | None:
+        """What a task asks for. CPU work stays off GPU workers while there are others."""
         if gpu:
-            return {"resources": {"GPU": 1}}
-        if self.gpu and self.plain:
-            return {"workers": list(self.plain), "allow_other_workers": True}
-        return {}
+            return GPU
+        return CPU if self.gpu and self.plain else None
+
+    def tag_plain_workers(self, client: Client) -> None:
+        if untagged := [address for address in self.plain if CPU not in self.offers[address]]:
+            client.run(_offer_cpu, workers=untagged, on_error="ignore")
+            client.run_on_scheduler(_wake_stranded_tasks)
+
+
+async def _offer_cpu(dask_worker: Any) -> None:
+    await dask_worker.set_resources(**{CPU: dask_worker.state.nthreads})
+
+
+def _wake_stranded_tasks(dask_scheduler: Any) -> None:
+    """The scheduler reconsiders them when a worker joins, but not when one gains a resource."""
+    for worker in list(dask_scheduler.running):
+        moves = dask_scheduler.bulk_schedule_unrunnable_after_adding_worker(worker)
+        dask_scheduler.transitions(moves, "morphoscale-resources")
 
 
 def wait_for_workers(client: Client, settings: ClusterSettings, progress: Progress) -> None:
     """Return once the cluster can do the run: a batch queue may take a while to start it."""
-    gpu = settings.needs_gpu
-    wanted = 'worker with the resource "GPU"' if gpu else "worker"
-    if not Workers.of(client).can_take(gpu=gpu):
+    resource = GPU if settings.needs_gpu else None
+    wanted = 'worker with the resource "GPU"' if resource else "worker"
+    if not Workers.of(client).offering(resource):
         progress.say(f"Waiting up to {settings.patience_s:g} s for a {wanted}.")
     deadline = time.monotonic() + settings.patience_s
-    while not Workers.of(client).can_take(gpu=gpu):
+    while not Workers.of(client).offering(resource):
         if time.monotonic() > deadline:
             raise InputError(
                 f"The cluster has had no {wanted} for {settings.patience_s:g} s. "

@@ -13,7 +13,7 @@ from morphoscale.sources.inventory import Inventory, Movie, Plane
 from morphoscale.sources.planes import PlaneReader
 from morphoscale.store.digest import digest
 from morphoscale.store.field import FieldStore
-from morphoscale.store.frame_array import FrameRecord, Written
+from morphoscale.store.frame_array import FrameRecord, Status, Written
 from morphoscale.store.layout import Layout
 
 _SHARD_BYTES = 512 * 2**20
@@ -93,5 +93,5 @@ def _read_frame(
     problem = " ".join(problems.values())
     if layout.channel not in planes:
         return frame, FrameRecord(digest, "missing", problem), pixels
-    status = "unreadable" if layout.channel in problems else "ok"
+    status: Status = "unreadable" if layout.channel in problems else "ok"
     return frame, FrameRecord(digest, status, problem), pixels

@@ -16,7 +16,8 @@ from morphoscale.store.frame_array import FrameArray
 def images(field: FieldStore, channel: str) -> da.Array:
     layout, dtype = field.layout, field.layout.dtype_of(channel)
     if not layout.source:
-        return _from_store(field.images, layout.channels.index(channel)).astype(dtype)
+        stored: da.Array = _from_store(field.images, layout.channels.index(channel)).astype(dtype)
+        return stored
     chunks = ((1,) * layout.n_frames, layout.shape[:1], layout.shape[1:])
     read = partial(_read_in_place, field, channel)
     movie: da.Array = da.map_blocks(read, chunks=chunks, meta=np.empty((0, 0, 0), dtype))

@@ -39,10 +39,15 @@ def test_after_a_kill_the_tables_equal_an_unbroken_runs(
     assert differences(rerun(tmp_path), expected) == []
 
 
+def heed_ctrl_c():
+    """A process started in the background inherits a deaf ear."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def test_ctrl_c_stops_cleanly(unbroken, arguments, tmp_path, wait_for):
     command = [sys.executable, "-m", "morphoscale", "run", *arguments, "-o", tmp_path]
     with subprocess.Popen(
-        command, stderr=subprocess.PIPE, text=True, start_new_session=True
+        command, stderr=subprocess.PIPE, text=True, start_new_session=True, preexec_fn=heed_ctrl_c
     ) as run:
         wait_for(lambda: any(tmp_path.glob("records/*/*.labels-0.json")))
         os.killpg(run.pid, signal.SIGINT)  # as a terminal does

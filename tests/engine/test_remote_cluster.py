@@ -44,11 +44,15 @@ def test_segmentation_is_pinned_to_the_gpu_worker_and_nothing_else_is(
     assert "Networks will run on its CPU" in capsys.readouterr().err
 
 
-def test_workers_may_join_and_leave(cluster, tmp_path):
+@pytest.mark.parametrize("gpu_workers", [0, 1])
+def test_workers_may_join_and_leave(cluster, gpu_workers):
     settings = ClusterSettings(scheduler=cluster.start_scheduler(), wait_s=120)
     first = cluster.start_worker("first")
+    if gpu_workers:
+        cluster.start_worker("gpu", "--resources", "GPU=1")
     pids = []
     with Engine(settings, Progress(show=False)) as engine:
+        engine.client.wait_for_workers(1 + gpu_workers)
         for pid in engine.map("embed", lambda _: time.sleep(0.02) or os.getpid(), range(30)):
             pids.append(pid)
             if len(pids) == 3:

@@ -91,7 +91,7 @@ def test_geff_reads_the_same_links(run, tmp_path):
     code = """
 import geff
 graph, _ = geff.read(path, backend="networkx")
-result = [[int(graph.nodes[n][p]) for n in edge for p in ("t", "seg_id")] for edge in graph.edges]"""
+result = [[int(graph.nodes[n][p]) for n in e for p in ("t", "seg_id")] for e in graph.edges]"""
     edges = read_with_other_tool(code, export(run, "geff", tmp_path, "--well", "A1"))
     expected = links(run)[1][["parent_frame", "parent_label", "frame", "label"]]
     assert sorted(edges) == sorted(expected.to_numpy().tolist())

@@ -58,8 +58,8 @@ def plan_encoding(settings: Settings, features: tuple[str, ...], wells: pd.DataF
                 "The snippets of embed.reference hold the codes of its own VAEs. "
                 "Leave out latent.model."
             )
-        model, size = _code_model(path, "embed.reference")
-        return Encoding(size, True, model, dead_model)
+        theirs, size = _code_model(path, "embed.reference")
+        return Encoding(size, True, theirs, dead_model)
     model, size = _code_model(latent.model, "latent.model") if latent.model else (None, latent.size)
     chosen = select_features(settings.embed.features, features + code_names(size))
     in_snippets = any(map(code_kind, chosen)) and not settings.embed.reference
