@@ -34,6 +34,13 @@ def drop_specks(labels: Ints, diameter: float) -> Ints:
     return _keep(labels, _large_enough(np.bincount(labels.ravel()), diameter))
 
 
+def keep_touching(labels: Ints, evidence: Bools) -> Ints:
+    """Keep the objects that hold a pixel of `evidence`, and renumber them from 1."""
+    kept = np.bincount(labels[evidence], minlength=labels.max() + 1) > 0
+    kept[0] = False
+    return _keep(labels, kept)
+
+
 def _large_enough(area: Ints, diameter: float) -> Bools:
     large: Bools = area >= SMALLEST_CELL * np.pi / 4 * diameter**2
     large[0] = False

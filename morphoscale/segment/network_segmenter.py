@@ -10,8 +10,9 @@ from torch.nn import functional
 
 from morphoscale.arrays import Floats, Image, Labels
 from morphoscale.errors import MorphoscaleError
-from morphoscale.segment.decode import OUTLINE_LOGIT, decode_cells, enlarge
+from morphoscale.segment.decode import OUTLINE_LOGIT, decode_cells, enlarge, keep_touching
 from morphoscale.segment.model_file import load_model
+from morphoscale.segment.noise import above_noise
 from morphoscale.segment.prepare import (
     DIAMETER_LIMITS_PX,
     middle,
@@ -110,6 +111,7 @@ class NetworkSegmenter:
             coarse, margin = decode_cells(maps, diameter), maps[0] - OUTLINE_LOGIT
         else:
             coarse, margin = split_stained(maps[0], threshold, diameter), maps[0] - threshold
+        coarse = keep_touching(coarse, above_noise(image, diameter_px, coarse.shape))
         height, width = image.shape
         working = working_shape(image.shape, diameter_px)
         zoom = OUTPUT_STRIDE * height / working[0], OUTPUT_STRIDE * width / working[1]
