@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN = .venv/bin
+# Every worker process imports the package, so its bytecode is worth keeping.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint
 
