@@ -22,6 +22,8 @@ def status(out: options.RunFolder) -> None:
     typer.echo(f"{folder.root}: {len(manifest.fields):,} fields from {manifest.input}")
     for stage in STAGES:
         state = "complete" if stage in manifest.completed else bars.get(stage, "not started")
+        if stage == "encode" and stage not in {*bars, *manifest.task_seconds}:
+            continue  # it is optional
         seconds = manifest.task_seconds.get(stage)
         cost = f" ({timedelta(seconds=round(seconds))} of worker time)" if seconds else ""
         typer.echo(f"  {stage:<10}{state}{cost}")

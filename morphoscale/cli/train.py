@@ -54,15 +54,12 @@ def train(
 
     Or give a folder from `crops`, sorted into live/ and dead/, to train the live/dead classifier.
     """
-    from morphoscale.config import load_settings, parse_assignments
     from morphoscale.latent.sorting import is_sorting_folder
     from morphoscale.pipeline.encode.teach_dead import train_classifier
     from morphoscale.pipeline.train import train_segmenter
     from morphoscale.pipeline.train_teachers import Teacher
 
-    given = {"input.channel": channel, "seed": seed}
-    values = {key: value for key, value in given.items() if value is not None}
-    settings = load_settings(config, parse_assignments(assignments or []) | values)
+    settings = options.settings(config, assignments, {"input.channel": channel, "seed": seed})
     has_teacher = masks or cellpose or nuclei or cytoplasm
     if is_sorting_folder(Path(input)) and not has_teacher:
         typer.echo(train_classifier(Path(input), out, steps, settings.seed).summary())

@@ -37,10 +37,11 @@ class Bar:
 
 
 class Progress:
-    """Live bars on a terminal. In a log file: a line a minute, and one when a stage ends."""
+    """Live bars on a terminal. In a log file: a line for each a minute, and when it ends."""
 
     def __init__(self, *, show: bool, report: Callable[[Any], None] = lambda bars: None) -> None:
         self._bars: dict[str, Bar] = {}
+        self._moved: dict[str, Bar] = {}
         self._console = Console(stderr=True, quiet=not show, markup=False, highlight=False)
         self._live = Live(console=self._console, get_renderable=self._render, refresh_per_second=2)
         self._report = report
@@ -61,7 +62,10 @@ class Progress:
         self._console.print(text, soft_wrap=True)
 
     def expect(self, stage: str, units: int, unit: str) -> None:
-        self._bars.setdefault(stage, Bar(unit)).total += units
+        bar = self._bars.setdefault(stage, Bar(unit))
+        if bar.done:  # a further pass over the same fields
+            bar.unit = "tasks"
+        bar.total += units
 
     def advance(self, stage: str, units: int) -> None:
         bar = self._bars[stage]
@@ -71,10 +75,16 @@ class Progress:
         if now - self._reported > _REPORT_EVERY_S:
             self._reported = now
             self._save()
-        is_due = bar.done >= bar.total or now - self._logged > _LOG_EVERY_S
-        if is_due and not self._console.is_terminal:
-            self._logged = now
-            self.say(f"{stage}: {bar}")
+        self._moved[stage] = bar
+        if now - self._logged > _LOG_EVERY_S:
+            self.log()
+
+    def log(self) -> None:
+        """Where there are no live bars, write those that have moved."""
+        if not self._console.is_terminal:
+            for stage, bar in self._moved.items():
+                self.say(f"{stage}: {bar}")
+        self._moved, self._logged = {}, time.monotonic()
 
     def _save(self) -> None:
         self._report({stage: asdict(bar) for stage, bar in self._bars.items()})

@@ -9,9 +9,9 @@ from torch.nn import functional
 
 from morphoscale.arrays import Bools
 from morphoscale.latent.crops import GREY, Pixels, Ruler
-from morphoscale.latent.model_file import pack, unpack
 from morphoscale.latent.networks import encoder, in_batches, reflected, seeded
 from morphoscale.latent.training import Round, Schedule, fit
+from morphoscale.model_file import pack, unpack
 
 _ROLE = "dead"
 _LEARNING_RATE = 1e-3
@@ -49,7 +49,7 @@ class DeadClassifier(nn.Module):
         return fit(self, loss, held_out, Schedule(steps, _LEARNING_RATE, seed))
 
     def to_bytes(self) -> bytes:
-        return pack(self, _ROLE, {"ruler": self.ruler.model_dump(mode="json")})
+        return pack(self.state_dict(), _ROLE, {"ruler": self.ruler.model_dump(mode="json")})
 
     @classmethod
     def from_bytes(cls, content: bytes, name: str = "The classifier") -> "DeadClassifier":

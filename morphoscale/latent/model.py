@@ -7,9 +7,9 @@ from torch import nn
 
 from morphoscale.arrays import Floats
 from morphoscale.latent.crops import Crops, Ruler
-from morphoscale.latent.model_file import pack, unpack
 from morphoscale.latent.names import Size
 from morphoscale.latent.vae import Vae
+from morphoscale.model_file import pack, unpack
 
 _ROLE = "codes"
 
@@ -25,7 +25,11 @@ class CodeModel(nn.Module):
         return np.hstack([self.mask.encode(crops.mask), self.texture.encode(crops.texture)])
 
     def to_bytes(self) -> bytes:
-        return pack(self, _ROLE, {"size": self.size, "ruler": self.ruler.model_dump(mode="json")})
+        return pack(
+            self.state_dict(),
+            _ROLE,
+            {"size": self.size, "ruler": self.ruler.model_dump(mode="json")},
+        )
 
     @classmethod
     def from_bytes(cls, content: bytes, name: str = "The model") -> "CodeModel":

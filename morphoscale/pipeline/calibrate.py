@@ -19,6 +19,7 @@ from morphoscale.keys import FieldKey
 from morphoscale.pipeline.job import Images
 from morphoscale.pipeline.segmenter import SegmenterFile, load_segmenter
 from morphoscale.section import Section
+from morphoscale.segment.tiles import middle
 from morphoscale.sources.inventory import Plane
 from morphoscale.sources.planes import PlaneReader
 from morphoscale.store.digest import digest
@@ -175,5 +176,4 @@ def _read_clips(clips: dict[str, _Clip]) -> Iterator[tuple[list[Image], list[Lab
 
 
 def _middle(plane: Image) -> Image:
-    top, left = (max(0, (side - _LARGEST_SIDE_PX) // 2) for side in plane.shape)
-    return plane[top : top + _LARGEST_SIDE_PX, left : left + _LARGEST_SIDE_PX].copy()
+    return middle(plane, _LARGEST_SIDE_PX).copy()

@@ -25,6 +25,7 @@ from morphoscale.pipeline.ingest import plan_layout
 from morphoscale.pipeline.job import Images
 from morphoscale.pipeline.segmenter import SegmenterFile, load_segmenter, segment_frame
 from morphoscale.report.pictures import Canvas, grey_limits, outlined
+from morphoscale.segment.tiles import middle
 from morphoscale.sources.inventory import Plane
 from morphoscale.sources.planes import PlaneReader
 from morphoscale.store.frame_array import FrameArray, FrameRecord
@@ -178,9 +179,9 @@ def _stored_bytes(plane: Image) -> int:
 def _overlay(image: Image, labels: Labels, diameter_px: float) -> Canvas:
     """The middle of the frame, close enough to judge single outlines."""
     side = math.ceil(_CELLS_ACROSS * diameter_px)
-    middle = tuple(slice(max(0, (n - side) // 2), (n + side) // 2) for n in image.shape)
-    colours = dict.fromkeys(np.trim_zeros(np.unique(labels[middle])).tolist(), _OUTLINE)
-    return outlined(image[middle], labels[middle], colours, grey_limits(image[middle]), 640)
+    image, labels = middle(image, side), middle(labels, side)
+    colours = dict.fromkeys(np.trim_zeros(np.unique(labels)).tolist(), _OUTLINE)
+    return outlined(image, labels, colours, grey_limits(image), 640)
 
 
 def _contact_sheet(looks: list[_Look]) -> bytes:

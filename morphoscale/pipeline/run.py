@@ -140,6 +140,7 @@ def _doing(context: Context, stages: Collection[Stage]) -> Iterator[None]:
         if engine.device:
             manifest.choices["cluster.device"] = engine.device
         context.folder.save(manifest)
+    engine.progress.log()
     for owner, notes in manifest.notes.items():
         for note in [] if notes is earlier_notes.get(owner) else notes:
             engine.progress.say(note)

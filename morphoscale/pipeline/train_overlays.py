@@ -9,7 +9,7 @@ from skimage.segmentation import find_boundaries
 
 from morphoscale.arrays import Floats, Image, Labels
 from morphoscale.segment.lessons import Lesson
-from morphoscale.segment.prepare import middle
+from morphoscale.segment.tiles import middle
 
 _ROWS = 3
 _CELLS_ACROSS = 16

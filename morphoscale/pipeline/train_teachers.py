@@ -15,8 +15,8 @@ from morphoscale.segment.cellpose_cost import cpu_cost
 from morphoscale.segment.cellpose_weights import resolve_weights
 from morphoscale.segment.lessons import Lesson, cytoplasmic_lessons, nuclear_lessons
 from morphoscale.segment.network_segmenter import BUILTIN_WEIGHTS, NetworkSegmenter
-from morphoscale.segment.prepare import middle
 from morphoscale.segment.settings import SegmentSettings
+from morphoscale.segment.tiles import middle
 from morphoscale.sources.inventory import Inventory, Plane
 from morphoscale.sources.planes import PlaneReader
 from morphoscale.sources.scan import scan, scan_masks

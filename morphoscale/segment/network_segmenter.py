@@ -15,7 +15,6 @@ from morphoscale.segment.model_file import load_model
 from morphoscale.segment.noise import above_noise
 from morphoscale.segment.prepare import (
     DIAMETER_LIMITS_PX,
-    middle,
     normalise,
     working_diameter,
     working_image,
@@ -23,6 +22,7 @@ from morphoscale.segment.prepare import (
 )
 from morphoscale.segment.scores import median_diameter
 from morphoscale.segment.stains import split_stained
+from morphoscale.segment.tiles import middle
 from morphoscale.segment.unet import OUTPUT_STRIDE, REACH_PX, SIZE_MULTIPLE, for_inference
 
 BUILTIN_WEIGHTS = Path(__file__).with_name("builtin.safetensors")

@@ -31,12 +31,6 @@ def working_image(image: Image, diameter_px: float) -> Floats:
     return resize(clean(image), working_shape(image.shape, diameter_px))
 
 
-def middle(plane: Image, side_px: int) -> Image:
-    """The square at the middle of the plane, or as much of it as the plane has."""
-    top, left = (max(0, (side - side_px) // 2) for side in plane.shape)
-    return plane[top : top + side_px, left : left + side_px]
-
-
 def clean(image: Image) -> Floats:
     """The frame as float32 around zero. Hot, dead and non-finite pixels are filled in."""
     pixels = image.astype(np.float32, order="C")

@@ -45,6 +45,12 @@ def segment_in_tiles(
     return labels
 
 
+def middle(plane: Image, side_px: int) -> Image:
+    """The square at the middle of the plane, or as much of it as the plane has."""
+    top, left = (max(0, (side - side_px) // 2) for side in plane.shape)
+    return plane[top : top + side_px, left : left + side_px]
+
+
 def _spans(side: int, tile_px: int, margin: int) -> Iterator[tuple[slice, slice]]:
     """Along one axis: each window in the frame, and the tile itself in its window."""
     edges = np.linspace(0, side, math.ceil(side / tile_px) + 1).astype(int).tolist()

@@ -43,7 +43,7 @@ def test_a_stain_model_keeps_its_size_and_threshold():
 )
 def test_a_bad_file_is_refused_by_name(tmp_path, content):
     (tmp_path / "model").write_bytes(content())
-    with pytest.raises(InputError, match="model is damaged, or was not written by"):
+    with pytest.raises(InputError, match="model is damaged, or is another kind of file"):
         load_model(tmp_path / "model")
 
 

@@ -1,12 +1,12 @@
 """A trained model as one safetensors file: tensors and a JSON description, nothing that runs."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 import safetensors.torch
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from morphoscale.errors import InputError
 
@@ -15,9 +15,9 @@ FORMAT_VERSION = 1
 Network = TypeVar("Network", bound=nn.Module)
 
 
-def pack(network: nn.Module, role: str, description: dict[str, Any]) -> bytes:
+def pack(state: Mapping[str, Tensor], role: str, description: dict[str, Any]) -> bytes:
     """The content of a file that `unpack` reads for the same `role`."""
-    tensors = {name: tensor.cpu().contiguous() for name, tensor in network.state_dict().items()}
+    tensors = {name: tensor.cpu().contiguous() for name, tensor in state.items()}
     described = json.dumps({"format_version": FORMAT_VERSION, **description})
     return safetensors.torch.save(tensors, {f"morphoscale_{role}": described})
 
