@@ -27,6 +27,8 @@ _TOTALS = ("total", "totals", "grand total", "sum", "mean", "average")
 _DELIMITERS = ",;\t|"
 _THOUSANDS = r"[+-]?[1-9]\d{0,2}"
 _SPACES = " \u00a0\u202f\u2019'"
+_TEXT = pd.StringDtype("pyarrow", na_value=np.nan)
+"""pandas 3's own type for text, in which a blank matches no pattern. pandas 2 needs telling."""
 _DOUBTFUL = rf"{_THOUSANDS}[.,]\d{{3}}"
 
 
@@ -130,7 +132,7 @@ def parse_numbers(
             return texts.astype("float64[pyarrow]").astype(np.float64)
         except ValueError:
             pass
-    plain = texts.str.replace("\u2212", "-").mask(texts.str.lower().isin(BLANKS))
+    plain = texts.astype(_TEXT).str.replace("\u2212", "-").mask(texts.str.lower().isin(BLANKS))
     spaced = plain.str.fullmatch(rf"{_THOUSANDS}([{_SPACES}]\d{{3}})+([.,]\d*)?")
     plain = plain.mask(spaced, plain.str.replace(r"[^\d.,+-]", "", regex=True))
     doubtful = plain.str.fullmatch(_DOUBTFUL)
