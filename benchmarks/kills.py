@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -31,23 +32,22 @@ STARTED = {
 """For each stage, a file that appears as it is about to begin."""
 
 
-def kill_once(arguments: list[str], out: Path, victim: str, stage: str, delay_s: float) -> bool:
-    """Start a run, and kill it or one of its workers. Returns whether the blow landed."""
+def kill_once(
+    arguments: list[str], out: Path, victim: str, stage: str, delay_s: float
+) -> int | None:
+    """Start a run, and kill it or one of its workers. Returns its exit status; None if too late."""
     command = [sys.executable, "-m", "morphoscale", "run", *arguments, "-o", str(out)]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as run:
         while run.poll() is None and not (any(out.glob(STARTED[stage])) and _workers(run.pid)):
             time.sleep(0.005)
         time.sleep(delay_s)
-        if run.poll() is not None:
-            return False
         workers = _workers(run.pid)
-        if victim == "run":
-            run.kill()
-            return not psutil.wait_procs(workers, timeout=60)[1]
-        os.kill(workers[0].pid, signal.SIGKILL)
-    if run.returncode:
-        raise RuntimeError(f"a run did not survive the loss of a worker in {stage}")
-    return True
+        if run.poll() is not None or not workers:
+            return None
+        os.kill(run.pid if victim == "run" else workers[0].pid, signal.SIGKILL)
+    if psutil.wait_procs(workers, timeout=60)[1]:
+        raise RuntimeError("workers outlived their run")
+    return run.returncode
 
 
 def _workers(pid: int) -> list[psutil.Process]:
@@ -74,8 +74,7 @@ def differences(run: ms.Run, expected: ms.Run) -> list[str]:
 
 
 def measure(kills: int = 24, seed: int = 0) -> dict[str, Any]:
-    rng = np.random.default_rng(seed)
-    landed = []
+    delays_s = np.random.default_rng(seed).uniform(0, 0.3, kills)
     with tempfile.TemporaryDirectory() as scratch, warm_cluster() as client:
         screen = Path(scratch) / "screen"
         write_screen(screen, ScreenSpec(wells=4, fields=1, frames=12, size=(256, 256)))
@@ -96,17 +95,24 @@ def measure(kills: int = 24, seed: int = 0) -> dict[str, Any]:
             )
 
         expected = finish(Path(scratch) / "unbroken")
-        for number in range(kills):
+
+        def trial(number: int) -> dict[str, Any]:
             stage = list(STARTED)[number % len(STARTED)]
             victim = "worker" if number // len(STARTED) % 3 == 2 else "run"
             out = Path(scratch) / str(number)
-            if kill_once(arguments, out, victim, stage, delay_s=rng.uniform(0, 0.3)):
-                landed.append((victim, stage, differences(finish(out), expected)))
+            status = kill_once(arguments, out, victim, stage, delays_s[number])
+            differing = differences(finish(out), expected)
+            return {"victim": victim, "stage": stage, "status": status, "differing": differing}
+
+        with ThreadPoolExecutor(2) as pool:
+            landed = [kill for kill in pool.map(trial, range(kills)) if kill["status"] is not None]
+    of_workers = [kill for kill in landed if kill["victim"] == "worker"]
     return {
         "kills": len(landed),
-        "of_the_whole_run": sum(victim == "run" for victim, _, _ in landed),
-        "stages": sorted({stage for _, stage, _ in landed}),
-        "reruns_that_differ": [kill for kill in landed if kill[2]],
+        "of_a_worker": len(of_workers),
+        "runs_ended_by_losing_a_worker": [kill for kill in of_workers if kill["status"]],
+        "stages": sorted({kill["stage"] for kill in landed}),
+        "reruns_that_differ": [kill for kill in landed if kill["differing"]],
     }
 
 

@@ -83,7 +83,10 @@ class Engine:
 
     @cached_property
     def client(self) -> Client:
-        client = self._given_client or self._exit.enter_context(connect(self.settings))
+        try:
+            client = self._given_client or self._exit.enter_context(connect(self.settings))
+        except RuntimeError as error:
+            raise MorphoscaleError(f"The cluster did not start: {error} Try again.") from error
         wait_for_workers(client, self.settings, self.progress)
         check_workers(client, self._needs)
         if file := self.settings.performance_report:

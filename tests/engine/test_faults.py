@@ -35,7 +35,8 @@ def test_after_a_kill_the_tables_equal_an_unbroken_runs(
 ):
     rerun, expected = unbroken
     until = ["--until", "track"] if victim == "worker" else []
-    assert kill_once([*arguments, *until], tmp_path, victim, stage, delay_s=0.01)
+    status = kill_once([*arguments, *until], tmp_path, victim, stage, delay_s=0.01)
+    assert status == {"run": -signal.SIGKILL, "worker": 0}[victim]
     assert differences(rerun(tmp_path), expected) == []
 
 
