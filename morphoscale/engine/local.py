@@ -18,17 +18,19 @@ from morphoscale.errors import InputError
 
 _WORKER_BYTES = 2 * 2**30
 
-WORKER_ENVIRONMENT = {
+_BEFORE_SPAWNING = {
     # Dask's own malloc setting hands every frame-sized temporary back to the system, and the
     # page faults that follow make array code two to five times slower.
     "MALLOC_TRIM_THRESHOLD_": str(256 * 2**20),
     "MALLOC_MMAP_THRESHOLD_": str(32 * 2**20),
     "MALLOC_ARENA_MAX": "1",
-    "NUMBA_NUM_THREADS": "1",
     "OMP_NUM_THREADS": "1",
     "MKL_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
 }
+# Dask also sets those above in this process, where Numba would fail on seeing its own change.
+_AFTER_SPAWNING = {"NUMBA_NUM_THREADS": "1"}
+WORKER_ENVIRONMENT = _BEFORE_SPAWNING | _AFTER_SPAWNING
 
 
 def visible_gpus(settings: ClusterSettings) -> list[str]:
@@ -51,7 +53,7 @@ def local_client(settings: ClusterSettings) -> Iterator[Client]:
     gpus = visible_gpus(settings)
     affordable = min(CPU_COUNT, MEMORY_LIMIT // _WORKER_BYTES) - len(gpus)
     config = {
-        "distributed.nanny.pre-spawn-environ": WORKER_ENVIRONMENT,
+        "distributed.nanny.pre-spawn-environ": _BEFORE_SPAWNING,
         "distributed.worker.profile.enabled": bool(settings.performance_report),
         # Compiling and pystackreg hold the GIL for long; a dead local worker is noticed anyway.
         "distributed.scheduler.worker-ttl": None,
@@ -63,6 +65,7 @@ def local_client(settings: ClusterSettings) -> Iterator[Client]:
         LocalCluster(
             n_workers=settings.workers or max(1, affordable),
             threads_per_worker=1,
+            env=_AFTER_SPAWNING,
             # Results live in the store, so there is nothing to spill, and a fit may use more
             # than an even share of memory.
             memory_limit=0,
@@ -84,7 +87,7 @@ def local_client(settings: ClusterSettings) -> Iterator[Client]:
 
 def _add_gpu_workers(cluster: LocalCluster, gpus: list[str]) -> None:
     for gpu in gpus:
-        pinned = {"resources": {"GPU": 1}, "env": {"CUDA_VISIBLE_DEVICES": gpu}}
+        pinned = {"resources": {"GPU": 1}, "env": _AFTER_SPAWNING | {"CUDA_VISIBLE_DEVICES": gpu}}
         options = {**cluster.new_spec["options"], **pinned}
         cluster.worker_spec[f"gpu-{gpu}"] = {**cluster.new_spec, "options": options}
     cluster.scale(len(cluster.worker_spec))

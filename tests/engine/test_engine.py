@@ -6,6 +6,7 @@ from functools import partial
 import psutil
 import pytest
 
+from morphoscale.engine import local
 from morphoscale.engine.engine import Engine
 from morphoscale.engine.progress import Bar, Progress
 from morphoscale.engine.settings import ClusterSettings
@@ -121,3 +122,18 @@ def test_a_performance_report_is_saved_on_request(client, tmp_path):
     with Engine(settings, Progress(show=False), client=client) as engine:
         list(engine.map("embed", abs, range(5)))
     assert "number of tasks: 5" in (tmp_path / "dask.html").read_text()
+
+
+def test_each_gpu_gets_a_worker_of_its_own_and_numba_here_is_left_alone(monkeypatch):
+    monkeypatch.setattr(local, "visible_gpus", lambda settings: ["3", "5"])
+    monkeypatch.delenv("NUMBA_NUM_THREADS", raising=False)
+
+    def describe(dask_worker):
+        names = ("CUDA_VISIBLE_DEVICES", "NUMBA_NUM_THREADS")
+        return dask_worker.state.total_resources.get("GPU", 0), *map(os.environ.get, names)
+
+    with local.local_client(ClusterSettings(workers=1)) as client:
+        assert "NUMBA_NUM_THREADS" not in os.environ
+        cpu, *gpus = sorted(client.run(describe).values())
+    assert (cpu[0], cpu[2]) == (0, "1")
+    assert gpus == [(1, "3", "1"), (1, "5", "1")]
