@@ -12,7 +12,9 @@ from morphoscale.errors import InputError
 
 def export(
     run_folder: options.RunFolder,
-    format: Annotated[str, typer.Option(metavar="NAME", help="anndata, csv, ctc, geff or movie.")],
+    format: Annotated[
+        str, typer.Option(metavar="NAME", help="anndata, csv, ctc, geff, movie or ome-zarr-0.4.")
+    ],
     out: Annotated[Path, typer.Option("--out", "-o", metavar="FOLDER", help="Where to write.")],
     plate: Annotated[str | None, typer.Option(metavar="NAME", help="Only this plate.")] = None,
     well: Annotated[str | None, typer.Option(metavar="NAME", help="Only this well.")] = None,

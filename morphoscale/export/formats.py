@@ -9,6 +9,7 @@ from morphoscale.errors import InputError
 from morphoscale.export.h5ad import write_anndata
 from morphoscale.export.lineages import write_ctc, write_geff
 from morphoscale.export.movie import write_movie
+from morphoscale.export.old_zarr import write_ome_zarr_04
 from morphoscale.export.tables import write_csv
 from morphoscale.keys import FieldKey
 from morphoscale.store.field import plate_folder
@@ -19,6 +20,7 @@ _FIELD_BY_FIELD = {
     "ctc": (write_ctc, "_RES"),
     "geff": (write_geff, ".geff"),
     "movie": (write_movie, ".gif"),
+    "ome-zarr-0.4": (write_ome_zarr_04, ".ome.zarr"),
 }
 
 

@@ -47,17 +47,21 @@ def write_plate(plate: Location, name: str, keys: Iterable[FieldKey]) -> None:
 
 def write_image(field: Location, layout: Layout, dtypes: Mapping[str, str]) -> None:
     """Describe a field's image, given each channel's type."""
+    _write_group(field, multiscales=multiscales(layout), omero=channels(dtypes))
+
+
+def channels(dtypes: Mapping[str, str]) -> dict[str, Any]:
     shown = [
         {"label": name, "color": "FFFFFF", "window": _window(dtype)}
         for name, dtype in dtypes.items()
     ]
-    _write_group(field, multiscales=_multiscales(layout), omero={"channels": shown})
+    return {"channels": shown}
 
 
 def write_labels(field: Location, layout: Layout) -> None:
     _write_group(field / "labels", labels=[LABELS])
     source = {"image-label": {"source": {"image": "../../"}}}
-    _write_group(field / "labels" / LABELS, multiscales=_multiscales(layout), **source)
+    _write_group(field / "labels" / LABELS, multiscales=multiscales(layout), **source)
 
 
 def _window(dtype: str) -> dict[str, int]:
@@ -66,7 +70,7 @@ def _window(dtype: str) -> dict[str, int]:
     return {"min": 0, "max": top, "start": 0, "end": top}
 
 
-def _multiscales(layout: Layout) -> list[dict[str, Any]]:
+def multiscales(layout: Layout) -> list[dict[str, Any]]:
     minutes = {"unit": "minute"} if layout.interval_min else {}
     microns = {"unit": "micrometer"} if layout.pixel_size_um else {}
     pixel = layout.pixel_size_um or 1.0

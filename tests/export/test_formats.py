@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import tifffile
+import yaozarrs
+import zarr
 from PIL import Image, ImageColor
 from typer.testing import CliRunner
 
@@ -124,6 +126,14 @@ def test_the_movie_outlines_cells_in_their_states_colour(run, tmp_path):
             below_legend = np.array(movie.convert("RGB"))[200:]
             coloured.append((below_legend == ImageColor.getrgb(state_colour(1))).all(axis=2).sum())
     assert coloured[0] == 0 < coloured[1]
+
+
+def test_older_viewers_get_a_valid_ome_zarr_04(run, tmp_path):
+    folder = export(run, "ome-zarr-0.4", tmp_path, "--well", "A2")
+    yaozarrs.validate_zarr_store(folder)
+    image = zarr.open_group(folder, mode="r", zarr_format=2)
+    np.testing.assert_array_equal(image["0"][:, 0], run.movie("A02").compute())
+    np.testing.assert_array_equal(image["labels/cells/0"][:, 0], run.labels("A02").compute())
 
 
 def test_an_export_overwrites_nothing(run, tmp_path):
