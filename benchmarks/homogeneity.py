@@ -6,6 +6,7 @@ takes about an hour of one core, so give it processes or a GPU.
 
 import argparse
 import json
+from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from itertools import product
 from multiprocessing import get_context
@@ -22,6 +23,7 @@ from morphoscale.latent.names import KINDS
 from morphoscale.latent.vae import vae_schedule
 
 SEEDS = (0, 1, 2)
+MARGIN = ("VAE", "PCA")
 
 
 def score(cells: Cells, method: str, seed: int, steps: int | None) -> tuple[float, float]:
@@ -46,33 +48,39 @@ def score_features(cells: Cells) -> float:
     return homogeneity(points, cells["types"], cells["fields"], cells["held_out"])
 
 
-def compare(sets: dict[str, Cells], steps: int | None, processes: int) -> dict[str, Any]:
+def compare(
+    sets: dict[str, Cells], methods: Sequence[str], steps: int | None, processes: int
+) -> dict[str, Any]:
     with ProcessPoolExecutor(processes, get_context("spawn")) as pool:
         futures = {
             (name, method, seed): pool.submit(score, sets[name], method, seed, steps)
-            for method, name, seed in product(METHODS, sets, SEEDS)
+            for method, name, seed in product(methods, sets, SEEDS)
         }
     results: dict[str, Any] = {"steps": vae_schedule("small", steps).steps}
     for name, cells in sets.items():
         results[name] = {"classic features": {"mean": round(score_features(cells), 3)}}
-        for method in METHODS:
+        for method in methods:
             scores, omegas = zip(*(futures[name, method, s].result() for s in SEEDS), strict=True)
             results[name][method] = {
                 "mean": round(float(np.mean(scores)), 3),
                 "seeds": [round(each, 3) for each in scores],
                 "omegas": omegas,
             }
-        vae, pca = (results[name][method]["mean"] for method in ("VAE", "PCA"))
+        vae, pca = (results[name][method]["mean"] for method in MARGIN)
         results[name]["vae_above_pca"] = round(vae / pca - 1, 3)
     return results
 
 
-def measure(steps: int | None = None, processes: int = 1) -> dict[str, Any]:
-    return compare({"usiigaci": usiigaci(), "red_cells": red_cells()}, steps, processes)
+def measure(
+    steps: int | None = None, processes: int = 1, margin_only: bool = False
+) -> dict[str, Any]:
+    sets = {"usiigaci": usiigaci(), "red_cells": red_cells()}
+    return compare(sets, MARGIN if margin_only else list(METHODS), steps, processes)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", type=int, help="for each network; by default the product's")
     parser.add_argument("--processes", type=int, default=1)
+    parser.add_argument("--margin-only", action="store_true", help="only the VAE and PCA")
     print(json.dumps(measure(**vars(parser.parse_args())), indent=1))

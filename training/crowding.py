@@ -9,6 +9,7 @@ from morphoscale.arrays import Bools, Floats, Labels
 from morphoscale.segment.examples import TILE_PX, resize_labels
 from morphoscale.segment.prepare import working_image
 from training.datasets import Field
+from training.glow import glowing_cell
 
 HALO_PX = 4
 BRIGHTEST_CELLS = 6
@@ -17,8 +18,8 @@ BRIGHTEST_CELLS = 6
 def crowded(field: Field, rng: np.random.Generator, *, bright: bool = False) -> Iterator[Field]:
     """Endless tiles of the field at working size, with anything up to a confluent layer added.
 
-    With `bright`, only the field's brightest cells are added, and fewer. Those are the rounded
-    ones, which cover too few pixels to be learnt otherwise.
+    With `bright`, only rounded cells are added, and fewer: the field's brightest, and as many
+    simulated ones that saturate the camera. The set outlines too few to learn them otherwise.
     """
     image = working_image(field.image, field.diameter_px)
     labels = resize_labels(field.labels, image.shape)
@@ -38,9 +39,12 @@ def crowded(field: Field, rng: np.random.Generator, *, bright: bool = False) -> 
         box = np.s_[top : top + TILE_PX, left : left + TILE_PX]
         tile = Field(image[box].copy(), labels[box].copy(), known[box])
         most_hidden = rng.uniform(0.05, 0.5)
-        for _ in range(int(10 ** rng.uniform(1.5, 1.9 if bright else 3.5))):
+        for _ in range(int(10 ** (rng.uniform(1.1, 1.7) if bright else rng.uniform(1.5, 3.5)))):
             pixels, cell = donors[rng.integers(len(donors))]
+            if bright and rng.random() < 0.5:
+                pixels, cell = glowing_cell(image.max(), rng)
             _paste(tile, pixels, cell, most_hidden, rng)
+        tile.image.clip(max=image.max(), out=tile.image)
         yield tile
 
 

@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from morphoscale.arrays import Floats
 from morphoscale.segment.augment import Dice, flaws, other_optics, random_views
-from morphoscale.segment.examples import IMAGE, KNOWN, TARGETS
+from morphoscale.segment.examples import IMAGE, TARGETS, WEIGHT
 from morphoscale.segment.optimiser import Optimiser
 from morphoscale.segment.prepare import normalise
 from morphoscale.segment.unet import OUTPUT_STRIDE, UNet, channels_last
@@ -75,15 +75,15 @@ def _batch(tiles: Tensor, schedule: Schedule, dice: Dice) -> tuple[Tensor, Tenso
     images = flaws(images, torch.where(foreign, 1.0, 0.3), dice)
     # A whole frame can be much emptier or busier than a view, and its gain differs accordingly.
     gain = dice.log_uniform(0.5, 2.0) * torch.where(dice.chance(0.1), dice.log_uniform(1, 10), 1)
-    return (normalise(images).sinh() * gain).asinh(), views
+    return normalise(images, gain), views
 
 
 def _loss(outputs: Tensor, views: Tensor) -> Tensor:
-    known, targets = views[:, KNOWN], views[:, TARGETS]
+    weight, targets = views[:, WEIGHT], views[:, TARGETS]
     if targets.shape[1] == 1:
         errors = (outputs - targets).square()
     else:
         errors = functional.binary_cross_entropy_with_logits(
             outputs[:, :1], targets[:, :1], reduction="none"
         ) + FLOW_WEIGHT * (outputs[:, 1:] - targets[:, 1:]).square().sum(dim=1, keepdim=True)
-    return (errors * known).mean()
+    return (errors * weight).mean()

@@ -50,7 +50,7 @@ def resize(pixels: Floats, shape: tuple[int, ...]) -> Floats:
     return functional.interpolate(planes, shape, mode="bilinear", antialias=True)[0, 0].numpy()
 
 
-def normalise(images: Tensor) -> Tensor:
+def normalise(images: Tensor, gain: Tensor | float = 1.0) -> Tensor:
     """Take uneven light, offset and gain out of each of the (n, 1, y, x) images.
 
     The contrast of a nearly empty frame is that of its noise, which makes its few cells very
@@ -63,7 +63,7 @@ def normalise(images: Tensor) -> Tensor:
     sample = detail[:, :, ::3, ::3].abs().flatten(1)
     strongest = max(1, round((1 - CONTRAST_QUANTILE) * sample.shape[1]))
     contrast = sample.topk(strongest, sorted=False).values.mean(dim=1)
-    detail *= (4 / contrast.clamp(min=1e-30))[:, None, None, None]
+    detail *= gain * (4 / contrast.clamp(min=1e-30))[:, None, None, None]
     # torch.asinh is not vectorised on CPUs, and takes several times as long as this.
     size = detail.abs().clamp_(max=1e4)
     return size.square().add_(1).sqrt_().add_(size).log_().copysign_(detail)
