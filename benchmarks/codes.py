@@ -15,11 +15,11 @@ from scipy import ndimage
 from scipy.spatial.distance import cdist
 
 from benchmarks.homogeneity_data import usiigaci_frames
-from morphoscale.arrays import Floats, Image, Ints, Labels
+from morphoscale.arrays import Floats, Image, Ints, Labels, Pixels
 from morphoscale.features.moments import position_and_size
 from morphoscale.features.runs import find_cells
 from morphoscale.features.scale import calibrate_features
-from morphoscale.latent.crops import Crops, Pixels, Ruler, cut_crops, fitting_window_px
+from morphoscale.latent.crops import Crops, Ruler, cut_crops, fitting_window_px
 from morphoscale.latent.model import CodeModel
 from morphoscale.latent.training import hold_out
 from morphoscale.latent.vae import Vae, vae_schedule

@@ -11,7 +11,8 @@ import PIL.Image
 import morphoscale as ms
 from morphoscale.keys import FieldKey
 from morphoscale.latent.sorting import Origin
-from morphoscale.pipeline.encode.teach_dead import train_classifier, write_crops
+from morphoscale.pipeline.encode.crops_to_sort import write_crops
+from morphoscale.pipeline.encode.teach_dead import train_classifier
 from morphoscale.simulate.screen import write_screen
 from morphoscale.simulate.settings import ScreenSpec
 from morphoscale.store.folder import RunFolder

@@ -15,12 +15,11 @@ from morphoscale.simulate.culture import truth_table
 from morphoscale.simulate.microscope import film
 from morphoscale.simulate.plate import Well
 from morphoscale.simulate.settings import ScreenSpec
-from morphoscale.track.links import previous_rows
+from morphoscale.track.links import LINK_COLUMNS, previous_rows
 from morphoscale.track.motion import motion_features
 from morphoscale.track.names import MOTION
 
 LAGS = dict.fromkeys(FEATURES, 0) | MOTION
-LINKS = ["frame", "label", "parent_frame", "parent_label"]
 
 
 def measured_tables(spec: ScreenSpec, wells: Sequence[Well]) -> dict[FieldKey, pd.DataFrame]:
@@ -32,7 +31,7 @@ def measured_tables(spec: ScreenSpec, wells: Sequence[Well]) -> dict[FieldKey, p
 
 def as_cells(key: FieldKey, table: pd.DataFrame) -> Cells:
     """With the columns of `LAGS` as values."""
-    previous = previous_rows(*table[LINKS].to_numpy().T)
+    previous = previous_rows(table)
     motion = motion_features(table[["y", "x"]].to_numpy(), previous, table["frame"].to_numpy())
     values = table.assign(**motion)[list(LAGS)].to_numpy(np.float32)
     return Cells(key, values, previous, ~table["on_edge"].to_numpy())
@@ -44,5 +43,5 @@ def _measure(spec: ScreenSpec, well: Well, scale: FeatureScale) -> pd.DataFrame:
         table = pd.DataFrame(measure_frame(frame.image, frame.labels, scale, FeatureSettings()))
         table[["y", "x"]] += frame.truth.drift
         tables.append(table.assign(frame=number))
-    links = truth_table([frame.truth for frame in frames])[LINKS]
+    links = truth_table([frame.truth for frame in frames])[list(LINK_COLUMNS)]
     return pd.concat(tables).merge(links, on=["frame", "label"])

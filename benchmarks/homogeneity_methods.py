@@ -13,11 +13,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from morphoscale.arrays import Bools, Floats
+from morphoscale.arrays import Bools, Floats, Pixels
 from morphoscale.latent.names import CODE_LENGTHS, Kind
 from morphoscale.latent.networks import decoder, encoder, in_batches, reflected, seeded
 from morphoscale.latent.training import Schedule, fit, hold_out
-from morphoscale.latent.vae import PLANES, Pixels, Vae
+from morphoscale.latent.vae import PLANES, Vae
 
 LENGTH = CODE_LENGTHS["small"]
 COMPONENTS = 4

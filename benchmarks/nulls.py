@@ -52,7 +52,11 @@ def tracks(kind: str, rng: np.random.Generator, cells: int = 40, frames: int = 4
 def well_sums(table: pd.DataFrame) -> Floats:
     frame, label = table["frame"].to_numpy(), table["track"].to_numpy()
     continues = table["track"].duplicated().to_numpy()
-    previous = previous_rows(frame, label, np.where(continues, frame - 1, -1), label * continues)
+    parents = {
+        "parent_frame": np.where(continues, frame - 1, -1),
+        "parent_label": label * continues,
+    }
+    previous = previous_rows({"frame": frame, "label": label, **parents})
     motion = motion_features(table[["y", "x"]].to_numpy(), previous, frame)
     values = np.column_stack([table[FEATURES], *(motion[name] for name in MOTION)])
     frames_read = max(MOTION.values())

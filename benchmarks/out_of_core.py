@@ -31,7 +31,7 @@ from morphoscale.pipeline.screen.stage import screen
 from morphoscale.pipeline.tracks_in import store_tracks
 from morphoscale.simulate.plate import lay_out
 from morphoscale.simulate.settings import ScreenSpec
-from morphoscale.sources.plate_map import assign_conditions
+from morphoscale.sources.conditions import assign_conditions
 from morphoscale.sources.tracks import TrackTable
 from morphoscale.store.folder import RunFolder
 from morphoscale.store.location import Location

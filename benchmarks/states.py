@@ -58,8 +58,7 @@ def read_truth(screen: Path) -> pd.DataFrame:
     fields = []
     table = pd.read_parquet(screen / "truth" / "cells.parquet")
     for _, cells in table.groupby(["plate", "well", "field"]):
-        links = cells[["frame", "label", "parent_frame", "parent_label"]].to_numpy()
-        previous, states = previous_rows(*links.T), cells["state"].to_numpy()
+        previous, states = previous_rows(cells), cells["state"].to_numpy()
         alive = ~cells["dead"].to_numpy()
         rows, within = previous, alive.copy()
         for _ in range(LENGTH - 1):

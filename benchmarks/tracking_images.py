@@ -36,7 +36,7 @@ def _track(frames: Frames) -> Tracks:
 
 
 def _previous(tracks: Tracks) -> Ints:
-    return previous_rows(tracks.frame, tracks.label, tracks.parent_frame, tracks.parent_label)
+    return previous_rows(vars(tracks))
 
 
 def _clear_of_edge(frames: Frames, tracks: Tracks) -> Bools:

@@ -24,8 +24,6 @@ from morphoscale.track.links import previous_rows
 from morphoscale.track.motion import motion_features
 from morphoscale.track.names import MOTION
 
-LINKS = ("frame", "label", "parent_frame", "parent_label")
-
 
 @dataclass(frozen=True)
 class Measured:
@@ -64,7 +62,7 @@ def measure_wells(
 
 
 def _cells(key: FieldKey, table: pd.DataFrame, features: list[str]) -> Cells:
-    previous = previous_rows(*(table[name].to_numpy() for name in LINKS))
+    previous = previous_rows(table)
     motion = motion_features(table[["y", "x"]].to_numpy(float), previous, table["frame"].to_numpy())
     values = table.assign(**motion)[features].to_numpy(np.float32)
     return Cells(key, values, previous, np.ones(len(table), bool))

@@ -13,6 +13,9 @@ Bools: TypeAlias = NDArray[np.bool_]
 Image: TypeAlias = NDArray[Any]
 """One (y, x) plane as the camera gave it: 8-bit, 16-bit or float."""
 
+Pixels: TypeAlias = NDArray[np.uint8]
+"""(cells, y, x) crops, as bytes."""
+
 Labels: TypeAlias = NDArray[np.uint32]
 """One (y, x) label image. 0 is background; labels need not be consecutive or small."""
 

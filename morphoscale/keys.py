@@ -1,8 +1,14 @@
-"""The one key that every table and image shares: plate, well, field, frame and label."""
+"""The one key that every table and image shares, and the columns by which rows are grouped."""
 
 from typing import NamedTuple
 
 KEY_COLUMNS = ("plate", "well", "field", "frame", "label")
+WELL = ["plate", "well"]
+FIELD = [*WELL, "field"]
+TREATMENT = ["condition", "dose"]
+
+POOLED = "(all)"
+"""In place of a condition, in rows about the whole run."""
 
 
 class FieldKey(NamedTuple):

@@ -1,6 +1,8 @@
-"""The base of every group of settings."""
+"""The base of every group of settings, and the kinds of value that several have."""
 
-from pydantic import BaseModel, ConfigDict
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt
 
 
 class Section(BaseModel):
@@ -13,3 +15,20 @@ class Section(BaseModel):
         coerce_numbers_to_str=True,
         use_attribute_docstrings=True,
     )
+
+
+OneOrMany = BeforeValidator(lambda value: (value,) if isinstance(value, str | int) else value)
+"""Lets a list of one be written without its brackets."""
+
+
+def _each_once(groups: tuple[tuple[int, ...], ...]) -> tuple[tuple[int, ...], ...]:
+    merged = [number for group in groups for number in group]
+    if twice := [number for number in merged if merged.count(number) > 1]:
+        raise ValueError(f"{twice[0]} is listed twice: put it in one group")
+    return groups
+
+
+Merges = Annotated[
+    tuple[Annotated[tuple[PositiveInt, ...], Field(min_length=2)], ...], AfterValidator(_each_once)
+]
+"""Groups of numbered states or clusters, each to be treated as one."""

@@ -16,8 +16,9 @@ def inspect(
     """Show what INPUT holds: channels, times, and each plate's holes and unmatched wells."""
     from morphoscale.config import load_settings, parse_assignments
     from morphoscale.sources import overview
+    from morphoscale.sources.masks import scan_masks
     from morphoscale.sources.plate_map import read_plate_map
-    from morphoscale.sources.scan import scan_masks, survey
+    from morphoscale.sources.scan import survey
     from morphoscale.sources.tracks import is_track_table, read_tracks
 
     values = parse_assignments(assignments or ()) | ({"input.channel": channel} if channel else {})

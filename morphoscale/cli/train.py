@@ -44,7 +44,7 @@ def train(
         int, typer.Option(metavar="N", min=1, max=500, help="Frames to use, over wells and time.")
     ] = 36,
     steps: Annotated[
-        int, typer.Option(metavar="N", min=1, help="Steps, about seven a second on a core.")
+        int, typer.Option(metavar="N", min=1, help="Steps. A core takes several a second.")
     ] = 2000,
     config: options.Config = None,
     assignments: options.Assignments = None,

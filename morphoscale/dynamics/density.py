@@ -47,10 +47,14 @@ class Grid:
         return np.bincount(self.bins(positions), minlength=self.size)
 
 
+def ratio(totals: Floats | Ints, counts: Floats | Ints) -> Floats:
+    """NaN where there is nothing to divide by."""
+    return np.asarray(totals / np.where(counts > 0, counts, np.nan))
+
+
 def shares(counts: Floats | Ints) -> Floats:
     """Counts scaled to sum to 1 along the last axis; NaN where there are none."""
-    totals = counts.sum(axis=-1, keepdims=True)
-    return np.asarray(counts / np.where(totals > 0, totals, np.nan))
+    return ratio(counts, counts.sum(axis=-1, keepdims=True))
 
 
 def overlap(first: Floats | Ints, second: Floats | Ints) -> Floats:

@@ -13,6 +13,7 @@ from scipy.sparse.linalg import LinearOperator, cg
 
 from morphoscale.arrays import Bools, Floats, Ints
 from morphoscale.dynamics.bootstrap import Interval, bootstrap_interval
+from morphoscale.dynamics.density import ratio
 from morphoscale.dynamics.steps import steps_at_lag, track_roots
 
 MIN_NULL_DEVIATIONS = 3.0
@@ -92,21 +93,17 @@ def score_memory(wells: Floats, rng: np.random.Generator) -> Memory:
     tested = (n_tracks > 0) & (variance > 0)
     scale = tested / np.where(tested, variance, 1)
     gains = np.stack([(observed - shuffled) * scale, tested], axis=1)
-    excess = bootstrap_interval(gains, rng, lambda means: _ratio(means[:, 0], means[:, 1]))
+    excess = bootstrap_interval(gains, rng, lambda means: ratio(means[:, 0], means[:, 1]))
     replicated = (excess.low > 0) | (tested.sum(axis=0) < MIN_WELLS)
-    deviations = _ratio(np.sum(observed - shuffled, axis=0), np.sqrt(null_variance.sum(axis=0)))
+    deviations = ratio(np.sum(observed - shuffled, axis=0), np.sqrt(null_variance.sum(axis=0)))
     return Memory(
-        observed=_ratio(np.sum(observed * scale, axis=0), tested.sum(axis=0)),
-        shuffled=_ratio(np.sum(shuffled * scale, axis=0), tested.sum(axis=0)),
+        observed=ratio(np.sum(observed * scale, axis=0), tested.sum(axis=0)),
+        shuffled=ratio(np.sum(shuffled * scale, axis=0), tested.sum(axis=0)),
         excess=excess,
         null_deviations=deviations,
         n_tracks=n_tracks.sum(axis=0),
         beats_null=(deviations > MIN_NULL_DEVIATIONS) & (excess.value > MIN_EXCESS) & replicated,
     )
-
-
-def _ratio(above: Floats, below: Floats) -> Floats:
-    return above / np.where(below > 0, below, np.nan)
 
 
 def _remove_tracks_and_time_course(values: Floats, track: Ints, frame: Ints) -> Floats:

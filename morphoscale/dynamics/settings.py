@@ -4,7 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, PositiveInt, StringConstraints, model_validator
 
-from morphoscale.section import Section
+from morphoscale.section import Merges, Section
 
 MAX_STATES = 20
 
@@ -16,16 +16,13 @@ class StateSettings(Section):
 
     count: int | None = Field(default=None, ge=1, le=MAX_STATES)
     """How many states to find, before any merging. By default the spectrum decides."""
-    merge: tuple[Annotated[tuple[PositiveInt, ...], Field(min_length=2)], ...] = ()
+    merge: Merges = ()
     """Groups of states to treat as one, such as [[2, 4]]. A group keeps its lowest number."""
     names: dict[PositiveInt, Name] = Field(default_factory=dict)
     """Names by state number, such as {1 = "round", 2 = "spread"}."""
 
     @model_validator(mode="after")
-    def _each_state_and_name_once(self) -> Self:
-        merged = [state for group in self.merge for state in group]
-        if len(set(merged)) < len(merged):
-            raise ValueError("states.merge lists a state twice: put it in one group")
+    def _each_name_once(self) -> Self:
         if len(set(self.names.values())) < len(self.names):
             raise ValueError("states.names gives two states one name: use states.merge for that")
         return self

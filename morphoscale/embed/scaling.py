@@ -14,6 +14,9 @@ ROUNDING = 1e-6
 """A spread below this share of a feature's mean is float32 rounding."""
 ROUNDED_ZERO = 1e-13
 """A spread below this is rounding about zero, which has no scale to compare with."""
+MOTION_SHARE = 0.2
+"""Of a frame's variance, beside the components of appearance."""
+
 LEAST_PRESENT = 0.5
 """Appearance that fewer of the cells have is left out: filling it in would invent a phenotype."""
 
@@ -96,7 +99,7 @@ def fit_scaling(
     covariance = moments.covariance[np.ix_(looks, looks)] / np.outer(units, units)
     axes, variances = principal_axes(covariance, settings.components)
     # Among ninety columns of appearance, PCA would not notice a few of motion.
-    odds = settings.motion_share / (1 - settings.motion_share)
+    odds = MOTION_SHARE / (1 - MOTION_SHARE)
     gain = np.sqrt(odds * variances.sum() / moves.sum()) if looks.any() and moves.any() else 1
 
     weights = np.zeros((len(features), len(variances) + moves.sum()))

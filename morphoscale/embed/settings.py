@@ -2,15 +2,14 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
-from morphoscale.section import Section
+from morphoscale.section import OneOrMany, Section
 
 MAX_LENGTH = 64
 
 Length = Annotated[int, Field(ge=1, le=MAX_LENGTH)]
 Dimensions = Annotated[int, Field(ge=1, le=5)]
-OneOrMany = BeforeValidator(lambda value: (value,) if isinstance(value, str | int) else value)
 
 
 class SpaceSettings(Section):
@@ -26,8 +25,6 @@ class SpaceSettings(Section):
     """Give every feature of appearance the same variance before PCA."""
     components: int = Field(10, ge=1, le=32)
     """Principal components of appearance kept for each frame."""
-    motion_share: float = Field(0.2, gt=0, lt=1)
-    """Motion's share of a frame's variance, beside those components."""
 
 
 class EmbedSettings(SpaceSettings):

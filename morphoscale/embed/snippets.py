@@ -12,6 +12,7 @@ import numpy as np
 
 from morphoscale.arrays import Bools, Floats, Ints, kernel
 from morphoscale.keys import FieldKey
+from morphoscale.track.links import history_lengths
 
 Result = TypeVar("Result")
 
@@ -30,7 +31,7 @@ class Cells:
 
     def histories(self) -> Ints:
         """The length of the longest snippet that ends at each cell."""
-        return _histories(self.previous.astype(np.int64), self.usable.astype(np.bool_))
+        return history_lengths(self.previous, self.usable)
 
     def ends(self, length: int) -> Ints:
         """The rows at which a snippet of `length` frames ends."""
@@ -79,15 +80,6 @@ def gather(components: Floats, lags: Ints, previous: Ints, ends: Ints, length: i
         snippets,
     )
     return snippets
-
-
-@kernel
-def _histories(previous: Ints, usable: Bools) -> Ints:
-    frames = np.zeros(len(previous), dtype=np.int64)
-    for row in range(len(previous)):
-        if usable[row]:
-            frames[row] = 1 + (frames[previous[row]] if previous[row] >= 0 else 0)
-    return frames
 
 
 @kernel

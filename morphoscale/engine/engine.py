@@ -146,13 +146,10 @@ class Engine:
         call = self._remote(function, gpu=False)
         self._warm_up = self.client.submit(call, pure=False, priority=1, resources=resources)
 
-    def call_warm(
-        self, stage: str, function: Callable[..., Result], *args: object, gpu: bool = False
-    ) -> Result:
-        """As `call`, once `warm_up` has finished, so that nothing is compiled twice."""
+    def wait_until_warm(self) -> None:
+        """Let `warm_up` finish, so that nothing is compiled twice."""
         while self._warm_up and not self._warm_up.done() and Workers.of(self.client).threads:
             time.sleep(0.2)
-        return self.call(stage, function, *args, gpu=gpu)
 
     def run(self, graphs: Mapping[Key, Sequence[Task]]) -> Iterator[Outcome[Key]]:
         """Run graphs, each a list in dependency order, and yield each when it has ended.

@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 from morphoscale.embed.sample import balanced_quotas, draw
-from morphoscale.export.tables import WELL, annotated_cells
-from morphoscale.keys import KEY_COLUMNS, FieldKey
+from morphoscale.export.tables import annotated_cells
+from morphoscale.keys import KEY_COLUMNS, WELL, FieldKey
 from morphoscale.store.run import Run
 
 MOST_CELLS = 500_000

@@ -10,7 +10,8 @@ from morphoscale.features.light import as_pixels, backgrounds, contrasts, surrou
 from morphoscale.features.runs import Cells, find_cells, for_kernels
 from morphoscale.section import Section
 
-_USUAL_DIAMETER_PX = 30.0
+USUAL_DIAMETER_PX = 30.0
+"""Stands in where there is no cell to measure."""
 _PIXELS_PER_FRAME = 100_000
 _RANGE_PERCENTILES = (0.5, 99.5)
 _DIMMEST_LIGHT = 0.1
@@ -78,7 +79,7 @@ def _median_diameter(frames: list[Cells], shapes: list[tuple[int, ...]]) -> floa
     whole = [cells.area[~cells.on_edge(shape)] for cells, shape in zip(frames, shapes, strict=True)]
     areas = whole if any(map(len, whole)) else [cells.area for cells in frames]
     if not any(map(len, areas)):
-        return _USUAL_DIAMETER_PX
+        return USUAL_DIAMETER_PX
     return float(2 * np.sqrt(np.median(np.concatenate(areas)) / np.pi))
 
 

@@ -2,14 +2,12 @@
 
 from typing import Annotated, Self
 
-from pydantic import BeforeValidator, Field, PositiveInt, model_validator
+from pydantic import Field, model_validator
 
-from morphoscale.section import Section
+from morphoscale.section import Merges, OneOrMany, Section
 
 MOST_EDGES = 2_000_000
 """In the neighbour graph. Each takes about 1 kB while Louvain runs."""
-
-_OneOrMany = BeforeValidator(lambda value: (value,) if isinstance(value, str | int) else value)
 
 
 class LouvainSettings(Section):
@@ -23,16 +21,13 @@ class LouvainSettings(Section):
     """Neighbours of each sampled cell in the graph. At most a tenth of the sample is used."""
     sample_size: int = Field(10_000, ge=20, le=50_000)
     """Cells in the graph, drawn evenly from the wells. The others join their neighbours."""
-    merge: tuple[Annotated[tuple[PositiveInt, ...], Field(min_length=2)], ...] = ()
+    merge: Merges = ()
     """Groups of clusters to treat as one, such as [[2, 4]]. A group keeps its lowest number."""
     decode_sd: float = Field(3.0, gt=0, le=30)
     """How far the report exaggerates a feature before decoding it, in standard deviations."""
 
     @model_validator(mode="after")
-    def _check(self) -> Self:
-        merged = [cluster for group in self.merge for cluster in group]
-        if len(set(merged)) < len(merged):
-            raise ValueError("louvain.merge lists a cluster twice: put it in one group")
+    def _graph_fits(self) -> Self:
         if self.sample_size * self.n_neighbors > MOST_EDGES:
             raise ValueError(f"sample_size times n_neighbors is over {MOST_EDGES:,}: lower one")
         return self
@@ -59,7 +54,7 @@ class MarkerSettings(Section):
 
     enabled: bool = False
     """Measure every other channel in every cell. Naming `channels` or a gate also does."""
-    channels: Annotated[tuple[str, ...], _OneOrMany] = ()
+    channels: Annotated[tuple[str, ...], OneOrMany] = ()
     """The channels to measure, if not all."""
     ring_px: int = Field(6, ge=1, le=50)
     """The width of the ring around a cell in which its background is read."""

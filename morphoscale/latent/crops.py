@@ -4,17 +4,14 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field
 
-from morphoscale.arrays import Floats, Image, Ints, Labels, kernel
+from morphoscale.arrays import Floats, Image, Ints, Labels, Pixels, kernel
 from morphoscale.features.light import as_pixels, backgrounds, surroundings_px
 from morphoscale.features.runs import Cells, find_cells, for_kernels
 from morphoscale.features.scale import FeatureScale
 from morphoscale.latent.names import SIDE
 from morphoscale.section import Section
-
-Pixels = NDArray[np.uint8]
 
 GREY = 128
 """The background of a view, and all of a texture outside its cell."""

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from morphoscale.arrays import Bools
-from morphoscale.latent.crops import GREY, Pixels, Ruler
+from morphoscale.arrays import Bools, Pixels
+from morphoscale.latent.crops import GREY, Ruler
 from morphoscale.latent.networks import encoder, in_batches, reflected, seeded
 from morphoscale.latent.training import Round, Schedule, fit
 from morphoscale.model_file import pack, unpack

@@ -12,9 +12,9 @@ import PIL.Image
 from PIL.PngImagePlugin import PngInfo
 from pydantic import BaseModel
 
-from morphoscale.arrays import Bools, Ints
+from morphoscale.arrays import Bools, Ints, Pixels
 from morphoscale.errors import InputError
-from morphoscale.latent.crops import Pixels, Ruler
+from morphoscale.latent.crops import Ruler
 from morphoscale.latent.names import SIDE
 
 CLASSES = ("live", "dead")

@@ -2,16 +2,13 @@
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from morphoscale.arrays import Bools, Floats
+from morphoscale.arrays import Bools, Floats, Pixels
 from morphoscale.latent.names import CODE_LENGTHS, Kind, Size
 from morphoscale.latent.networks import decoder, encoder, in_batches, reflected, seeded
 from morphoscale.latent.training import Checkpoints, Round, Schedule, fit
-
-Pixels = NDArray[np.uint8]
 
 PLANES = {"mask": 1, "texture": 2}
 """A decoder draws the odds of being in the cell, or a grey level and how far pixels stray from it.

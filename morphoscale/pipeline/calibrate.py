@@ -14,7 +14,7 @@ from morphoscale.config import Settings
 from morphoscale.engine.engine import Engine
 from morphoscale.engine.task import device
 from morphoscale.errors import InputError, UnreadableImageError
-from morphoscale.features.scale import FeatureScale, calibrate_features
+from morphoscale.features.scale import USUAL_DIAMETER_PX, FeatureScale, calibrate_features
 from morphoscale.keys import FieldKey
 from morphoscale.pipeline.job import Images
 from morphoscale.pipeline.segmenter import SegmenterFile, load_segmenter
@@ -30,7 +30,6 @@ _CLIPS = 8
 _SPARE_CLIPS = 24
 """Drawn as well, to stand in for clips that are unreadable or have no cells."""
 _LARGEST_SIDE_PX = 2048
-USUAL_DIAMETER_PX = 30.0
 
 
 class Calibration(Section):

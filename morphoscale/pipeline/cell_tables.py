@@ -4,8 +4,9 @@ from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
 
+from morphoscale.features.scale import USUAL_DIAMETER_PX
 from morphoscale.keys import FieldKey
-from morphoscale.pipeline.calibrate import USUAL_DIAMETER_PX, Calibration, adopt, calibrate
+from morphoscale.pipeline.calibrate import Calibration, adopt, calibrate
 from morphoscale.pipeline.context import Context
 from morphoscale.pipeline.embed import warm_up
 from morphoscale.pipeline.foreground import train_forest
@@ -33,7 +34,7 @@ def build_cell_tables(context: Context, job: Job, stages: Collection[Stage]) -> 
         tracked = "track" in {*stages, *context.manifest.completed}
         # Few links cast doubt on the segmenter, unless the tracker makes few by design.
         segmented = isinstance(job.source, Images) and job.source.segmenter is not None
-        segmented &= context.settings.track.tracker != "upside"
+        segmented &= context.settings.track.links_all_cells
         inputs = digest(list(digests.items()), [f.layout.times_h for f in fields], tracked)
         compute = partial(frames_results, fields, tracked=tracked, segmented=segmented)
         context.results("frames", inputs, compute)

@@ -17,21 +17,20 @@ from morphoscale.embed.space import fit_space
 from morphoscale.embed.umap_import import import_umap
 from morphoscale.errors import InputError
 from morphoscale.features.names import FEATURES
+from morphoscale.pipeline.cells import on_cluster, read_cells
 from morphoscale.pipeline.context import Context
-from morphoscale.pipeline.reference import adopt_reference, open_reference
-from morphoscale.pipeline.snippets import (
+from morphoscale.pipeline.embedding_files import (
     ATLAS,
     CARD,
     SPACE,
     ModelCard,
     embedding_digest,
-    on_cluster,
     read_atlas,
     read_card,
-    read_cells,
     read_space,
     space_digest,
 )
+from morphoscale.pipeline.reference import adopt_reference, open_reference
 from morphoscale.store.digest import digest
 from morphoscale.store.field import FieldStore
 from morphoscale.store.folder import RunFolder
@@ -95,7 +94,8 @@ def _fit(context: Context) -> None:
     folder.record(_SAMPLE).write_arrays(sample._asdict(), space_digest(context))
     digests = space_digest(context), embedding_digest(context)
     on_gpu = isinstance(backend, CumlBackend)
-    context.engine.call_warm(STAGE, _fit_atlas, folder, settings, backend, *digests, gpu=on_gpu)
+    context.engine.wait_until_warm()
+    context.engine.call(STAGE, _fit_atlas, folder, settings, backend, *digests, gpu=on_gpu)
     folder.record(_SAMPLE).remove()
 
 

@@ -11,8 +11,8 @@ from morphoscale.config import Settings
 from morphoscale.engine.engine import Engine
 from morphoscale.keys import FieldKey
 from morphoscale.segment.foreground import PixelForest, ilastik_probability, train_pixel_forest
-from morphoscale.sources import scan
 from morphoscale.sources.inventory import Inventory, Plane
+from morphoscale.sources.masks import scan_probabilities, scan_scribbles
 from morphoscale.sources.planes import PlaneReader
 from morphoscale.store.digest import digest
 from morphoscale.store.folder import RunFolder
@@ -54,13 +54,11 @@ class Foreground:
 def find_foreground(inventory: Inventory, settings: Settings) -> Foreground | None:
     chosen = settings.segment.foreground
     if chosen.scribbles:
-        pairs = scan.scan_scribbles(chosen.scribbles, inventory, settings.input)
+        pairs = scan_scribbles(chosen.scribbles, inventory, settings.input)
         return Foreground(tuple(pairs), settings.seed)
     if chosen.probabilities:
         path, cell_class = chosen.probabilities, chosen.cell_class
-        return Foreground(
-            exports=scan.scan_probabilities(path, inventory, settings.input, cell_class)
-        )
+        return Foreground(exports=scan_probabilities(path, inventory, settings.input, cell_class))
     return None
 
 

@@ -17,9 +17,11 @@ from morphoscale.pipeline.ingest import stamp
 from morphoscale.pipeline.reference import open_reference
 from morphoscale.pipeline.screen.roles import apply_settings
 from morphoscale.pipeline.segmenter import SegmenterFile, find_segmenter
+from morphoscale.sources.conditions import assign_conditions
 from morphoscale.sources.inventory import Inventory, Plane
-from morphoscale.sources.plate_map import assign_conditions, read_plate_map
-from morphoscale.sources.scan import scan, scan_masks
+from morphoscale.sources.masks import scan_masks
+from morphoscale.sources.plate_map import read_plate_map
+from morphoscale.sources.scan import scan
 from morphoscale.sources.tracks import TrackTable, is_track_table, read_tracks
 from morphoscale.store.digest import digest
 

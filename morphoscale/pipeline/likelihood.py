@@ -5,7 +5,7 @@ from functools import partial
 from morphoscale.embed.census import NoSnippetsError
 from morphoscale.embed.curves import likelihood_table
 from morphoscale.pipeline.context import Context
-from morphoscale.pipeline.snippets import read_card
+from morphoscale.pipeline.embedding_files import read_card
 from morphoscale.pipeline.trials import Trials
 from morphoscale.store.results import Results
 

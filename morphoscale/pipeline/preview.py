@@ -7,13 +7,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import numpy as np
 from matplotlib.figure import Figure
 
-from morphoscale.arrays import Image, Labels
+from morphoscale.arrays import Image
 from morphoscale.config import Settings
 from morphoscale.engine.engine import Engine
 from morphoscale.engine.task import device
@@ -24,19 +23,16 @@ from morphoscale.pipeline.calibrate import Calibration, calibrate
 from morphoscale.pipeline.ingest import plan_layout
 from morphoscale.pipeline.job import Images
 from morphoscale.pipeline.segmenter import SegmenterFile, load_segmenter, segment_frame
-from morphoscale.report.pictures import Canvas, grey_limits, outlined
-from morphoscale.segment.tiles import middle
+from morphoscale.report.pictures import Canvas, close_up
 from morphoscale.sources.inventory import Plane
 from morphoscale.sources.planes import PlaneReader
-from morphoscale.store.frame_array import FrameArray, FrameRecord
-from morphoscale.store.location import Location
+from morphoscale.store.shard import ShardFormat
 from morphoscale.track.movie import track_movie
 
 KINDS = ("early", "late", "sparse", "crowded")
 _OF_EACH_KIND = 3
 _CANDIDATES = 48
 _CELLS_ACROSS = 24
-_OUTLINE = "#ffd92f"
 _BYTES_PER_CELL = 600
 """A row of the cell table and one of the snippets, in Parquet."""
 _FILES_PER_FIELD, _FILES_PER_BLOCK = 10, 5
@@ -163,25 +159,13 @@ def _look(
     seconds = before_tracking - start + (time.perf_counter() - before_tracking) / 2
     well = f"{frame.key.well}, field {frame.key.field}"
     title = f"{kind}: {well}, frame {frame.frame}, {len(cells):,} cells"
-    overlay = _overlay(image, labels, calibration.features.cell_diameter_px)
+    overlay = close_up(image, labels, _CELLS_ACROSS * calibration.features.cell_diameter_px, 640)
     return _Look(title, overlay, len(cells), seconds, image_bytes, label_bytes)
 
 
 def _stored_bytes(plane: Image) -> int:
-    with TemporaryDirectory() as scratch:
-        root = Location.of(scratch)
-        shape = (1, 1, plane.shape[0], plane.shape[1])
-        array = FrameArray(root / "array", root / "record", shape, plane.dtype.name, 1)
-        array.write_block(0, {0: ""}, [(0, FrameRecord(""), plane)])
-        return int(root.fs.du(array.location.url))
-
-
-def _overlay(image: Image, labels: Labels, diameter_px: float) -> Canvas:
-    """The middle of the frame, close enough to judge single outlines."""
-    side = math.ceil(_CELLS_ACROSS * diameter_px)
-    image, labels = middle(image, side), middle(labels, side)
-    colours = dict.fromkeys(np.trim_zeros(np.unique(labels)).tolist(), _OUTLINE)
-    return outlined(image, labels, colours, grey_limits(image), 640)
+    shard = ShardFormat(1, 1, (plane.shape[0], plane.shape[1]), plane.dtype.name)
+    return sum(map(len, shard.compress(0, plane).values()))
 
 
 def _contact_sheet(looks: list[_Look]) -> bytes:

@@ -5,7 +5,7 @@ import math
 from morphoscale.embed.saved import FORMAT_VERSION
 from morphoscale.errors import InputError
 from morphoscale.pipeline.context import Context
-from morphoscale.pipeline.snippets import ATLAS, CARD, SPACE, ModelCard, read_card
+from morphoscale.pipeline.embedding_files import ATLAS, CARD, SPACE, ModelCard, read_card
 from morphoscale.store.folder import RunFolder
 from morphoscale.store.location import Location
 from morphoscale.track.names import MOTION

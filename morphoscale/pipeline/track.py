@@ -42,10 +42,7 @@ def _track(field: FieldStore, digest: str, scales: TrackScales, settings: TrackS
 
 def write_links(field: FieldStore, cells: pd.DataFrame, drift: Floats, digest: str) -> None:
     """Store the links of cells that have positions, with the motion that follows from them."""
-    frame, label, parent_frame, parent_label = (
-        cells[name].to_numpy() for name in ("frame", "label", "parent_frame", "parent_label")
-    )
-    previous = previous_rows(frame, label, parent_frame, parent_label)
+    frame, previous = cells["frame"].to_numpy(), previous_rows(cells)
     positions = cells[["y", "x"]].to_numpy(float) + drift[frame]
     links = cells[["frame", "label", *LINK_TYPES]].astype(LINK_TYPES)
     n_linked = np.bincount(frame[previous >= 0], minlength=len(drift))

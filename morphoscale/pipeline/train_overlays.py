@@ -5,15 +5,13 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
-from skimage.segmentation import find_boundaries
 
-from morphoscale.arrays import Floats, Image, Labels
+from morphoscale.arrays import Labels
+from morphoscale.report.pictures import close_up
 from morphoscale.segment.lessons import Lesson
-from morphoscale.segment.tiles import middle
 
 _ROWS = 3
 _CELLS_ACROSS = 16
-_OUTLINE = (1.0, 0.85, 0.0)
 
 
 def draw_overlays(
@@ -27,19 +25,12 @@ def draw_overlays(
     by_count = np.argsort([len(np.unique(lesson.labels)) for lesson in exam], kind="stable")
     rows = by_count[np.linspace(0, len(exam) - 1, min(_ROWS, len(exam))).astype(int)]
     columns = {"teacher": [lesson.labels for lesson in exam], **pupils}
-    side_px = round(_CELLS_ACROSS * diameter_px)
     figure = Figure(figsize=(5 * len(columns), 5.2 * len(rows)), layout="constrained")
     for row, panels in zip(
         rows, figure.subplots(len(rows), len(columns), squeeze=False), strict=True
     ):
         for panel, (name, labels) in zip(panels, columns.items(), strict=True):
-            panel.imshow(_outlined(middle(exam[row].image, side_px), middle(labels[row], side_px)))
+            panel.imshow(close_up(exam[row].image, labels[row], _CELLS_ACROSS * diameter_px, 540))
             panel.set_title(f"{name}: {titles[row]}", fontsize=10, parse_math=False)
             panel.set_axis_off()
     figure.savefig(path, dpi=110)
-
-
-def _outlined(image: Image, labels: Labels) -> Floats:
-    low, high = np.quantile(image, [0.002, 0.998])
-    grey = np.clip((image - low) / (high - low or 1), 0, 1)
-    return np.where(find_boundaries(labels, mode="inner")[..., None], _OUTLINE, grey[..., None])

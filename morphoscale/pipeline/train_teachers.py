@@ -10,6 +10,7 @@ from morphoscale.arrays import Image
 from morphoscale.config import Settings
 from morphoscale.engine.progress import Progress
 from morphoscale.errors import InputError, UnreadableImageError
+from morphoscale.features.scale import USUAL_DIAMETER_PX
 from morphoscale.keys import FieldKey
 from morphoscale.segment.cellpose_cost import cpu_cost
 from morphoscale.segment.cellpose_weights import resolve_weights
@@ -18,8 +19,9 @@ from morphoscale.segment.network_segmenter import BUILTIN_WEIGHTS, NetworkSegmen
 from morphoscale.segment.settings import SegmentSettings
 from morphoscale.segment.tiles import middle
 from morphoscale.sources.inventory import Inventory, Plane
+from morphoscale.sources.masks import scan_masks
 from morphoscale.sources.planes import PlaneReader
-from morphoscale.sources.scan import scan, scan_masks
+from morphoscale.sources.scan import scan
 
 _LARGEST_SIDE_PX = 2048
 _SIZING_FRAMES = 6
@@ -151,9 +153,11 @@ def _cellpose_lessons(
     has_gpu, diameter_px = torch.cuda.is_available(), settings.cell_diameter_px
     if not has_gpu:
         height, width = images[0].shape
-        progress.say(cpu_cost(len(images), (height, width), diameter_px or 30, rounds))
+        progress.say(
+            cpu_cost(len(images), (height, width), diameter_px or USUAL_DIAMETER_PX, rounds)
+        )
     cellpose = CellposeSegmenter(weights, "cuda" if has_gpu else "cpu", rounds=rounds)
-    diameter_px = diameter_px or cellpose.estimate_diameter(images) or 30
+    diameter_px = diameter_px or cellpose.estimate_diameter(images) or USUAL_DIAMETER_PX
     progress.expect("cellpose", len(images), "frames")
     for image in images:
         yield Lesson(image, cellpose.segment([image], diameter_px)[0])

@@ -17,12 +17,12 @@ from morphoscale.embed.selection import select_features
 from morphoscale.embed.settings import EmbedSettings
 from morphoscale.embed.snippets import Cells
 from morphoscale.embed.umap_import import import_umap
+from morphoscale.keys import POOLED
+from morphoscale.pipeline.cells import on_cluster
 from morphoscale.pipeline.context import Context
-from morphoscale.pipeline.snippets import embedding_digest, on_cluster, read_card
+from morphoscale.pipeline.embedding_files import embedding_digest, read_card
 from morphoscale.store.digest import digest
 from morphoscale.store.location import Location
-
-ALL_CONDITIONS = "(all)"
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class Trials:
     def named(self, table: pd.DataFrame, suffix: str = "") -> pd.DataFrame:
         """The table with a column of condition numbers spelt out as condition and dose."""
         names = self.context.wells[["condition", "dose"]].drop_duplicates(ignore_index=True)
-        names = names.reindex(table[f"condition{suffix}"]).fillna({"condition": ALL_CONDITIONS})
+        names = names.reindex(table[f"condition{suffix}"]).fillna({"condition": POOLED})
         rest = table.drop(columns=f"condition{suffix}").reset_index(drop=True)
         return pd.concat([names.add_suffix(suffix).reset_index(drop=True), rest], axis=1)
 

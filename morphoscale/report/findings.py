@@ -7,12 +7,12 @@ from functools import cached_property
 import pandas as pd
 
 from morphoscale.config import Settings
+from morphoscale.keys import POOLED, TREATMENT
 from morphoscale.report import words
+from morphoscale.screen.plan import treatment_names, well_names
 from morphoscale.store.manifest import Manifest
 
-TREATMENT = ["condition", "dose"]
-WELL = ["plate", "well"]
-POOLED, ALL = "(all)", "all cells"
+ALL = "all cells"
 MOST_SHOWN = 8
 """Conditions that get panels of their own."""
 
@@ -67,8 +67,7 @@ class Findings:
     def wells(self) -> pd.DataFrame:
         """The wells table, with each well's condition and dose as one `name`."""
         wells = self.table("wells")
-        doses = (wells["dose"].map("{:g}".format) + " " + wells["dose_unit"]).str.rstrip()
-        names = wells["condition"] + (" at " + doses).where(wells["dose"].notna(), "")
+        names = treatment_names(wells)
         return wells.assign(name=names if self.manifest.plate_map or names.nunique() > 1 else ALL)
 
     @cached_property
@@ -112,8 +111,7 @@ class Findings:
         return list(keys.merge(known, how="left", on=TREATMENT)["name"].fillna(ALL))
 
     def well_names(self, table: pd.DataFrame) -> list[str]:
-        several = self.wells["plate"].nunique() > 1
-        return list(table["plate"] + ":" + table["well"] if several else table["well"])
+        return list(well_names(table, among=self.wells))
 
     def limit(self, most: int = MOST_SHOWN) -> str:
         """A sentence on which conditions a chart leaves out; empty if it has all."""

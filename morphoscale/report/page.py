@@ -23,7 +23,7 @@ from morphoscale.report.sections.plates import plates, well_cards
 from morphoscale.report.sections.quality import quality
 from morphoscale.report.sections.states import states
 from morphoscale.report.style import to_svg
-from morphoscale.sources.wording import counted
+from morphoscale.wording import counted
 
 SECTIONS: tuple[Callable[[Findings], Section], ...] = (
     answer,

@@ -1,6 +1,7 @@
 """Pictures of cells, from arrays: outlines and tracks on an image, and strips of small ones."""
 
 import io
+import math
 from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
@@ -9,8 +10,9 @@ from PIL import ImageColor, ImageDraw, ImageFont
 from scipy import ndimage
 
 from morphoscale.arrays import Floats, Image, Labels
+from morphoscale.segment.tiles import middle
 
-NO_STATE, TRACK = "#ffffff", "#ffff66"
+NO_STATE, TRACK, OUTLINE = "#ffffff", "#ffff66", "#ffd92f"
 PAPER, _SHADE = "#f3f4f6", "#000000a0"
 Canvas = Pillow.Image
 _WIDE_PX = 600
@@ -21,8 +23,8 @@ _SMOOTHING = 2
 
 def grey_limits(image: Image) -> tuple[float, float]:
     """The values to show as black and white. The median stays clear of both, to show outlines."""
-    low, middle, high = np.percentile(np.nan_to_num(image), [0.3, 50, 99.7])
-    low, high = min(low, middle - (high - middle) / 8), max(high, middle + (middle - low) * 0.7)
+    low, median, high = np.percentile(np.nan_to_num(image), [0.3, 50, 99.7])
+    low, high = min(low, median - (high - median) / 8), max(high, median + (median - low) * 0.7)
     return float(low), float(high if high > low else low + 1)
 
 
@@ -76,12 +78,10 @@ def draw_scale_bar(canvas: Canvas, units_per_px: float, unit: str) -> None:
     length = max(step * decade for step in (1, 2, 5) if step * decade <= longest or step == 1)
     pen, size = ImageDraw.Draw(canvas, "RGBA"), max(11, canvas.width // 50)
     font, text = ImageFont.load_default(size), f"{length:g} {unit}"
-    end, middle = size / 2 + length / units_per_px, canvas.height - size * 0.8
-    pen.rectangle(
-        (0, middle - size * 0.8, end + size + font.getlength(text), canvas.height), _SHADE
-    )
-    pen.line((size / 2, middle, end, middle), "white", size // 5)
-    pen.text((end + size / 2, middle), text, "white", font, "lm")
+    end, level = size / 2 + length / units_per_px, canvas.height - size * 0.8
+    pen.rectangle((0, level - size * 0.8, end + size + font.getlength(text), canvas.height), _SHADE)
+    pen.line((size / 2, level, end, level), "white", size // 5)
+    pen.text((end + size / 2, level), text, "white", font, "lm")
 
 
 def side_by_side(canvases: Sequence[Canvas], gap_px: int = 3) -> Canvas:
@@ -101,3 +101,10 @@ def jpeg(canvas: Canvas, most_bytes: int) -> bytes:
         if buffer.tell() <= most_bytes or min(size) < 16:
             return buffer.getvalue()
         size = int(size[0] * 0.85), int(size[1] * 0.85)
+
+
+def close_up(image: Image, labels: Labels, side_px: float, width_px: int) -> Canvas:
+    """The middle of a frame with every cell outlined, close enough to judge single outlines."""
+    image, labels = (middle(plane, math.ceil(side_px)) for plane in (image, labels))
+    colours = dict.fromkeys(np.trim_zeros(np.unique(labels)).tolist(), OUTLINE)
+    return outlined(image, labels, colours, grey_limits(image), width_px)

@@ -157,9 +157,11 @@ def key(colour: str, **line: Any) -> Line2D:
     return Line2D([], [], color=colour, **line)
 
 
-def state_keys(states: Mapping[int, str]) -> dict[str, Artist]:
+def state_keys(
+    states: Mapping[int, str], colour: Callable[[int], str] = state_colour
+) -> dict[str, Artist]:
     return {
-        name: key(state_colour(state), marker="o", markersize=7, linestyle="")
+        name: key(colour(state), marker="o", markersize=7, linestyle="")
         for state, name in states.items()
     }
 

@@ -1,10 +1,7 @@
 """Numbers and names as the report writes them."""
 
 import math
-from collections.abc import Iterable
 from decimal import Decimal
-
-from morphoscale.sources.wording import some
 
 NONE = "\N{EN DASH}"
 _LONGEST_LABEL = 24
@@ -31,11 +28,6 @@ def p_value(p: float) -> str:
 
 def interval(low: float, high: float) -> str:
     return "" if math.isnan(low) else f"{number(low, 2)} to {number(high, 2)}"
-
-
-def quoted(names: Iterable[str]) -> str:
-    """The first few of a list of names."""
-    return some((f'"{name}"' for name in names), 5)
 
 
 def label(name: str) -> str:

@@ -7,8 +7,9 @@ import pandas as pd
 from scipy import stats
 
 from morphoscale.arrays import Floats, Ints
+from morphoscale.keys import TREATMENT, WELL
 from morphoscale.screen.hits import Calls
-from morphoscale.screen.plan import TREATMENT, WELL, Plan
+from morphoscale.screen.plan import Plan
 
 LEAST_DOSES = 4
 LEAST_EXPLAINED = 0.8

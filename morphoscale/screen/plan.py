@@ -6,10 +6,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from morphoscale.keys import TREATMENT, WELL
 from morphoscale.screen.blocks import Design
-
-WELL = ["plate", "well"]
-TREATMENT = ["condition", "dose"]
 
 
 @dataclass(frozen=True)
@@ -37,3 +35,15 @@ class Plan:
     def by_well(self, table: pd.DataFrame) -> pd.DataFrame:
         """The rows of a table with one for each well, in the plan's order. Absent ones are NaN."""
         return self.wells[WELL].merge(table, how="left", on=WELL)
+
+
+def well_names(wells: pd.DataFrame, among: pd.DataFrame | None = None) -> "pd.Series[str]":
+    """As `screen.exclude` takes them: with the plate, if they are `among` wells of several."""
+    several = (wells if among is None else among)["plate"].nunique() > 1
+    return wells["plate"] + ":" + wells["well"] if several else wells["well"]
+
+
+def treatment_names(table: pd.DataFrame) -> "pd.Series[str]":
+    """Each row's condition, with its dose if it has one: "taxol at 10 µM"."""
+    doses = (table["dose"].map("{:g}".format) + " " + table["dose_unit"]).str.rstrip()
+    return table["condition"] + (" at " + doses).where(table["dose"].notna(), "")

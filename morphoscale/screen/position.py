@@ -5,7 +5,7 @@ import pandas as pd
 from scipy import stats
 
 from morphoscale.arrays import Floats, Ints
-from morphoscale.screen.plan import TREATMENT
+from morphoscale.keys import TREATMENT
 from morphoscale.screen.pvalues import LEVEL, q_values
 
 LEAST_DF = 6

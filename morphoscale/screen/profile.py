@@ -12,6 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from morphoscale.arrays import Floats, Ints
+from morphoscale.dynamics.density import ratio
 from morphoscale.dynamics.steps import lineage_roots
 from morphoscale.embed.scaling import Scaling
 from morphoscale.embed.snippets import Cells
@@ -64,9 +65,9 @@ class Profiles:
             np.array([np.atleast_1d(getattr(well, field.name)) for well in wells])
             for field in fields(ProfileSums)
         )
-        mean = t / _positive(m)
+        mean = ratio(t, m)
         scatter = (tt - 2 * mean * mt + mean**2 * mm).clip(min=0)
-        return cls(mean, scatter / _positive(m**2 - mm), m[:, 0], (m**2 / _positive(mm))[:, 0])
+        return cls(mean, ratio(scatter, m**2 - mm), m[:, 0], ratio(m**2, mm)[:, 0])
 
     def of_wells(self, rows: Ints) -> Self:
         return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
@@ -151,7 +152,3 @@ def _frames_defined(lags: Ints, length: int) -> Iterator[tuple[Ints, int]]:
 
 def _feature_lags(scaling: Scaling) -> Ints:
     return np.array([MOTION_LAGS.get(name, 0) for name in scaling.features])
-
-
-def _positive(values: Floats) -> Floats:
-    return np.where(values > 0, values, np.nan)

@@ -4,9 +4,8 @@ import numpy as np
 import pandas as pd
 
 from morphoscale.arrays import Bools, Floats, Ints
-from morphoscale.screen.plan import WELL
+from morphoscale.keys import FIELD, WELL
 
-FIELD = [*WELL, "field"]
 BLURRED = 0.6
 """Of the plate's median focus."""
 CONFLUENT = 0.9
@@ -32,10 +31,13 @@ def count_events(
     }
 
 
-def check_frames(frames: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+def check_frames(
+    frames: pd.DataFrame, *, all_tracked: bool = True
+) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The frames with their derived measures, and a column of booleans for each flag.
 
-    `frames` is the frames table with `count_events`, sorted by frame within each field.
+    `frames` is the frames table with `count_events`, sorted by frame within each field. Lost
+    tracks are no fault where not `all_tracked`: where the tracker links few cells by design.
     """
     frames = frames.assign(**frames.reindex(columns=_IMAGE_MEASURES).astype(float))
     seen = (frames["status"] == "ok") & (frames["blank"] != 1)
@@ -62,7 +64,7 @@ def check_frames(frames: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
         > np.fmax(JUMP_PX, JUMP_MEDIANS * usual["drift_step_px"]),
         "no cells": n_cells == 0,
         "count dip": (around >= LEAST_CELLS) & (n_cells < around / 2),
-        "tracks lost": (at_risk >= LEAST_CELLS) & (frames["track_survival"] < 0.5),
+        "tracks lost": (at_risk >= LEAST_CELLS) & (frames["track_survival"] < 0.5) & all_tracked,
         "confluent": frames["confluence"] > CONFLUENT,
     }
     return frames, pd.DataFrame(flags)

@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from morphoscale.keys import TREATMENT
 from morphoscale.screen.hits import Calls
-from morphoscale.screen.plan import TREATMENT, Plan
+from morphoscale.screen.plan import Plan
 
 NEAREST = 10
 

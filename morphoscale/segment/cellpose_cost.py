@@ -6,12 +6,12 @@ _SECONDS_PER_TILE = 15.0
 """Cellpose-SAM in float32 on one x86 server core, rounded."""
 
 _TILE_PX = 256
-_TRAINED_DIAMETER_PX = 30
+TRAINED_DIAMETER_PX = 30
 
 
 def tiles_per_frame(shape: tuple[int, int], diameter_px: float) -> int:
     """How many tiles Cellpose cuts a frame into, once it is rescaled and padded."""
-    scaled = (int(side * _TRAINED_DIAMETER_PX / diameter_px) for side in shape)
+    scaled = (int(side * TRAINED_DIAMETER_PX / diameter_px) for side in shape)
     padded = (16 * math.ceil(side / 16) + 16 for side in scaled)
     return math.prod(1 if side <= _TILE_PX else math.ceil(1.2 * side / _TILE_PX) for side in padded)
 

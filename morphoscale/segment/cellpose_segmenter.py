@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Sequence
+from itertools import islice
 
 import numpy as np
 import torch
@@ -9,8 +10,11 @@ from cellpose import models
 
 from morphoscale.arrays import Floats, Image, Labels
 from morphoscale.errors import InputError, MorphoscaleError
+from morphoscale.segment.cellpose_cost import TRAINED_DIAMETER_PX
 from morphoscale.segment.cellpose_rounds import Round, segment_in_rounds
 from morphoscale.segment.cellpose_weights import CellposeWeights, layer_names
+from morphoscale.segment.scores import median_diameter
+from morphoscale.segment.tiles import middle
 
 _TILES_PER_BATCH = {"cpu": 1, "cuda": 32, "mps": 8}
 _NOT_LAYERS = {"diam_labels", "diam_mean"}
@@ -49,17 +53,10 @@ class CellposeSegmenter:
         Cellpose 4 has no size model, so the middles of frames are segmented at its own scale until
         three have shown cells.
         """
-        areas: list[Floats] = []
         # The last frames of a movie hold the most cells.
-        for image in reversed(images):
-            top, left = (max(side - _SIZING_CROP_PX, 0) // 2 for side in image.shape)
-            crop = image[top : top + _SIZING_CROP_PX, left : left + _SIZING_CROP_PX]
-            labels = self._labels(crop, 30.0, rounds=1)
-            if labels.any():
-                areas.append(np.bincount(labels.ravel())[1:].astype(float))
-            if len(areas) == _SIZING_FRAMES:
-                break
-        return float(2 * np.sqrt(np.median(np.concatenate(areas)) / np.pi)) if areas else None
+        crops = (middle(image, _SIZING_CROP_PX) for image in reversed(images))
+        found = (self._labels(crop, TRAINED_DIAMETER_PX, rounds=1) for crop in crops)
+        return median_diameter(islice(filter(np.any, found), _SIZING_FRAMES))
 
     def _labels(self, image: Image, diameter_px: float, rounds: int) -> Labels:
         pixels = _normalised(image)

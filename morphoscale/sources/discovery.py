@@ -15,7 +15,7 @@ from morphoscale.sources.settings import InputSettings
 from morphoscale.sources.shots import Shot
 from morphoscale.sources.stills import still_shots
 from morphoscale.sources.vendors import imagexpress, incucyte, micromanager, operetta, yokogawa
-from morphoscale.sources.wording import counted, some
+from morphoscale.wording import counted, some
 
 MAX_HEADERS = 4000
 """Up to this many files, every header is read. Beyond it, a few for each movie."""

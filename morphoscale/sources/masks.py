@@ -21,7 +21,7 @@ from morphoscale.sources.pairing import check_size, own_settings, pair
 from morphoscale.sources.planes import PlaneReader
 from morphoscale.sources.settings import InputSettings
 from morphoscale.sources.shots import Shot
-from morphoscale.sources.wording import some
+from morphoscale.wording import some
 
 # One cell may fall into a few pieces. More pieces of one value are cells never told apart.
 _MAX_PIECES = 4

@@ -11,7 +11,7 @@ from morphoscale.sources.free_text import distinct_parts
 from morphoscale.sources.shots import Shot
 from morphoscale.sources.timeline import date_hours, frames_of_numbers
 from morphoscale.sources.wells import join_well, parse_well
-from morphoscale.sources.wording import some
+from morphoscale.wording import some
 
 _DIGITS = re.compile(r"(\d+)")
 _CHANNEL_TAG = re.compile(r"(?<![a-z])(?:c|ch|channel|w)[_-]?$", re.IGNORECASE)

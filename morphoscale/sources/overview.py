@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import pandas as pd
 
 from morphoscale.keys import FieldKey
+from morphoscale.sources.conditions import UNMAPPED, assign_conditions, match_plates
 from morphoscale.sources.planes import size_text
-from morphoscale.sources.plate_map import UNMAPPED, assign_conditions, match_plates
 from morphoscale.sources.scan import Survey
 from morphoscale.sources.tracks import TrackTable
 from morphoscale.sources.wells import row_letters, well_name, well_position
-from morphoscale.sources.wording import counted, some
+from morphoscale.wording import counted, some
 
 _PLATE_SHAPES = ((2, 3), (3, 4), (4, 6), (6, 8), (8, 12), (16, 24), (32, 48), (48, 72))
 _MARKS = {

@@ -12,7 +12,7 @@ from morphoscale.sources.schedule import number_frames
 from morphoscale.sources.settings import InputSettings
 from morphoscale.sources.shots import Shot
 from morphoscale.sources.stills import as_stills, check_stills
-from morphoscale.sources.wording import counted, some
+from morphoscale.wording import counted, some
 
 _CLOCK = re.compile(r"\d\dh\d\dm$")
 

@@ -58,7 +58,7 @@ class PlaneReader:
             pixels = pixels[..., 0]
         with np.errstate(invalid="ignore"):
             labels = pixels.astype(np.uint32)
-        if pixels.dtype.kind != "b" and not np.array_equal(labels, pixels):
+        if not np.can_cast(pixels.dtype, np.uint32) and not np.array_equal(labels, pixels):
             raise InputError(
                 f"{plane.name} is not a mask: it holds the value {pixels[labels != pixels][0]}. "
                 "Labels are whole numbers from 0 (background) to 4,294,967,295."

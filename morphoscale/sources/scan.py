@@ -1,4 +1,4 @@
-"""Finding the movies in an input, and the masks that go with them."""
+"""Finding the movies in an input."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -13,24 +13,13 @@ from morphoscale.sources.channels import label_free_channel, names_mask
 from morphoscale.sources.discovery import discover
 from morphoscale.sources.files import absolute, list_files
 from morphoscale.sources.inventory import Inventory, Movie, Plane
-from morphoscale.sources.masks import scan_masks, scan_probabilities, scan_scribbles
 from morphoscale.sources.planes import PlaneReader, size_text
 from morphoscale.sources.schedule import number_frames, schedule, shared_pixel_size
 from morphoscale.sources.settings import InputSettings
 from morphoscale.sources.shots import Shot
 from morphoscale.sources.stills import as_stills
 from morphoscale.sources.wells import natural_order
-from morphoscale.sources.wording import counted, some
-
-__all__ = [
-    "Survey",
-    "missing_frames",
-    "scan",
-    "scan_masks",
-    "scan_probabilities",
-    "scan_scribbles",
-    "survey",
-]
+from morphoscale.wording import counted, some
 
 
 class Survey(NamedTuple):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from morphoscale.errors import InputError
 from morphoscale.sources.shots import Shot
 from morphoscale.sources.timeline import check_length, fill_times, frames_of_times, usual_step
-from morphoscale.sources.wording import counted
+from morphoscale.wording import counted
 
 _INTERVAL_TOLERANCE, _PIXEL_SIZE_TOLERANCE, _UNEVEN_STEP = 0.1, 0.02, 0.25
 

@@ -1,11 +1,11 @@
 """Settings for reading images, plate maps and tables of tracked cells."""
 
 import re
-from typing import Literal, TypeAlias
+from typing import Annotated, Literal, TypeAlias
 
 from pydantic import Field, PositiveInt, field_validator
 
-from morphoscale.section import Section
+from morphoscale.section import OneOrMany, Section
 
 Projection: TypeAlias = Literal["max", "mean", "min"]
 Colour: TypeAlias = Literal["red", "green", "blue", "mean", "max"]
@@ -38,7 +38,7 @@ class InputSettings(Section):
     pattern: str | None = None
     """A regular expression searched in each image's path below the input folder, with any of the
     named groups `plate`, `well` (or `row` and `column`), `field`, `channel`, `z` and `frame`."""
-    condition_columns: tuple[str, ...] = ()
+    condition_columns: Annotated[tuple[str, ...], OneOrMany] = ()
     """The plate map's columns that together make the condition, if not `condition`."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark in plate maps and track tables, for numbers such as 1,250."""
@@ -67,10 +67,5 @@ class TableSettings(Section):
     columns: dict[TrackColumn, str] = Field(default_factory=dict)
     """The table's own names for `track`, `frame`, `x`, `y`, `plate`, `well`, `field`, `condition`,
     `dose` and `parent`, as in `table.columns.plate=donor`."""
-    features: tuple[str, ...] = ()
+    features: Annotated[tuple[str, ...], OneOrMany] = ()
     """The columns that describe a cell. No other column is used as a feature."""
-
-    @field_validator("features", mode="before")
-    @classmethod
-    def _accept_one_name(cls, features: object) -> object:
-        return (features,) if isinstance(features, str) else features

@@ -16,7 +16,7 @@ from morphoscale.errors import InputError
 from morphoscale.sources.files import open_file, read_bytes
 from morphoscale.sources.settings import TableSettings, TrackColumn
 from morphoscale.sources.sheets import decimal_mark, decode, find_header, header_key, is_total
-from morphoscale.sources.wording import some
+from morphoscale.wording import some
 
 MAX_TEXT_BYTES = 2**32
 MAX_ROWS = 200_000_000

@@ -10,7 +10,7 @@ from morphoscale.errors import InputError
 from morphoscale.sources.settings import TableSettings
 from morphoscale.sources.shots import minutes, pixel_size_um
 from morphoscale.sources.track_files import Loaded, choose_features, read_unpacked, unused_note
-from morphoscale.sources.wording import counted
+from morphoscale.wording import counted
 
 _PLACE = ("ID", "name", "FRAME", "POSITION_X", "POSITION_Y", "POSITION_T", "VISIBILITY")
 

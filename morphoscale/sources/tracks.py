@@ -17,7 +17,7 @@ from morphoscale.sources.track_files import Loaded, load_csv, load_parquet
 from morphoscale.sources.track_places import PLACE_COLUMNS, read_places
 from morphoscale.sources.trackmate import load_trackmate
 from morphoscale.sources.wells import plate_order
-from morphoscale.sources.wording import counted, some
+from morphoscale.wording import counted, some
 
 _LOADERS = {
     **dict.fromkeys((".csv", ".tsv", ".txt"), load_csv),

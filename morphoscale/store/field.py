@@ -114,13 +114,12 @@ class FieldStore:
             with PlaneReader() as reader:
                 yield lambda frame: reader.image(source.planes[name][frame])
         else:
-            array, index = self.images.open(), self.layout.channels.index(name)
-            yield lambda frame: np.asarray(array[frame, index], self.layout.dtypes[index])
+            read = self.images.reader(self.layout.channels.index(name))
+            yield lambda frame: np.asarray(read(frame), self.layout.dtype_of(name))
 
     def label_reader(self) -> Callable[[int], Labels]:
         """A function from frame number to (y, x) label image."""
-        array = self.labels.open()
-        return lambda frame: np.asarray(array[frame, 0])
+        return self.labels.reader()
 
     def frame_records(self) -> list[FrameRecord]:
         """What became of each frame, once the field is segmented."""

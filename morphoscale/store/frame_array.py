@@ -1,23 +1,18 @@
 """A (t, c, y, x) Zarr array with one shard and one completion record for each block of frames."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass
+from functools import cache
 from typing import Any, Literal
 
-import numpy as np
 import zarr
-from zarr.buffer import default_buffer_prototype
-from zarr.codecs import BloscCodec, ZstdCodec
-from zarr.storage import FsspecStore, LocalStore, MemoryStore
+from zarr.storage import FsspecStore, LocalStore
 
 from morphoscale.arrays import Image
 from morphoscale.store.location import Location
+from morphoscale.store.shard import ShardFormat
 
 Status = Literal["ok", "missing", "unreadable"]
-
-_WHOLE_FRAME_PX = 4096
-_TILE_PX = 2048
-_BATCH_BYTES = 64 * 2**20
 
 
 @dataclass(frozen=True)
@@ -50,6 +45,16 @@ class FrameArray:
         )
         return zarr.open_array(store, mode="r", zarr_format=3)
 
+    def reader(self, channel: int = 0) -> Callable[[int], Image]:
+        """A function from frame number to (y, x) plane, for blocks that have been written."""
+        index_of = cache(lambda block: self._format.read_index(self._shard(block)))
+
+        def read(frame: int) -> Image:
+            block, place = divmod(frame, self.block_frames)
+            return self._format.read_plane(self._shard(block), index_of(block), place, channel)
+
+        return read
+
     def read_record(self, block: int) -> dict[int, FrameRecord]:
         """The frames of a block that are complete."""
         content = self._record(block).read_json() or {}
@@ -64,9 +69,7 @@ class FrameArray:
 
     def write_metadata(self) -> None:
         """Create the array, or give it its new length. Shards and records are left alone."""
-        files: dict[str, Any] = {}
-        self._in_memory(files, self.shape[0])
-        (self.location / "zarr.json").write_bytes(files["zarr.json"].to_bytes())
+        (self.location / "zarr.json").write_bytes(self._format.metadata(self.shape[0]))
 
     def write_block(self, block: int, digests: Mapping[int, str], new: Iterable[Written]) -> None:
         """Put the stale frames of a block into its shard, and keep those that are current.
@@ -81,58 +84,24 @@ class FrameArray:
         }
         if len(record) == len(digests):
             return  # Dask reruns a finished task when the worker that held its result dies
-        shard = self.location / f"c.{block}.0.0.0"
-        files: dict[str, Any] = {}
-        array = self._in_memory(files, self.block_frames)
-        if record:
-            files["c.0.0.0.0"] = default_buffer_prototype().buffer.from_bytes(shard.read_bytes())
-        kept = dict(record)
-        for batch in self._batches(new):
-            start = batch[0][0] - block * self.block_frames
-            stack = np.zeros((len(batch), *self.shape[1:]), self.dtype)
-            for plane, (frame, entry, pixels) in zip(stack, batch, strict=True):
-                record[frame] = entry
-                if pixels is not None:
-                    plane[...] = pixels
-            array[start : start + len(batch)] = stack
-        if "c.0.0.0.0" in files:
-            # A kill after the next two lines must not leave an old record over new pixels.
-            self._write_record(block, kept)
-            shard.write_bytes(memoryview(files["c.0.0.0.0"].as_numpy_array()))
+        shard, first, kept = self._shard(block), block * self.block_frames, dict(record)
+        old = self._format.split(shard.read_bytes()) if kept else {}
+        chunks = {place: chunk for place, chunk in old.items() if first + place[0] in kept}
+        for frame, entry, pixels in new:
+            record[frame] = entry
+            if pixels is not None:
+                chunks |= self._format.compress(frame - first, pixels)
+        # A kill after the next two lines must not leave an old record over new pixels.
+        self._write_record(block, kept)
+        shard.write_bytes(self._format.join(chunks))
         self._write_record(block, record)
 
-    def _batches(self, frames: Iterable[Written]) -> Iterator[list[Written]]:
-        """Runs of consecutive frames: each write to a shard copies the whole of it."""
-        most = max(1, _BATCH_BYTES // (np.prod(self.shape[1:]) * np.dtype(self.dtype).itemsize))
-        batch: list[Written] = []
-        for written in frames:
-            if batch and written[0] != batch[-1][0] + 1:
-                yield batch
-                batch = []
-            batch.append(written)
-            if len(batch) == most:
-                yield batch
-                batch = []
-        if batch:
-            yield batch
+    def _shard(self, block: int) -> Location:
+        return self.location / f"c.{block}.0.0.0"
 
-    def _in_memory(self, files: dict[str, Any], n_frames: int) -> "zarr.Array[Any]":
-        _, channels, height, width = self.shape
-        tile = [side if side <= _WHOLE_FRAME_PX else _TILE_PX for side in (height, width)]
-        padded = [-(-side // step) * step for side, step in zip((height, width), tile, strict=True)]
-        # Labels shrink fifty-fold. Camera noise hardly does, so images get the fastest codec.
-        is_labels = self.dtype == "uint32"
-        return zarr.create_array(
-            MemoryStore(files),
-            shape=(n_frames, channels, height, width),
-            dtype=self.dtype,
-            chunks=(1, 1, *tile),
-            shards=(self.block_frames, channels, *padded),
-            compressors=ZstdCodec(level=1) if is_labels else BloscCodec(cname="lz4", clevel=5),
-            chunk_key_encoding={"name": "default", "separator": "."},
-            dimension_names=("t", "c", "y", "x"),
-            config={"write_empty_chunks": True},
-        )
+    @property
+    def _format(self) -> ShardFormat:
+        return ShardFormat(self.block_frames, self.shape[1], self.shape[2:], self.dtype)
 
     @property
     def _geometry(self) -> list[Any]:

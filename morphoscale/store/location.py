@@ -13,6 +13,8 @@ from typing import IO, Any, cast
 import fsspec
 import numpy as np
 
+from morphoscale.sources.files import absolute, is_remote
+
 PARTIAL = ".partial"
 
 
@@ -24,8 +26,7 @@ class Location:
 
     @classmethod
     def of(cls, path: str | os.PathLike[str]) -> "Location":
-        text = os.fspath(path).removeprefix("file://")
-        return cls(text.rstrip("/") if "://" in text else str(Path(text).expanduser().resolve()))
+        return cls(absolute(path))
 
     def __truediv__(self, name: str) -> "Location":
         return Location(f"{self.url}/{name}")
@@ -35,7 +36,7 @@ class Location:
 
     @property
     def is_local(self) -> bool:
-        return "://" not in self.url
+        return not is_remote(self.url)
 
     @property
     def fs(self) -> Any:
@@ -71,8 +72,9 @@ class Location:
     def open(self) -> IO[bytes]:
         return cast(IO[bytes], self.fs.open(self.url, "rb"))
 
-    def read_bytes(self) -> bytes:
-        return cast(bytes, self.fs.cat_file(self.url))
+    def read_bytes(self, start: int | None = None, end: int | None = None) -> bytes:
+        """The file, or a slice of it. A negative `start` counts from its end."""
+        return cast(bytes, self.fs.cat_file(self.url, start=start, end=end))
 
     def write_bytes(self, data: bytes | memoryview) -> None:
         """Replace the file: a reader sees the old content or the new, never a part."""

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from morphoscale.arrays import Floats, Ints, Labels, kernel
+from morphoscale.features.runs import find_cells as find_runs
 
 
 class Cells(NamedTuple):
@@ -28,15 +29,13 @@ class Cells(NamedTuple):
 
 def find_cells(labels: Labels) -> Cells:
     """Describe every label present, in ascending order."""
-    found = _runs(np.require(labels, np.uint32, ["C", "W"]))
-    found = found[np.argsort(found[:, 0], kind="stable")]
-    first_run = np.flatnonzero(np.diff(found[:, 0], prepend=0))
-    run_count = np.diff(first_run, append=len(found))
-    runs = found[:, 1:].astype(np.int32)
+    found = find_runs(np.asarray(labels, np.uint32))
+    first_run, run_count = found.first_run[:-1], np.diff(found.first_run)
+    runs = found.runs.astype(np.int32)
     area, centre, moments = _measure(runs, first_run, run_count)
     yy, yx, xx = moments.T
     elongation = np.column_stack([yy - xx, 2 * yx]) / (yy + xx)[:, None]
-    label, shape = found[first_run, 0], (labels.shape[0], labels.shape[1])
+    label, shape = found.label.astype(np.int64), (labels.shape[0], labels.shape[1])
     return Cells(label, area, centre, moments, elongation, run_count, first_run, runs, shape)
 
 
@@ -75,28 +74,6 @@ def overlap(a: Cells, i: int, b: Cells, j: int, dy: float, dx: float) -> int:
         else:
             q += 1
     return shared
-
-
-@kernel
-def _runs(labels: Labels) -> Ints:
-    """Rows of label, y, first x and one past the last x."""
-    height, width = labels.shape
-    most = height
-    for y in range(height):
-        for x in range(1, width):
-            most += labels[y, x] != labels[y, x - 1]
-    runs = np.empty((most, 4), np.int64)
-    count = 0
-    for y in range(height):
-        x = 0
-        while x < width:
-            start, label = x, labels[y, x]
-            while x < width and labels[y, x] == label:
-                x += 1
-            if label:
-                runs[count, 0], runs[count, 1], runs[count, 2], runs[count, 3] = label, y, start, x
-                count += 1
-    return runs[:count]
 
 
 @kernel

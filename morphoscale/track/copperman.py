@@ -11,6 +11,9 @@ from morphoscale.arrays import Floats, Ints, kernel
 from morphoscale.track.cells import Cells, find_cells, gather
 from morphoscale.track.settings import TrackSettings
 
+CLUSTER_REACH = 300 / 45
+"""A cluster may move this many times as far as a cell: the paper's 300 px against its 45."""
+LEAST_OVERLAP_PX = 10
 MARGIN_PX = 8
 """Around a cluster's crop, so that its whole outline guides the registration."""
 
@@ -63,11 +66,11 @@ def _pick_parents(
         tree = KDTree([cluster.centre + shift for cluster in clusters_before])
         for cluster in clusters_after:
             distance, nearest = tree.query(cluster.centre)
-            if distance < settings.max_cluster_step_px:
+            if distance < CLUSTER_REACH * settings.max_step_px:
                 rows = clusters_before[nearest].rows
                 old, new = gather((before, rows)), gather((after, cluster.rows))
                 best, shared = _registered_overlaps(old, new, shift)
-                parent[cluster.rows] = np.where(shared > settings.min_overlap_px, rows[best], -1)
+                parent[cluster.rows] = np.where(shared > LEAST_OVERLAP_PX, rows[best], -1)
     step = np.linalg.norm(after.centre - before.centre[parent] - shift, axis=1)
     parent[step >= settings.max_step_px] = -1
     return _nearest_two(parent, np.argsort(step, kind="stable"), len(before.label))

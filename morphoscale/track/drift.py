@@ -158,7 +158,9 @@ def _paired_steps(centre: Floats, tree: KDTree, shift: Floats, step: float) -> F
         paired = order[np.unique(nearest[order], return_index=True)[1]]
         paired = paired[distance[paired] <= 3 * max(float(np.median(distance[paired])), step)]
         steps: Floats = tree.data[nearest[paired]] - centre[paired]
-        shift = np.median(steps, axis=0)
+        shift, before = np.median(steps, axis=0), shift
+        if np.array_equal(shift, before):
+            break
     return steps
 
 

@@ -1,20 +1,30 @@
 """What follows from the parent links of one field, whose rows are sorted by (frame, label)."""
 
+from collections.abc import Mapping
+
 import numpy as np
+from numpy.typing import ArrayLike
 
-from morphoscale.arrays import Ints, kernel
+from morphoscale.arrays import Bools, Ints, kernel
+
+LINK_COLUMNS = ("frame", "label", "parent_frame", "parent_label")
 
 
-def previous_rows(frame: Ints, label: Ints, parent_frame: Ints, parent_label: Ints) -> Ints:
-    """The row of each cell's parent if that is in the frame just before, else -1."""
+def previous_rows(cells: Mapping[str, ArrayLike]) -> Ints:
+    """The row of each cell's parent if that is in the frame just before, else -1.
+
+    `cells` is a table, or any mapping, with the `LINK_COLUMNS`.
+    """
+    frame, label, parent_frame, parent_label = (np.asarray(cells[name]) for name in LINK_COLUMNS)
     keys, wanted = _keys(frame, label), _keys(parent_frame, parent_label)
     rows = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
     return np.where((keys[rows] == wanted) & (parent_frame + 1 == frame), rows, -1)
 
 
-def history_lengths(previous: Ints) -> Ints:
-    """The number of consecutive frames in each cell's history, its own included."""
-    return _history_lengths(np.array(previous, np.int64))
+def history_lengths(previous: Ints, usable: Bools | None = None) -> Ints:
+    """The consecutive frames in which each cell was `usable`, up to and including its own."""
+    usable = np.ones(len(previous), bool) if usable is None else usable
+    return _history_lengths(np.array(previous, np.int64), np.array(usable, bool))
 
 
 def track_ids(parent: Ints) -> Ints:
@@ -32,11 +42,11 @@ def _keys(frame: Ints, label: Ints) -> Ints:
 
 
 @kernel
-def _history_lengths(previous: Ints) -> Ints:
-    lengths = np.ones(len(previous), np.int64)
+def _history_lengths(previous: Ints, usable: Bools) -> Ints:
+    lengths = np.zeros(len(previous), np.int64)
     for row in range(len(previous)):
-        if previous[row] >= 0:
-            lengths[row] += lengths[previous[row]]
+        if usable[row]:
+            lengths[row] = 1 + (lengths[previous[row]] if previous[row] >= 0 else 0)
     return lengths
 
 

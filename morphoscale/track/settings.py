@@ -23,16 +23,17 @@ class TrackSettings(Section):
     """`copperman`: the farthest a cell may be from its parent, in pixels."""
     cluster_area_px: int = Field(10_000, gt=0)
     """`copperman`: touching cells that cover more pixels than this are registered as a cluster."""
-    max_cluster_step_px: float = Field(300, gt=0)
-    """`copperman`: the farthest a cluster may move between frames, in pixels."""
-    min_overlap_px: int = Field(10, ge=0)
-    """`copperman`: in a cluster, a cell must share more pixels than this with its parent."""
     pair_isolation_px: float = Field(40, ge=0)
     """`upside`: a cell is linked only if no other in its frame is this near, in pixels."""
     pair_step_px: float = Field(60, gt=0)
     """`upside`: its successor, the nearest cell of the next frame, must be nearer than this."""
     pair_rival_px: float = Field(70, ge=0)
     """`upside`: the second nearest cell of the next frame must be farther than this."""
+
+    @property
+    def links_all_cells(self) -> bool:
+        """Whether a cell without a link is a sign of trouble."""
+        return self.tracker != "upside"
 
 
 class TrackScales(Section):

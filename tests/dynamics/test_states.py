@@ -145,7 +145,7 @@ def test_merged_profiles_classify_as_scikit_learn_does():
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"merge": [[1, 2], [2, 3]]}, "lists a state twice"),
+        ({"merge": [[1, 2], [2, 3]]}, "2 is listed twice"),
         ({"names": {"1": "round", "2": "round"}}, "two states one name"),
     ],
 )

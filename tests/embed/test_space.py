@@ -83,9 +83,9 @@ def test_a_flag_that_few_cells_carry_is_kept(tracks):
 def test_motion_keeps_its_share_beside_many_columns_of_appearance(tracks):
     values = correlated(n_features=92)
     values[0, :, 90] = values[:2, :, 91] = np.nan
-    scaling = fit([tracks(values)], lags=[0] * 90 + [1, 2], motion_share=0.3).scaling
+    scaling = fit([tracks(values)], lags=[0] * 90 + [1, 2]).scaling
     variances = scaling.components(tracks(values).values)[60:].var(axis=0)
-    assert variances[scaling.lags > 0].sum() / variances.sum() == pytest.approx(0.3, abs=0.02)
+    assert variances[scaling.lags > 0].sum() / variances.sum() == pytest.approx(0.2, abs=0.02)
 
 
 def test_a_space_survives_being_saved_as_arrays(tracks, tmp_path):

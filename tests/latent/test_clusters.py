@@ -68,7 +68,7 @@ def test_chi_square_is_pearsons_without_a_correction():
 @pytest.mark.parametrize(
     ("values", "message"),
     [
-        ({"louvain.merge": [[1, 2], [2, 3]]}, "lists a cluster twice"),
+        ({"louvain.merge": [[1, 2], [2, 3]]}, "2 is listed twice"),
         ({"louvain.sample_size": 50_000, "louvain.n_neighbors": 200}, "is over 2,000,000"),
         ({"markers.gates.stem": {}}, "give a limit"),
         ({"markers.gates.stem": {"above": {"G": 5}, "below": {"G": 2}}}, "no level of G"),

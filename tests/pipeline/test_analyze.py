@@ -110,6 +110,25 @@ def test_a_conditions_matrices_and_timescales_equal_deeptimes(run, snippets):
     np.testing.assert_allclose(fine["probability"], expected, atol=1e-6)
 
 
+def test_faster_switching_is_not_taken_for_a_shift_between_states(analyze, tmp_path):
+    rng, wells = np.random.default_rng(0), []
+    track, frame = np.mgrid[:60, :50]
+    for number, condition in enumerate(["control"] * 3 + ["fast"] * 3, 1):
+        switches = rng.random(track.shape) < (0.2 if condition == "fast" else 0.02)
+        hidden = (track + (switches * rng.integers(1, 3, track.shape)).cumsum(axis=1)) % 3
+        y, x = rng.normal(0, 1, (2, *track.shape)).cumsum(axis=2)
+        a, b = (8 * (hidden == state) + rng.normal(0, 1, track.shape) for state in (1, 2))
+        columns = {"track": track, "frame": frame, "y": y, "x": x, "a": a, "b": b}
+        table = pd.DataFrame({name: values.ravel() for name, values in columns.items()})
+        wells.append(table.assign(well=f"A{number:02}", condition=condition))
+    pd.concat(wells).to_csv(tmp_path / "tracks.csv", index=False)
+    settings = {"table.features": ["a", "b"], "embed.length": 6, "states.count": 3}
+    run = analyze(tmp_path / "tracks.csv", tmp_path / "out", settings)
+    fast = run.table("well_states").query("well > 'A03'").groupby("state")
+    np.testing.assert_allclose(fast["cell_share"].mean(), 1 / 3, atol=0.04)
+    assert run.table("hit_details")[["hit", "changed_states"]].values.tolist() == [[True, ""]]
+
+
 def test_the_tables_count_every_snippet_once(run, snippets):
     by_well = run.table("well_states").set_index(["well", "state"])["n_snippets"]
     assert by_well.to_dict() == snippets.groupby(["well", "state"]).size().to_dict()

@@ -9,7 +9,7 @@ import tifffile
 
 import morphoscale as ms
 from morphoscale.latent.names import code_names
-from morphoscale.pipeline.snippets import read_space
+from morphoscale.pipeline.embedding_files import read_space
 from morphoscale.store.folder import RunFolder
 from morphoscale.store.location import Location
 

@@ -8,11 +8,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from morphoscale.config import load_settings
+from morphoscale.keys import POOLED
 from morphoscale.pipeline.report.gather import THUMBNAIL_BYTES
 from morphoscale.report import style
 from morphoscale.report.blocks import Chart
-from morphoscale.report.findings import POOLED, Picture, Pictures
+from morphoscale.report.findings import Picture, Pictures
 from morphoscale.report.page import SECTIONS, render
+from morphoscale.report.sections.methods import methods
 from morphoscale.sources.wells import well_name
 
 
@@ -66,10 +69,26 @@ def test_the_headline_says_when_there_are_no_hits(findings_of, change, headline)
 
 def test_the_methods_follow_the_settings(findings_of):
     findings = findings_of()
-    methods = text_of(findings).rpartition("were analysed with")[2]
+    text = text_of(findings).rpartition("were analysed with")[2]
     for said in ("over 3 frames", "10 neighbours", "set to 3", "1 excluded well", "Copperman"):
-        assert said in methods
-    assert "segmented" not in methods
+        assert said in text
+    assert "segmented" not in text
+
+
+@pytest.mark.parametrize(
+    ("asked", "used", "said"),
+    [
+        ("cellpose_if_available", "builtin", "the built-in U-Net"),
+        ("cellpose_if_available", "cellpose cpsam_v2", "Cellpose (cpsam_v2; 1 round)"),
+        ("mine.safetensors", "mine.safetensors", "a U-Net trained for these images"),
+    ],
+)
+def test_the_methods_name_the_segmenter_that_ran(findings_of, asked, used, said):
+    findings = findings_of()
+    manifest = findings.manifest.model_copy(update={"channel": "P", "weights": {used: "0"}})
+    settings = load_settings(values={"segment.model": asked})
+    prose = methods(replace(findings, manifest=manifest, settings=settings)).blocks[1]
+    assert f"with {said}." in prose.paragraphs[0]
 
 
 def test_a_fitted_curve_passes_through_its_ec50(findings_of):

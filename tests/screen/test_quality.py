@@ -45,6 +45,7 @@ def test_each_fault_is_flagged_in_its_own_frame():
         13: "count dip",
         16: "tracks lost",
     }
+    assert not check_frames(frames, all_tracked=False)[1]["tracks lost"].any()
     well = check_wells(checked, flags).iloc[0]
     assert well[["n_missing", "n_blank", "n_blurred", "flags"]].tolist() == [1, 1, 2, "blurred"]
     assert (well["growth"], well["max_drift_px"]) == (1, 50)

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from morphoscale.errors import InputError
+from morphoscale.sources.masks import scan_masks, scan_probabilities, scan_scribbles
 from morphoscale.sources.planes import PlaneReader
-from morphoscale.sources.scan import scan_masks, scan_probabilities, scan_scribbles
 from morphoscale.sources.settings import InputSettings
 from tests.sources.making import A01, flat, levels, look, stack, write, write_all
 

@@ -5,7 +5,8 @@ from pandas.testing import assert_frame_equal
 
 from morphoscale.errors import InputError
 from morphoscale.keys import FieldKey
-from morphoscale.sources.plate_map import assign_conditions, read_plate_map
+from morphoscale.sources.conditions import assign_conditions
+from morphoscale.sources.plate_map import read_plate_map
 from morphoscale.sources.settings import InputSettings
 
 CLEAN = "well,condition,dose\nA01,control,\nA02,NA,0.5 uM\nB01,NA,10 uM\nB10,007,20 ng/mL\n"
@@ -87,6 +88,11 @@ def test_settings_settle_the_decimal_mark_and_the_condition(read):
         "well;gene;line;dose\nA1;x;HeLa;1,250", decimal=",", condition_columns=("Gene", "line")
     )
     assert table.loc[0, ["condition", "dose", "gene"]].tolist() == ["x, HeLa", 1.25, "x"]
+
+
+def test_one_condition_column_needs_no_brackets(read):
+    table = read("well,gene,line\nA1,x,HeLa", condition_columns="gene")
+    assert table["condition"].tolist() == ["x"]
 
 
 def test_invisible_differences_do_not_part_a_condition(read):

@@ -5,7 +5,7 @@ import pytest
 import tifffile
 
 from morphoscale.errors import InputError
-from morphoscale.sources.scan import scan_masks
+from morphoscale.sources.masks import scan_masks
 from morphoscale.sources.settings import InputSettings
 from tests.sources.making import A01, flat, levels, look, seen, stack, write, write_zarr, zarr_group
 

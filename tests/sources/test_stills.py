@@ -3,8 +3,9 @@ import pytest
 import tifffile
 
 from morphoscale.errors import InputError
+from morphoscale.sources.masks import scan_masks
 from morphoscale.sources.planes import PlaneReader
-from morphoscale.sources.scan import scan, scan_masks
+from morphoscale.sources.scan import scan
 from morphoscale.sources.settings import InputSettings
 
 STILLS = InputSettings(stills=True)

@@ -42,5 +42,3 @@ def test_a_large_cluster_is_registered_before_it_is_linked(shift):
 
     assert share_right() == 1
     assert share_right(cluster_area_px=10**6) < 0.3
-    assert share_right(max_cluster_step_px=10) < 0.3
-    assert share_right(min_overlap_px=2000) == 0

@@ -1,13 +1,13 @@
 import numpy as np
 
-from morphoscale.track.links import history_lengths, previous_rows, track_ids
+from morphoscale.track.links import LINK_COLUMNS, history_lengths, previous_rows, track_ids
 
 
 def test_previous_rows_follow_only_consecutive_frames():
     top = 2**32 - 1
     rows = [(0, 5, -1, 0), (0, top, -1, 0), (1, 2, 0, top), (2, 1, 0, 5), (2, 5, 1, 2)]
-    frame, label, parent_frame, parent_label = np.array(rows).T
-    previous = previous_rows(frame, label.astype(np.uint32), parent_frame, parent_label)
+    cells = dict(zip(LINK_COLUMNS, np.array(rows).T, strict=True))
+    previous = previous_rows(cells | {"label": cells["label"].astype(np.uint32)})
     assert previous.tolist() == [-1, -1, 1, -1, 2]
 
 

@@ -52,7 +52,7 @@ def test_a_split_that_heals_is_no_division():
 
 def test_a_missed_scan_keeps_tracks_and_restarts_histories():
     tracks = movies.follow(movies.draw(movies.MISSED_SCAN)[0])
-    previous = previous_rows(tracks.frame, tracks.label, tracks.parent_frame, tracks.parent_label)
+    previous = previous_rows(vars(tracks))
     assert tracks.track_id.max() == 4
     assert history_lengths(previous).tolist() == np.repeat([1, 2, 1, 2], 4).tolist()
     assert np.isnan(tracks.drift).all(axis=1).tolist() == [False, False, True, False, False]

@@ -8,7 +8,7 @@ import pandas as pd
 from morphoscale.arrays import Bools, Floats, Ints
 from morphoscale.dynamics.markov import count_transitions
 from morphoscale.dynamics.profiles import Discriminant
-from morphoscale.dynamics.rates import count_switches
+from morphoscale.dynamics.rates import can_stand_in, count_switches
 from morphoscale.dynamics.steps import steps_at_lag
 from morphoscale.engine.engine import Engine
 from morphoscale.pipeline.analyze import examples
@@ -54,6 +54,8 @@ class StateSums(Sums):
 
     occupancy: Ints
     """(periods, states)."""
+    cells: Ints
+    """In each state, as read from single frames."""
     transitions: Floats
     """(lags, from, to)."""
     switches: Floats
@@ -66,6 +68,8 @@ class Followed:
     wells: StateSums
     examples: pd.DataFrame
     trajectories: pd.DataFrame
+    reading: int
+    """Which of the `switches` to go by: 0 unless single frames tell a cell's state reliably."""
 
     def transitions(self, lag: int) -> Floats:
         """(wells, from, to)."""
@@ -89,11 +93,21 @@ def follow(engine: Engine, design: Design, plan: FollowPlan) -> Followed:
             trajectories[condition_of_well[place]] = paths
     stacked = StateSums(
         np.stack([well.occupancy for well in wells]),
+        np.stack([well.cells for well in wells]),
         np.stack([well.transitions for well in wells]),
         np.stack([well.switches for well in wells]),
     )
     paths = labelled(design.conditions, (trajectories[at] for at in range(len(trajectories))))
-    return Followed(plan, stacked, examples.choose(candidates[0]), paths)
+    return Followed(plan, stacked, examples.choose(candidates[0]), paths, _reading(design, stacked))
+
+
+def _reading(design: Design, wells: StateSums) -> int:
+    """One choice serves the whole run, so conditions stay comparable."""
+    conditions = np.stack([wells.switches[group.wells].sum(axis=0) for group in design.conditions])
+    for place, lag in enumerate(FRAME_LAGS, 1):
+        if can_stand_in(conditions[:, place], lag, conditions[:, 0]):
+            return place
+    return 0
 
 
 def _follow_well(
@@ -123,4 +137,5 @@ def _state_sums(field: Field, states: Ints, plan: FollowPlan) -> StateSums:
     of_snippets = count_switches(states, core, previous, plan.length, n)
     looks = np.where(field.cells.usable, plan.discriminant.classify(field.appearance), -1)
     of_frames = [count_switches(looks, plan.lasting[looks], previous, lag, n) for lag in FRAME_LAGS]
-    return StateSums(occupancy, np.stack(transitions), np.stack([of_snippets, *of_frames]))
+    cells = np.bincount(looks[looks >= 0], minlength=n)
+    return StateSums(occupancy, cells, np.stack(transitions), np.stack([of_snippets, *of_frames]))

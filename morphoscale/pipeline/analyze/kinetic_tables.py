@@ -11,8 +11,8 @@ from morphoscale.dynamics.bootstrap import Interval, bootstrap_interval
 from morphoscale.dynamics.density import shares
 from morphoscale.dynamics.markov import chapman_kolmogorov, implied_timescales, transition_matrix
 from morphoscale.dynamics.pathways import main_pathways
-from morphoscale.dynamics.rates import MIN_STEPS, can_stand_in, measurable, switching_rates
-from morphoscale.pipeline.analyze.follow import FRAME_LAGS, Followed
+from morphoscale.dynamics.rates import MIN_STEPS, measurable, switching_rates
+from morphoscale.pipeline.analyze.follow import Followed
 from morphoscale.pipeline.analyze.layout import Design, Group, labelled, tidy
 
 NETWORK_EDGE = 0.03
@@ -37,7 +37,8 @@ def kinetic_tables(
     design: Design, followed: Followed, rng: np.random.Generator, *, has_dynamics: bool
 ) -> dict[str, pd.DataFrame]:
     """Without dynamics beyond the null, there are no rates, dwell times or pathways."""
-    switches, source = _best_switches(design, followed)
+    switches = followed.wells.switches[:, followed.reading]
+    source = "frames" if followed.reading else "snippets"
     groups = design.groups
     rates = [_rates(switches[group.wells], rng, has_dynamics) for group in groups]
     moves = (_transitions(design, followed, *pair) for pair in zip(groups, rates, strict=True))
@@ -54,16 +55,6 @@ def kinetic_tables(
         "timescales": design.table(lambda group: _timescales(followed, group)),
         "chapman_kolmogorov": design.table(lambda group: _markov_test(followed, group, rng)),
     }
-
-
-def _best_switches(design: Design, followed: Followed) -> tuple[Floats, str]:
-    """Each well's switches. One choice serves the whole run, so conditions stay comparable."""
-    wells = followed.wells.switches
-    conditions = np.stack([wells[group.wells].sum(axis=0) for group in design.conditions])
-    for place, lag in enumerate(FRAME_LAGS, 1):
-        if can_stand_in(conditions[:, place], lag, conditions[:, 0]):
-            return wells[:, place], "frames"
-    return wells[:, 0], "snippets"
 
 
 def _rates(wells: Floats, rng: np.random.Generator, has_dynamics: bool) -> _Rates:

@@ -10,10 +10,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from morphoscale.arrays import Floats, Ints
+from morphoscale.keys import POOLED
 from morphoscale.pipeline.context import Context
 from morphoscale.store.field import FieldStore
-
-POOLED = "(all)"
 
 Well = tuple[FieldStore, ...]
 

@@ -8,8 +8,9 @@ import pandas as pd
 from morphoscale.arrays import Bools, Floats, Ints
 from morphoscale.embed.scaling import Scaling
 from morphoscale.embed.snippets import Cells
+from morphoscale.pipeline.cells import read_cells
 from morphoscale.pipeline.embed import GROUP
-from morphoscale.pipeline.snippets import read_cells, read_space
+from morphoscale.pipeline.embedding_files import read_space
 from morphoscale.store.field import FieldStore
 from morphoscale.store.folder import RunFolder
 

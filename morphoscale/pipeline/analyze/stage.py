@@ -24,8 +24,8 @@ from morphoscale.pipeline.analyze.verdicts import (
     verdict_table,
 )
 from morphoscale.pipeline.context import Context
+from morphoscale.pipeline.embedding_files import embedding_digest, read_atlas, read_card, read_space
 from morphoscale.pipeline.reference import open_reference
-from morphoscale.pipeline.snippets import embedding_digest, read_atlas, read_card, read_space
 from morphoscale.store.digest import digest
 from morphoscale.store.results import Results
 

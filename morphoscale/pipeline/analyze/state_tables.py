@@ -134,9 +134,14 @@ def _well_tables(design: Design, followed: Followed) -> dict[str, pd.DataFrame]:
     numbers, occupancy = followed.plan.numbers, followed.wells.occupancy.sum(axis=1)
     keys = pd.DataFrame([well[0].key[:2] for well in design.wells], columns=["plate", "well"])
     places = {"place": keys.index}
+    # Snippets that span a switch gather in one state, so fast switching would pass for a shift.
+    cells = followed.wells.cells if followed.reading else occupancy
     tables = {
         "well_states": tidy(
-            places | {"state": numbers}, n_snippets=occupancy, share=shares(occupancy)
+            places | {"state": numbers},
+            n_snippets=occupancy,
+            share=shares(occupancy),
+            cell_share=shares(cells),
         ),
         "well_transitions": tidy(
             places | {"from_state": numbers, "to_state": numbers},

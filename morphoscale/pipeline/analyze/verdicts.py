@@ -7,11 +7,12 @@ import pandas as pd
 
 from morphoscale.dynamics.memory import MIN_TRACKS, MIN_WELLS
 from morphoscale.dynamics.states import States
+from morphoscale.keys import POOLED
 from morphoscale.pipeline.analyze.kinetic_tables import MARKOV_TOLERANCE
-from morphoscale.pipeline.analyze.layout import POOLED, Group
+from morphoscale.pipeline.analyze.layout import Group
+from morphoscale.wording import counted, quoted
 
 LEAST_COVERAGE, WIDEST_COVERAGE_GAP = 0.5, 0.2
-MOST_NAMED = 5
 
 
 class Verdict(NamedTuple):
@@ -35,7 +36,7 @@ def judge_dynamics(tables: Mapping[str, pd.DataFrame]) -> Verdict:
         )
         return Verdict("dynamics", None, sentence)
     evidence = (
-        f"a cell's features {_frames(memory['lag_frames'])} apart correlate by "
+        f"a cell's features {counted(memory['lag_frames'], 'frame')} apart correlate by "
         f"{memory['observed']:z.2f}, against {memory['shuffled']:z.2f} with time shuffled within "
         "its track. "
     )
@@ -85,7 +86,7 @@ def _origin(table: pd.DataFrame, states: States, length: int) -> Verdict:
 
 def _metastability(table: pd.DataFrame, dynamics: Verdict, length: int) -> Verdict:
     tested = table[table["stay"].notna() & ~table["tracks_end"]]
-    later = f"{_frames(length)} later"
+    later = f"{counted(length, 'frame')} later"
     if len(table) == 1:
         return Verdict("metastable", False, "No metastable states were found.")
     if len(tested) < 2:
@@ -95,7 +96,7 @@ def _metastability(table: pd.DataFrame, dynamics: Verdict, length: int) -> Verdi
         fleeting = tested[~tested["metastable"]]
         which = "The states are" if len(fleeting) == len(tested) else "Some states are"
         sentence = (
-            f"{which} not metastable: cells in {_list(fleeting['name'])} have mostly forgotten "
+            f"{which} not metastable: cells in {quoted(fleeting['name'])} have mostly forgotten "
             f"it {later}. Read these as kinds of appearance, or merge them."
         )
         return Verdict("metastable", False, sentence)
@@ -125,13 +126,13 @@ def _markov(test: pd.DataFrame, n_states: int, dynamics: Verdict, length: int) -
     failed = test[~test["agrees"]].drop_duplicates(["condition", "dose"])
     if failed.empty:
         sentence = (
-            f"The Chapman-Kolmogorov test is passed: transitions over {_frames(length)} predict "
-            f"those over up to {test['lag_frames'].max()} within {MARKOV_TOLERANCE}, or within "
-            "their noise."
+            f"The Chapman-Kolmogorov test is passed: transitions over {counted(length, 'frame')} "
+            f"predict those over up to {test['lag_frames'].max()} within {MARKOV_TOLERANCE}, or "
+            "within their noise."
         )
         return Verdict("markov", True, sentence)
     sentence = (
-        f"The Chapman-Kolmogorov test fails in {_list(_group_names(failed))}: a cell's future "
+        f"The Chapman-Kolmogorov test fails in {quoted(_group_names(failed))}: a cell's future "
         "depends on more than its state, so rates and dwell times are averages over unlike cells."
     )
     return Verdict("markov", False, sentence)
@@ -139,11 +140,13 @@ def _markov(test: pd.DataFrame, n_states: int, dynamics: Verdict, length: int) -
 
 def _coverage(table: pd.DataFrame, length: int) -> Verdict:
     pooled, conditions = table["share"].iloc[0], table.iloc[1:].fillna({"share": 0})
-    sentence = f"{pooled:.0%} of cells have the {_frames(length)} of history that a snippet needs"
+    sentence = (
+        f"{pooled:.0%} of cells have the {counted(length, 'frame')} of history that a snippet needs"
+    )
     lowest = conditions.nsmallest(1, "share")
     uneven = conditions["share"].max() - conditions["share"].min() > WIDEST_COVERAGE_GAP
     if uneven:
-        sentence += f", and {_range(lowest['share'])} in {_list(_group_names(lowest))}"
+        sentence += f", and {_range(lowest['share'])} in {quoted(_group_names(lowest))}"
     if uneven or pooled < LEAST_COVERAGE:
         sentence += (
             ". The results favour cells that are easy to track; a shorter embed.length includes "
@@ -153,19 +156,9 @@ def _coverage(table: pd.DataFrame, length: int) -> Verdict:
     return Verdict("coverage", True, f"{sentence}.")
 
 
-def _frames(n: int) -> str:
-    return "1 frame" if n == 1 else f"{n} frames"
-
-
 def _range(shares: pd.Series) -> str:
     return " to ".join(dict.fromkeys(f"{share:.0%}" for share in (shares.min(), shares.max())))
 
 
 def _group_names(table: pd.DataFrame) -> list[str]:
     return [str(Group(row.condition, row.dose, [])) for row in table.itertuples()]
-
-
-def _list(names: Iterable[str]) -> str:
-    quoted = [f'"{name}"' for name in names]
-    more = f" and {len(quoted) - MOST_NAMED} more" if len(quoted) > MOST_NAMED else ""
-    return ", ".join(quoted[:MOST_NAMED]) + more

@@ -79,7 +79,8 @@ def _fit(context: Context) -> bool:
         return False
     if (context.folder.model / _MODEL).arrays_digest() != wanted:
         job = context.folder, settings, omega, context.settings.seed, wanted
-        context.engine.call_warm("encode", _fit_model, *job)
+        context.engine.wait_until_warm()
+        context.engine.call("encode", _fit_model, *job)
     return True
 
 

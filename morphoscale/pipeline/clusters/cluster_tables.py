@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 
 from morphoscale.arrays import Floats, Ints
-from morphoscale.dynamics.density import Grid, shares
+from morphoscale.dynamics.density import Grid, ratio, shares
 from morphoscale.dynamics.flow import flow_sums
 from morphoscale.dynamics.markov import count_transitions
 from morphoscale.dynamics.profiles import sum_by
 from morphoscale.dynamics.steps import steps_at_lag
 from morphoscale.embed.sample import draw
+from morphoscale.keys import WELL
 from morphoscale.latent.meaning import eccentricity
 from morphoscale.pipeline.analyze.layout import Design, Group, period_of, tidy
 from morphoscale.pipeline.clusters.assign import (
@@ -30,23 +31,21 @@ from morphoscale.pipeline.clusters.tally import (
     Ratios,
     Tally,
     design_key,
-    ratio,
     sums_over,
     tally_wells,
 )
 from morphoscale.pipeline.context import Context
 from morphoscale.pipeline.screen.roles import control_name
-from morphoscale.screen.plan import WELL, Plan
-from morphoscale.sources.wording import counted
+from morphoscale.screen.plan import Plan
 from morphoscale.store.digest import digest
 from morphoscale.store.field import FieldStore
 from morphoscale.store.results import Results
-from morphoscale.track.links import previous_rows
+from morphoscale.track.links import LINK_COLUMNS, previous_rows
+from morphoscale.wording import counted
 
 OWNER = "clusters"
 LEAST_FLOW_STEPS = 5
 _FEW_LINKED = 0.5
-_LINKS = ("frame", "label", "parent_frame", "parent_label")
 
 
 @dataclass(frozen=True)
@@ -106,10 +105,10 @@ def _describe(
 
 
 def _tally(axes: _Axes, field: FieldStore, quota: int) -> Tally:
-    cells = field.cells([*_LINKS, *POSITION, "cluster", "step_px", "length_px", "width_px"])
+    cells = field.cells([*LINK_COLUMNS, *POSITION, "cluster", "step_px", "length_px", "width_px"])
     frame, cluster = cells["frame"].to_numpy(), cells["cluster"].to_numpy()
     usable, place, k = cluster != NONE, np.searchsorted(axes.numbers, cluster), len(axes.numbers)
-    steps = steps_at_lag(previous_rows(*(cells[name].to_numpy() for name in _LINKS)), 1, usable)
+    steps = steps_at_lag(previous_rows(cells), 1, usable)
     positions = cells[POSITION].fillna(0).to_numpy()
     shape = eccentricity(cells["length_px"].to_numpy(), cells["width_px"].to_numpy())[steps.start]
     step_px = cells["step_px"].to_numpy()[steps.end]
@@ -168,10 +167,9 @@ def _notes(context: Context, n_clusters: int, sums: dict[str, Floats]) -> list[s
     ]
     could_link = sums["cells"].sum() - sums["last"].sum()
     linked = sums["transitions"].sum() / max(could_link, 1)
-    if context.settings.track.tracker == "upside" and could_link and linked < _FEW_LINKED:
+    if not context.settings.track.links_all_cells and could_link and linked < _FEW_LINKED:
         notes.append(
             f"UPSIDE's linkage keeps only isolated cells, here {linked:.1%}, and transitions and "
-            'speeds describe those alone. It also accounts for any flag of "tracks lost". '
-            "To follow all cells, add --set track.tracker=lineage."
+            "speeds describe those alone. To follow all cells, add --set track.tracker=lineage."
         )
     return notes

@@ -7,9 +7,10 @@ from scipy import stats
 from morphoscale.arrays import Floats, Ints
 from morphoscale.dynamics.density import shares
 from morphoscale.dynamics.profiles import sum_by
+from morphoscale.keys import TREATMENT
 from morphoscale.latent.clusters import chi_square
 from morphoscale.pipeline.analyze.layout import tidy
-from morphoscale.screen.plan import TREATMENT, Plan
+from morphoscale.screen.plan import Plan
 from morphoscale.screen.pvalues import q_values
 
 LEAST_COUNT = 10

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from morphoscale.arrays import Floats, Ints
-from morphoscale.dynamics.density import Grid
+from morphoscale.dynamics.density import Grid, ratio
 from morphoscale.embed.sample import draw
 from morphoscale.keys import KEY_COLUMNS
 from morphoscale.latent.cluster_settings import Gate
@@ -26,7 +26,6 @@ from morphoscale.pipeline.clusters.tally import (
     Ratios,
     Tally,
     design_key,
-    ratio,
     sums_over,
     tally_wells,
 )

@@ -9,6 +9,7 @@ import pandas as pd
 
 from morphoscale.arrays import Floats, Ints
 from morphoscale.dynamics.bootstrap import bootstrap_interval
+from morphoscale.dynamics.density import ratio
 from morphoscale.dynamics.profiles import sum_by
 from morphoscale.pipeline.analyze.layout import Design, Group, tidy
 from morphoscale.pipeline.context import Context
@@ -53,10 +54,6 @@ def sums_over(places: tuple[Ints, ...], shape: tuple[int, ...], *values: Floats 
     flat = np.asarray(np.ravel_multi_index(places, shape))
     columns = np.column_stack([np.ones(len(flat)), *values]).astype(float)
     return sum_by(flat, columns, int(np.prod(shape))).T.reshape(-1, *shape)
-
-
-def ratio(totals: Floats, counts: Floats) -> Floats:
-    return totals / np.where(counts > 0, counts, np.nan)
 
 
 @dataclass(frozen=True)

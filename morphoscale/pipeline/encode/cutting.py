@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from morphoscale.arrays import Ints
 from morphoscale.latent.crops import Crops, Ruler, cut_crops
-from morphoscale.pipeline.snippets import read_cells
+from morphoscale.pipeline.cells import read_cells
 from morphoscale.store.digest import digest
 from morphoscale.store.field import FieldStore
 

@@ -9,9 +9,9 @@ from morphoscale.config import Settings
 from morphoscale.embed.selection import select_features
 from morphoscale.errors import InputError
 from morphoscale.latent.names import Size, code_kind, code_names
+from morphoscale.pipeline.embedding_files import read_card
 from morphoscale.pipeline.encode.models import CODE_MODEL
 from morphoscale.pipeline.reference import open_reference
-from morphoscale.pipeline.snippets import read_card
 from morphoscale.store.digest import digest
 from morphoscale.store.location import Location
 

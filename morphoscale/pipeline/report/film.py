@@ -53,8 +53,9 @@ class Film:
 def open_film(field: FieldStore, frame: int) -> Iterator[Film]:
     """The contrast is set on `frame`. Draw in order of frames, and each is read once."""
     layout, labels = field.layout, field.labels.open()
+    read_labels = field.label_reader()
     with field.image_reader() as read_image:
-        whole = lru_cache(1)(lambda frame: (read_image(frame), np.asarray(labels[frame, 0])))
+        whole = lru_cache(1)(lambda frame: (read_image(frame), read_labels(frame)))
 
         def part(frame: int, rows: slice, columns: slice) -> tuple[Image, Labels]:
             if layout.source or max(layout.shape) <= _WHOLE_PX:

@@ -7,18 +7,17 @@ import numpy as np
 import pandas as pd
 
 from morphoscale.arrays import Floats, Ints
-from morphoscale.keys import FieldKey
+from morphoscale.keys import FIELD, TREATMENT, WELL, FieldKey
 from morphoscale.pipeline.context import Context
 from morphoscale.pipeline.report.decoded import cluster_pictures
 from morphoscale.pipeline.report.strips import Strip, cut_strips
 from morphoscale.pipeline.report.wells import TRAIL_FRAMES, Brief, Visit, look
-from morphoscale.report.findings import ALL, TREATMENT, WELL, Findings, Picture, Pictures
+from morphoscale.report.findings import ALL, Findings, Picture, Pictures
 
 MOST_WELLS, MOST_OVERLAYS, LANDMARKS = 768, 4, 8
 THUMBNAIL_BYTES = 7_500_000
 """For all wells together."""
 _SNIPPET_FRAMES, _TRAJECTORY_FRAMES = 8, 12
-_FIELD = [*WELL, "field"]
 
 
 def gather_pictures(context: Context, findings: Findings) -> Pictures:
@@ -58,15 +57,15 @@ def gather_pictures(context: Context, findings: Findings) -> Pictures:
 def _visits(context: Context, findings: Findings) -> list[Visit]:
     """The first readable field of each well. The leading conditions' wells come first."""
     frames = findings.table("frames").query("status == 'ok'")
-    fields = frames[_FIELD].drop_duplicates(WELL).merge(findings.wells, on=WELL)
+    fields = frames[FIELD].drop_duplicates(WELL).merge(findings.wells, on=WELL)
     places = findings.conditions[TREATMENT].reset_index(names="place")
     fields = fields.merge(places, how="left", on=TREATMENT)
     fields["place"] = fields["place"].where(fields["excluded"] == "")
     # Conditions take turns, so that many controls do not crowd out the hits.
     fields["turn"] = fields.groupby("place").cumcount()
     chosen = fields.sort_values(["turn", "place"], kind="stable").head(MOST_WELLS)
-    by_field = frames.set_index("frame").groupby(_FIELD)[["drift_y", "drift_x"]]
-    keys = map(FieldKey._make, chosen[_FIELD].itertuples(index=False))
+    by_field = frames.set_index("frame").groupby(FIELD)[["drift_y", "drift_x"]]
+    keys = map(FieldKey._make, chosen[FIELD].itertuples(index=False))
     return [
         Visit(context.folder.field(key), by_field.get_group(key), rank < MOST_OVERLAYS, not why)
         for rank, (key, why) in enumerate(zip(keys, chosen["excluded"], strict=True))
@@ -136,7 +135,7 @@ def _cut(context: Context, strips: Sequence[Strip]) -> list[Picture]:
 
 
 def _key(cell: pd.DataFrame) -> FieldKey:
-    plate, well, field = cell[_FIELD].iloc[0]
+    plate, well, field = cell[FIELD].iloc[0]
     return FieldKey(plate, well, int(field))
 
 

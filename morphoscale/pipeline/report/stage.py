@@ -6,8 +6,8 @@ from functools import cache, partial
 import pandas as pd
 
 from morphoscale.pipeline.context import Context
+from morphoscale.pipeline.embedding_files import read_card
 from morphoscale.pipeline.screen.roles import control_name
-from morphoscale.pipeline.snippets import read_card
 from morphoscale.store.digest import digest
 from morphoscale.store.folder import RunFolder
 from morphoscale.store.location import Location

@@ -12,13 +12,12 @@ from morphoscale.pipeline.report.film import Film, Window, open_film
 from morphoscale.report import pictures
 from morphoscale.report.style import FAINT, state_colour
 from morphoscale.store.field import FieldStore
-from morphoscale.track.links import previous_rows
+from morphoscale.track.links import LINK_COLUMNS, previous_rows
 
 TRAIL_FRAMES = 24
 OVERLAY_PX = 1000
 _OVERLAY_DIAMETERS, _OVERLAY_BYTES = 28, 300_000
 _MOST_TRAILS = 2000
-_LINKS = ("frame", "label", "parent_frame", "parent_label")
 
 
 class Visit(NamedTuple):
@@ -83,8 +82,8 @@ def look(visit: Visit, brief: Brief) -> Seen:
 
 def _cells(visit: Visit, brief: Brief) -> pd.DataFrame:
     """The cell table, with `previous`, and each cell's `state` (0: none) and place on the map."""
-    cells = visit.field.cells(["y", "x", "track_id", *_LINKS])
-    cells["previous"] = previous_rows(*(cells[name].to_numpy() for name in _LINKS))
+    cells = visit.field.cells(["y", "x", "track_id", *LINK_COLUMNS])
+    cells["previous"] = previous_rows(cells)
     if not (visit.analysed and len(brief.states)):
         return cells.assign(state=0)
     snippets = visit.field.read_group("snippets")

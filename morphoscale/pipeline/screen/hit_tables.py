@@ -7,23 +7,24 @@ import numpy as np
 import pandas as pd
 
 from morphoscale.features.names import describe as describe_look
-from morphoscale.pipeline.screen.roles import control_name, positive_name, well_names
+from morphoscale.keys import TREATMENT, WELL
+from morphoscale.pipeline.screen.roles import control_name, positive_name
 from morphoscale.pipeline.screen.sums import Gathered
 from morphoscale.screen.changes import Measures, find_changes, in_words, state_measures
 from morphoscale.screen.counts import count_evidence
 from morphoscale.screen.dose import dose_response
 from morphoscale.screen.hits import Calls, call_hits
-from morphoscale.screen.plan import TREATMENT, WELL, Plan
+from morphoscale.screen.plan import Plan, treatment_names, well_names
 from morphoscale.screen.profile import Profiles
 from morphoscale.screen.settings import ScreenSettings
 from morphoscale.screen.similarity import similarity
 from morphoscale.screen.summary import summarise
 from morphoscale.screen.z_prime import z_prime
-from morphoscale.sources.plate_map import UNMAPPED
-from morphoscale.sources.wording import some
+from morphoscale.sources.conditions import UNMAPPED
 from morphoscale.store.results import Results, ResultStore
 from morphoscale.track.names import MOTION
 from morphoscale.track.names import describe as describe_motion
+from morphoscale.wording import some
 
 HIT_COLUMNS = [*TREATMENT, "n_wells", "effect", "p_value", "q_value", "hit", "reason"]
 _NO_CONTROL = (
@@ -113,7 +114,7 @@ def _state_measures(plan: Plan, tables: States | None) -> Iterator[Measures]:
         return
     states = tables.states.sort_values("state")
     wells, k = pd.MultiIndex.from_frame(plan.wells[WELL]), len(states)
-    shares = tables.well_states.pivot(index=WELL, columns="state", values="share")
+    shares = tables.well_states.pivot(index=WELL, columns="state", values="cell_share")
     steps = tables.well_transitions.pivot(
         index=WELL, columns=["from_state", "to_state"], values="count"
     )
@@ -146,8 +147,7 @@ def _notes(plan: Plan, calls: Calls, details: pd.DataFrame) -> Iterator[str]:
     if details.empty:
         yield "No hits were called, as every well in the analysis is a control."
         return
-    doses = (" at " + details["dose"].map("{:g}".format) + " " + details["dose_unit"]).str.rstrip()
-    names = details["condition"] + doses.where(details["dose"].notna(), "")
+    names = treatment_names(details)
     for reason, untested in names.groupby(details["reason"]):
         if reason:
             yield f"No p-value for {some(untested)} ({reason})."

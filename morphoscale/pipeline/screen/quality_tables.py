@@ -2,22 +2,24 @@
 
 import pandas as pd
 
-from morphoscale.pipeline.screen.roles import well_names
+from morphoscale.keys import FIELD, TREATMENT, WELL
 from morphoscale.pipeline.screen.sums import Gathered
-from morphoscale.screen.plan import TREATMENT, WELL
+from morphoscale.screen.plan import well_names
 from morphoscale.screen.position import leading_variation, position_effects
-from morphoscale.screen.quality import FIELD, check_frames, check_wells, flags_in_words
+from morphoscale.screen.quality import check_frames, check_wells, flags_in_words
 from morphoscale.sources.wells import well_position
-from morphoscale.sources.wording import some
 from morphoscale.store.results import Results
+from morphoscale.wording import some
 
 _FRAME = [*FIELD, "frame"]
 _OF_FRAMES = ["n_dead", "n_divisions", "track_survival", "drift_step_px"]
 _BY_POSITION = ["n_cells", "growth", "focus", "track_survival", "profile"]
 
 
-def quality_results(wells: pd.DataFrame, frames: pd.DataFrame, gathered: Gathered) -> Results:
-    frames, flags = check_frames(frames.merge(gathered.events, on=_FRAME))
+def quality_results(
+    wells: pd.DataFrame, frames: pd.DataFrame, gathered: Gathered, *, all_tracked: bool
+) -> Results:
+    frames, flags = check_frames(frames.merge(gathered.events, on=_FRAME), all_tracked=all_tracked)
     described = wells[[*WELL, *TREATMENT, "excluded"]]
     well_qc = described.merge(check_wells(frames, flags), how="left", on=WELL).fillna({"flags": ""})
     positions = _position_effects(well_qc[well_qc["excluded"] == ""], gathered)

@@ -7,7 +7,7 @@ import pandas as pd
 from morphoscale.errors import InputError
 from morphoscale.screen.settings import ScreenSettings
 from morphoscale.sources.wells import parse_well
-from morphoscale.sources.wording import some
+from morphoscale.wording import some
 
 
 def apply_settings(wells: pd.DataFrame, settings: ScreenSettings) -> tuple[pd.DataFrame, list[str]]:
@@ -76,8 +76,3 @@ def _named(wells: pd.DataFrame, entry: str) -> "pd.Series[bool]":
     if not named.any():
         raise InputError(f'screen.exclude: the input has no well "{entry}".')
     return named
-
-
-def well_names(wells: pd.DataFrame) -> "pd.Series[str]":
-    """As `screen.exclude` takes them: with the plate, if there are several."""
-    return wells["plate"] + ":" + wells["well"] if wells["plate"].nunique() > 1 else wells["well"]

@@ -17,7 +17,12 @@ def screen(context: Context) -> None:
     frames, states = results.read("frames"), read_states(results)
     gathered = cache(lambda: gather(context))
     inputs = digest(field_digests(context), wells, frames)
-    context.results("quality", inputs, lambda: quality_results(wells, frames, gathered()))
+    all_tracked = context.settings.track.links_all_cells
+    context.results(
+        "quality",
+        inputs,
+        lambda: quality_results(wells, frames, gathered(), all_tracked=all_tracked),
+    )
     context.results(
         "hits",
         digest(inputs, settings, states),

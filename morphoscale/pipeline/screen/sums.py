@@ -9,8 +9,9 @@ import pandas as pd
 
 from morphoscale import __version__
 from morphoscale.embed.scaling import Scaling
+from morphoscale.pipeline.cells import read_cells
 from morphoscale.pipeline.context import Context
-from morphoscale.pipeline.snippets import SPACE, read_card, read_cells, read_space
+from morphoscale.pipeline.embedding_files import SPACE, read_card, read_space
 from morphoscale.screen.profile import Profiles, ProfileSums, column_aspects, sum_snippets
 from morphoscale.screen.quality import count_events
 from morphoscale.store.digest import digest

@@ -8,7 +8,7 @@ import pandas as pd
 from morphoscale.report import words
 from morphoscale.report.blocks import Cell, Section, Statement, Statements, Table, present
 from morphoscale.report.findings import Findings
-from morphoscale.sources.wording import counted
+from morphoscale.wording import counted, quoted
 
 MOST_ROWS = 1000
 MOST_FAILURES = 200
@@ -43,9 +43,9 @@ def _headline(findings: Findings) -> tuple[str, str]:
     if hits.empty:
         return f"No hits among {tested}.", f"None differs from {against}."
     one = len(hits) == 1
-    intro = f"{words.quoted(findings.names(hits))} {'differs' if one else 'differ'} from {against}."
+    intro = f"{quoted(findings.names(hits))} {'differs' if one else 'differ'} from {against}."
     if len(toxic := hits[hits["toxic"]]):
-        intro += f" Cells are dying or being lost in {words.quoted(findings.names(toxic))}."
+        intro += f" Cells are dying or being lost in {quoted(findings.names(toxic))}."
     return f"{counted(len(hits), 'hit')} among {tested}.", intro
 
 

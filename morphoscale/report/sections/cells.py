@@ -7,9 +7,10 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from morphoscale.keys import TREATMENT, WELL
 from morphoscale.report import style
 from morphoscale.report.blocks import Chart, Gallery, Section, present
-from morphoscale.report.findings import TREATMENT, WELL, Findings
+from morphoscale.report.findings import Findings
 
 _MOST_LINES = 24
 """Wells drawn singly in a condition's panel."""

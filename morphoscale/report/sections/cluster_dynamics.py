@@ -7,12 +7,12 @@ import pandas as pd
 from matplotlib.colors import Normalize, to_hex
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
-from matplotlib.ticker import PercentFormatter
 
 from morphoscale.report import style, words
 from morphoscale.report.blocks import Cell, Chart, Section, Table, present
 from morphoscale.report.findings import Findings
 from morphoscale.report.sections import cluster_style as look
+from morphoscale.report.sections.shares import shares_over_time
 from morphoscale.screen.pvalues import LEVEL
 
 MOST_ROWS = 400
@@ -28,27 +28,10 @@ def cluster_dynamics(findings: Findings) -> Section:
 
 
 def _fractions(findings: Findings) -> Chart | None:
-    table = findings.rows("cluster_fractions")
-    if table.empty or table["frame"].nunique() < 2:
-        return None
-    bands = ", and bands are 95% intervals over wells" if table["low"].notna().any() else ""
-    return Chart(
-        "Clusters over time",
-        f"Each line is a cluster's share of the cells{bands}.{findings.limit()}",
-        draw=partial(_draw_fractions, table, *findings.clock),
-        numbers=table,
+    names = {number: f"C{number}" for number in findings.table("clusters")["cluster"]}
+    return shares_over_time(
+        findings, "cluster_fractions", "cluster", "cells", names, look.cluster_colour
     )
-
-
-def _draw_fractions(table: pd.DataFrame, time: str, title: str) -> Figure:
-    legend = look.cluster_keys(table["cluster"].unique())
-    figure, axes = style.panels(len(style.labels_of(table)), 1.9, legend=legend)
-    for ax, rows in style.by_condition(table, axes, title, "share of cells"):
-        for number, line in rows.groupby("cluster"):
-            style.band(ax, line[time], line, "share", look.cluster_colour(number))
-        ax.set_ylim(0, min(1.25 * table["share"].max(), 1.02))
-        ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    return figure
 
 
 def _tests(findings: Findings) -> Table | None:

@@ -1,12 +1,10 @@
 """The look that the sections on clusters and markers share."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib import colormaps
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import to_hex
@@ -24,11 +22,6 @@ _COLOURS = [to_hex(colormaps["tab20"](i)) for i in (*range(0, 20, 2), *range(1, 
 
 def cluster_colour(cluster: int) -> str:
     return _COLOURS[(cluster - 1) % len(_COLOURS)]
-
-
-def cluster_keys(clusters: Iterable[int]) -> dict[str, Artist]:
-    look: dict[str, Any] = {"marker": "o", "markersize": 7, "linestyle": ""}
-    return {f"C{number}": style.key(cluster_colour(number), **look) for number in clusters}
 
 
 def thinned(table: pd.DataFrame) -> pd.DataFrame:

@@ -15,7 +15,7 @@ from morphoscale.report import style, words
 from morphoscale.report.blocks import Block, Cell, Chart, Gallery, Section, Table, present
 from morphoscale.report.findings import MOST_SHOWN, Findings
 from morphoscale.report.sections import cluster_style as look
-from morphoscale.sources.wording import counted
+from morphoscale.wording import counted
 
 MOST_TYPES = 20
 _DESCRIPTORS = {

@@ -7,9 +7,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from morphoscale.keys import TREATMENT, WELL
 from morphoscale.report import style, words
 from morphoscale.report.blocks import Cell, Chart, Section, Table, present
-from morphoscale.report.findings import TREATMENT, WELL, Findings
+from morphoscale.report.findings import Findings
 from morphoscale.report.sections.pairs import draw_pairs, pair_matrix
 
 MOST_LISTED, MOST_CURVES, MOST_COMPARED = 24, 8, 12

@@ -8,12 +8,12 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import FancyArrowPatch
-from matplotlib.ticker import PercentFormatter
 
 from morphoscale.dynamics.rates import MIN_STEPS
 from morphoscale.report import style, words
 from morphoscale.report.blocks import Cell, Chart, Section, Table, present
 from morphoscale.report.findings import Findings
+from morphoscale.report.sections.shares import shares_over_time
 
 MOST_ROWS = 400
 _MOST_LABELLED_EDGES = 14
@@ -94,29 +94,9 @@ def _draw_edge(
 
 
 def _occupancy(findings: Findings) -> Chart | None:
-    table = findings.rows("occupancy")
-    if table.empty or table["frame"].nunique() < 2:
-        return None
-    bands = ", and bands are 95% intervals over wells" if table["low"].notna().any() else ""
-    return Chart(
-        "States over time",
-        f"Each line is a state's share of the snippets{bands}.{findings.limit()}",
-        draw=partial(_draw_occupancy, table, findings.states, *findings.clock),
-        numbers=table,
+    return shares_over_time(
+        findings, "occupancy", "state", "snippets", findings.states, style.state_colour
     )
-
-
-def _draw_occupancy(
-    table: pd.DataFrame, states: Mapping[int, str], time: str, title: str
-) -> Figure:
-    legend = style.state_keys(states)
-    figure, axes = style.panels(len(style.labels_of(table)), 1.7, legend=legend)
-    for ax, rows in style.by_condition(table, axes, title, "share of snippets"):
-        for state, line in rows.groupby("state"):
-            style.band(ax, line[time], line, "share", style.state_colour(state))
-        ax.set_ylim(0, min(1.25 * table["share"].max(), 1.02))
-        ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    return figure
 
 
 def _dwell_times(findings: Findings) -> Chart | None:

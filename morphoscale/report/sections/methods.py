@@ -7,7 +7,7 @@ import pandas as pd
 from morphoscale.report import words
 from morphoscale.report.blocks import Cell, Prose, Section, Table
 from morphoscale.report.findings import Findings
-from morphoscale.sources.wording import counted
+from morphoscale.wording import counted
 
 PAPERS = {
     "Copperman et al. 2023": "Copperman et al. (2023). Morphodynamical cell state description via "
@@ -55,14 +55,10 @@ def _cells(findings: Findings) -> Iterator[str]:
     if not findings.has_images:
         yield "Positions and links were taken from the table, and motion from the positions."
         return
-    segmenter = {
-        "builtin": "the built-in U-Net",
-        "cellpose": f"Cellpose ({next(iter(manifest.weights), '')}; "
-        f"{counted(settings.segment.cellpose.rounds, 'round')})",
-    }.get(settings.segment.model, "a U-Net trained for these images")
     if manifest.masks:
         yield "Cell outlines were taken from the supplied masks."
     else:
+        segmenter = _segmenter(findings)
         yield f'Cells were segmented in the channel "{manifest.channel}" with {segmenter}.'
     yield (
         "Each cell was measured for size, shape, Zernike moments, Haralick texture, and Fourier "
@@ -81,6 +77,17 @@ def _cells(findings: Findings) -> Iterator[str]:
     else:
         gaps = counted(settings.track.max_gap_frames, "frame")
         yield f"Cells were linked frame by frame, allowing for divisions and gaps of up to {gaps}."
+
+
+def _segmenter(findings: Findings) -> str:
+    """By the weights that were used, since `cellpose_if_available` may have come to either."""
+    name, settings = next(iter(findings.manifest.weights)), findings.settings.segment
+    if name == "builtin":
+        return "the built-in U-Net"
+    if name == settings.model:
+        return "a U-Net trained for these images"
+    rounds = counted(settings.cellpose.rounds, "round")
+    return f"Cellpose ({name.removeprefix('cellpose ')}; {rounds})"
 
 
 def _clusters(findings: Findings) -> Iterator[str]:

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.colors import to_hex
 
+from morphoscale.keys import TREATMENT, WELL
 from morphoscale.report import words
 from morphoscale.report.blocks import Drawing, Section, Tabs
-from morphoscale.report.findings import TREATMENT, WELL, Findings
+from morphoscale.report.findings import Findings
 from morphoscale.report.markup import fill
 from morphoscale.report.style import RAMP, state_colour
 from morphoscale.sources.wells import natural_order, row_letters, well_position
@@ -64,13 +65,13 @@ def plates(findings: Findings) -> Section:
 def well_cards(findings: Findings) -> dict[int, dict[str, Any]]:
     """What the page shows of each well, by its row in the wells table."""
     wells, shares = _measured(findings), findings.table("well_states")
-    states = dict(list(shares[shares["share"] > 0].groupby(WELL))) if len(shares) else {}
+    states = dict(list(shares[shares["cell_share"] > 0].groupby(WELL))) if len(shares) else {}
     measures, cards = _present(wells), {}
     for index, well in zip(wells.index, wells.to_dict("records"), strict=True):
         key = well["plate"], well["well"]
         facts = [(m.title, m.write(well[m.column])) for m in measures if pd.notna(well[m.column])]
         remarks = [("Excluded", well["excluded"]), ("Flags", well["flags"])]
-        mix = states[key][["state", "share"]].to_numpy() if key in states else []
+        mix = states[key][["state", "cell_share"]].to_numpy() if key in states else []
         cards[index] = {
             "title": f"{well['short']} \N{MIDDLE DOT} {well['name']}",
             "facts": facts + [remark for remark in remarks if remark[1]],

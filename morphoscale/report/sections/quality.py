@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from morphoscale.keys import TREATMENT, WELL
 from morphoscale.report import style, words
 from morphoscale.report.blocks import Cell, Chart, Section, Table, present
-from morphoscale.report.findings import TREATMENT, WELL, Findings
+from morphoscale.report.findings import Findings
 
 MOST_ROWS = 1000
 _FRAME_MEASURES = {

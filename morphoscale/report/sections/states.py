@@ -9,9 +9,10 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from morphoscale.keys import TREATMENT, WELL
 from morphoscale.report import style, words
 from morphoscale.report.blocks import Chart, Gallery, Section, StateCard, StateCards, present
-from morphoscale.report.findings import TREATMENT, WELL, Findings, Picture
+from morphoscale.report.findings import Findings, Picture
 from morphoscale.report.sections.atlas import POSITION, Backdrop
 
 MOST_LISTED = 24
@@ -78,11 +79,20 @@ def _shares(findings: Findings) -> Chart | None:
     wells = findings.table("well_states").merge(findings.wells[[*WELL, *TREATMENT]], on=WELL)
     if len(findings.conditions) < 2 or len(findings.states) < 2:
         return None
-    shares = wells.groupby([*TREATMENT, "state"], dropna=False, as_index=False)["share"].mean()
+    shares = wells.groupby([*TREATMENT, "state"], dropna=False, as_index=False).agg(
+        share=("cell_share", "mean")
+    )
+    by_frame = findings.table("transitions")["rates_from"].eq("frames").any()
+    how = (
+        " A cell's state is read from one frame, as a snippet may span a switch."
+        if by_frame
+        else ""
+    )
     table = findings.labelled(shares, MOST_LISTED)
     return Chart(
         "States by condition",
-        "Each bar divides a condition's snippets among the states, as the mean of its wells."
+        "Each bar divides a condition's cells among the states, as the mean of its wells."
+        + how
         + findings.limit(MOST_LISTED),
         draw=partial(_draw_shares, table, findings.states),
         numbers=shares,
@@ -109,7 +119,7 @@ def _draw_shares(table: pd.DataFrame, states: Mapping[int, str]) -> Figure:
             ax.text(start + width / 2, row, words.percent(width), centred)
     style.name_rows(ax, labels)
     ax.xaxis.set_major_formatter(PercentFormatter(1))
-    ax.set(xlim=(0, 1), xlabel="share of snippets")
+    ax.set(xlim=(0, 1), xlabel="share of cells")
     return figure
 
 

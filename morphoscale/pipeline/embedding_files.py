@@ -1,31 +1,23 @@
-"""What the embedding leaves in the run folder, and how tasks read cells for it.
+"""What the embedding leaves in the run folder, and the digests that say whether it is current.
 
 `model/` holds `space.npz`, `atlas.npz` and `embedding.json`, or none of them if no snippet exists.
 """
 
-import operator
-from collections.abc import Mapping, Sequence
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import Any
 
-import numpy as np
 from pydantic import BaseModel
 
 from morphoscale.embed.atlas import Atlas
 from morphoscale.embed.saved import FORMAT_VERSION, from_arrays
 from morphoscale.embed.settings import SpaceSettings
-from morphoscale.embed.snippets import Cells, EachField, Result, Work, work_for
 from morphoscale.embed.space import SnippetSpace
-from morphoscale.keys import FieldKey
 from morphoscale.pipeline.context import Context
 from morphoscale.store.digest import digest
-from morphoscale.store.field import FieldStore
 from morphoscale.store.folder import RunFolder
 from morphoscale.store.location import Location
-from morphoscale.track.links import previous_rows
 
 SPACE, ATLAS, CARD = "space.npz", "atlas.npz", "embedding.json"
-_LINK_COLUMNS = ("frame", "label", "parent_frame", "parent_label")
 
 
 class ModelCard(BaseModel):
@@ -88,28 +80,3 @@ def _cells_digest(context: Context) -> str:
 def _card(context: Context) -> ModelCard:
     """The reference's card, which `embed` has copied into this run."""
     return ModelCard.model_validate((context.folder.model / CARD).read_json())
-
-
-def read_cells(field: FieldStore, features: Sequence[str]) -> Cells:
-    """A field's cells, in the rows of its cell table, with `features` as their values."""
-    table = field.cells([*_LINK_COLUMNS, "on_edge", "dead", *features])
-    previous = previous_rows(*(table[name].to_numpy() for name in _LINK_COLUMNS))
-    usable = ~table["on_edge"].to_numpy(bool)
-    if "dead" in table:
-        usable &= ~table["dead"].eq(1).to_numpy()
-    return Cells(field.key, table[list(features)].to_numpy(np.float32), previous, usable)
-
-
-def on_cluster(context: Context, stage: str, features: Sequence[str] = ()) -> EachField:
-    """An `EachField` over the run's fields, in which each task reads its own cells."""
-    fields, columns = context.fields, tuple(features)
-
-    def each(work: Work[Result] | Mapping[FieldKey, Work[Result]]) -> Any:
-        jobs = [partial(_read_for, work_for(field.key, work), field, columns) for field in fields]
-        return context.engine.map(stage, operator.call, jobs)
-
-    return each
-
-
-def _read_for(work: Work[Result], field: FieldStore, features: Sequence[str]) -> Result:
-    return work(read_cells(field, features))

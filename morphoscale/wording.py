@@ -13,3 +13,8 @@ def some(items: Iterable[object], limit: int = 6) -> str:
 def counted(count: int, noun: str) -> str:
     """`1 well`, `1,536 wells`."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def quoted(names: Iterable[str]) -> str:
+    """The first few of a list of names."""
+    return some((f'"{name}"' for name in names), 5)

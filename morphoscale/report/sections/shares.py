@@ -1,0 +1,49 @@
+"""Shares over time, as the states and the clusters both have them."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from morphoscale.report import style
+from morphoscale.report.blocks import Chart
+from morphoscale.report.findings import Findings
+
+Colour = Callable[[int], str]
+
+
+def shares_over_time(
+    findings: Findings, name: str, kind: str, whole: str, names: Mapping[int, str], colour: Colour
+) -> Chart | None:
+    """From the table `name`, which has each `kind`'s share of the `whole` in each period."""
+    table = findings.rows(name)
+    if table.empty or table["frame"].nunique() < 2:
+        return None
+    bands = ", and bands are 95% intervals over wells" if table["low"].notna().any() else ""
+    return Chart(
+        f"{kind.capitalize()}s over time",
+        f"Each line is a {kind}'s share of the {whole}{bands}.{findings.limit()}",
+        draw=partial(_draw, table, kind, whole, names, colour, *findings.clock),
+        numbers=table,
+    )
+
+
+def _draw(
+    table: pd.DataFrame,
+    kind: str,
+    whole: str,
+    names: Mapping[int, str],
+    colour: Colour,
+    time: str,
+    title: str,
+) -> Figure:
+    legend = style.state_keys(names, colour)
+    figure, axes = style.panels(len(style.labels_of(table)), 1.8, legend=legend)
+    for ax, rows in style.by_condition(table, axes, title, f"share of {whole}"):
+        for number, line in rows.groupby(kind):
+            style.band(ax, line[time], line, "share", colour(number))
+        ax.set_ylim(0, min(1.25 * table["share"].max(), 1.02))
+        ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    return figure
