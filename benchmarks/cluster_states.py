@@ -17,12 +17,13 @@ import tifffile
 from distributed import Client
 
 import morphoscale as ms
+from morphoscale.embed.settings import MAX_LENGTH
 from morphoscale.engine.connect import connect
 from morphoscale.engine.settings import ClusterSettings
 from morphoscale.simulate.screen import write_screen
 from morphoscale.simulate.settings import ScreenSpec
 
-SPEC = ScreenSpec(wells=3, fields=2, frames=32)
+SPEC = ScreenSpec()
 KEY = ["well", "field", "frame", "label"]
 MARKED_STATE, LEVEL, MARKER_EVERY = 1, 300, 4
 ROUNDED = -1
@@ -30,9 +31,8 @@ ROUNDED = -1
 COARSE_RESOLUTION = 0.1
 SETTINGS = {
     "markers.gates.stained.above.green": LEVEL / 2,
-    # To save time: short training, and snippets too long to exist, which clusters do not use.
-    "latent.steps": 400,
-    "embed.length": SPEC.frames + 1,
+    # To save time: snippets so long that few exist. Clusters do not use them.
+    "embed.length": MAX_LENGTH,
 }
 
 

@@ -4,6 +4,9 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
+from morphoscale.report.words import number
+from morphoscale.store.manifest import STAGES
+
 _PANELS = {
     "Times faster than the baseline": {
         "features": ("features", "speedup"),
@@ -13,9 +16,12 @@ _PANELS = {
         "files to linked table": ("linked_table", "speedup"),
         "embedding": ("embedding", "speedup"),
     },
-    "Frames a second on one core": {
-        stage: ("stages", "frames_per_core_second", stage)
-        for stage in ("ingest", "segment", "measure", "track", "all")
+    **{
+        f"{unit.capitalize()} a second on one core": {
+            stage: ("stages", f"{unit}_per_core_second", stage)
+            for stage in ("ingest", "segment", "measure", "track", "all")
+        }
+        for unit in ("frames", "cells")
     },
     "Scaling, as a ratio": {
         "speed, 2 workers to 1": ("stages", "speedup_of_two_workers"),
@@ -23,15 +29,24 @@ _PANELS = {
         "driver memory, 10x": ("more_wells", "ratios", "driver_peak_gb"),
         "worker memory, 10x": ("more_wells", "ratios", "worker_peak_gb"),
     },
+    "The paper's screen: seconds of work": {
+        stage: ("paper_screen", "task_seconds", stage) for stage in STAGES
+    },
+    "The paper's screen: GB": {
+        "driver's peak": ("paper_screen", "driver_peak_gb"),
+        "a worker's peak": ("paper_screen", "worker_peak_gb"),
+        "peak in all": ("paper_screen", "total_peak_gb"),
+        "written": ("paper_screen", "gb_written"),
+    },
 }
 
 
 def draw(results: dict[str, Any]) -> Figure:
     """A bar for each figure that was measured."""
-    figure = Figure(figsize=(12, 2.8), layout="constrained")
-    for axes, (title, paths) in zip(figure.subplots(1, 3), _PANELS.items(), strict=True):
+    figure = Figure(figsize=(12, 5.6), layout="constrained")
+    for axes, (title, paths) in zip(figure.subplots(2, 3).flat, _PANELS.items(), strict=True):
         values = {name: value for name, path in paths.items() if (value := _find(results, path))}
-        axes.bar_label(axes.barh(list(values), list(values.values())), fmt="{:.3g}", padding=3)
+        axes.bar_label(axes.barh(list(values), list(values.values())), fmt=number, padding=3)
         axes.set_title(title, loc="left")
         axes.invert_yaxis()
         axes.margins(x=0.15)
