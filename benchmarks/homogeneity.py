@@ -1,7 +1,7 @@
 """UPSIDE's comparison: how well each kind of code keeps known cell types together.
 
 Codes are learned, and Omega is chosen, without the held-out fields. At the default budget this
-takes about an hour of one core, so give it processes or a GPU.
+takes over an hour of one core, so give it processes or a GPU.
 """
 
 import argparse
