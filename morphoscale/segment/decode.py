@@ -13,6 +13,9 @@ OUTLINE_LOGIT = -0.3
 SMALLEST_CELL = 0.08
 """As a share of the median cell's area. Holes smaller than this are filled."""
 
+SMALLEST_AT_EDGE = 0.3
+"""Less than this, at the frame's edge, is the tip of a cell that lies outside."""
+
 LEAST_CERTAINTY = 0.65
 """An object's mean probability of being a cell."""
 
@@ -26,7 +29,10 @@ def decode_cells(maps: Floats, diameter: float) -> Ints:
     members = labels[inside]
     area = np.bincount(members, minlength=1)
     certainty = np.bincount(members, expit(maps[0][inside]), minlength=1)
-    return _keep(labels, _large_enough(area, diameter) & (certainty >= LEAST_CERTAINTY * area))
+    kept = _large_enough(area, diameter) & (certainty >= LEAST_CERTAINTY * area)
+    at_edge = np.concatenate([labels[0], labels[-1], labels[:, 0], labels[:, -1]])
+    kept[at_edge] &= _large_enough(area, diameter, SMALLEST_AT_EDGE)[at_edge]
+    return _keep(labels, kept)
 
 
 def drop_specks(labels: Ints, diameter: float) -> Ints:
@@ -41,8 +47,8 @@ def keep_touching(labels: Ints, evidence: Bools) -> Ints:
     return _keep(labels, kept)
 
 
-def _large_enough(area: Ints, diameter: float) -> Bools:
-    large: Bools = area >= SMALLEST_CELL * np.pi / 4 * diameter**2
+def _large_enough(area: Ints, diameter: float, share: float = SMALLEST_CELL) -> Bools:
+    large: Bools = area >= share * np.pi / 4 * diameter**2
     large[0] = False
     return large
 
