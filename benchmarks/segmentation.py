@@ -11,8 +11,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from scipy import ndimage
-from skimage.measure import regionprops
+from skimage.measure import label, regionprops
 
 from benchmarks.frames import benchmark_frame
 from morphoscale.arrays import Image, Labels
@@ -22,6 +21,9 @@ from morphoscale.segment.prepare import resize
 from morphoscale.segment.scores import Tally, match_nuclei, match_outlines
 from training import datasets
 from training.datasets import Field
+
+FIELDS_WITH_WALLS = {"set04", "set23", "set30", "set37", "set40"}
+"""Here the rule for bright round cells mostly marks the wall of the channel."""
 
 
 def measure(weights: Path = BUILTIN_WEIGHTS) -> dict[str, object]:
@@ -33,7 +35,13 @@ def measure(weights: Path = BUILTIN_WEIGHTS) -> dict[str, object]:
             f"scale {scale}": _usiigaci(segmenter, [_scaled(field, scale) for field in fields])
             for scale in (1, 0.5, 1.5)
         },
-        "bright_round_cells": _round_cells(segmenter, fields),
+        "bright_round_cells": {
+            "outlined": _outlined_round_cells(segmenter, fields),
+            **{
+                f"not_outlined_{s}": _other_round_cells(segmenter, data, s)
+                for s in ("test", "train")
+            },
+        },
         "incucyte_unseen_third": _incucyte(segmenter, data),
         "simulated": _summary(match_outlines(_segment(segmenter, [image])[0], truth)),
     }
@@ -60,24 +68,30 @@ def _usiigaci(segmenter: NetworkSegmenter, fields: Sequence[Field]) -> dict[str,
     return _summary(sum(tallies, Tally()))
 
 
-def _round_cells(segmenter: NetworkSegmenter, fields: Sequence[Field]) -> dict[str, str]:
-    """Those that the authors outlined are matched at IoU 0.5. The others must be half covered."""
-    outlined, covered = Tally(), []
+def _outlined_round_cells(segmenter: NetworkSegmenter, fields: Sequence[Field]) -> str:
+    """Matched at IoU 0.5."""
+    tally = Tally()
     for field in fields:
-        found = _segment(segmenter, [field.image])[0]
         bright_and_round = [
             cell.label
             for cell in regionprops(field.labels, field.image)
             if cell.intensity_mean > 1.25 * np.median(field.image)
             and cell.axis_major_length < 1.5 * cell.axis_minor_length
         ]
-        outlined += match_outlines(found, field.labels * np.isin(field.labels, bright_and_round))
-        blobs, count = ndimage.label(datasets.bright_round_cells(field.image, field.labels))
-        covered += [np.mean(found[blobs == blob] > 0) > 0.5 for blob in range(1, count + 1)]
-    return {
-        "outlined": f"{outlined.matched} of {outlined.expected}",
-        "not_outlined": f"{sum(covered)} of {len(covered)}",
-    }
+        truth = field.labels * np.isin(field.labels, bright_and_round)
+        tally += match_outlines(_segment(segmenter, [field.image])[0], truth)
+    return f"{tally.matched} of {tally.expected}"
+
+
+def _other_round_cells(segmenter: NetworkSegmenter, data: Path, split: str) -> str:
+    """The rule's patches include the glow, so one counts as found if a cell holds its centre."""
+    held = []
+    for name in set(datasets.usiigaci_names(data, split)) - FIELDS_WITH_WALLS:
+        field = datasets.usiigaci(data, name)
+        if patches := regionprops(label(datasets.bright_round_cells(field.image, field.labels))):
+            found = _segment(segmenter, [field.image])[0]
+            held += [found[tuple(map(round, patch.centroid))] > 0 for patch in patches]
+    return f"{sum(held)} of {len(held)}"
 
 
 def _incucyte(segmenter: NetworkSegmenter, data: Path) -> dict[str, float]:

@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from morphoscale.arrays import Floats, Image, Labels
 from morphoscale.errors import MorphoscaleError
@@ -79,8 +78,10 @@ class NetworkSegmenter:
         """The network's maps, (outputs, y, x), at half the working size."""
         pixels = torch.from_numpy(working_image(image, diameter_px))[None, None]
         height, width = pixels.shape[2:]
-        padding = (0, -width % SIZE_MULTIPLE, 0, -height % SIZE_MULTIPLE)
-        maps = self._forward(functional.pad(normalise(pixels), padding))
+        # Mirrored, because beside flat padding a noisy background looks like a cell's texture.
+        padding = [(0, -side % SIZE_MULTIPLE) for side in (height, width)]
+        padded = np.pad(normalise(pixels)[0, 0].numpy(), padding, "symmetric")
+        maps = self._forward(torch.from_numpy(padded)[None, None])
         maps = maps[0, :, : -(-height // OUTPUT_STRIDE), : -(-width // OUTPUT_STRIDE)]
         return maps.contiguous().numpy()
 

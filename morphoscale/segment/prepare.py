@@ -8,7 +8,7 @@ from torch.nn import functional
 from morphoscale.arrays import Floats, Image, kernel
 
 DIAMETER_LIMITS_PX = (8.0, 1000.0)
-WORKING_DIAMETERS_PX = (24.0, 36.0)
+WORKING_DIAMETERS_PX = (27.0, 36.0)
 """Frames are resized only as far as it takes to bring the median cell into this range."""
 
 BACKGROUND_BLOCK_PX = 32

@@ -47,7 +47,7 @@ def with_specks(image, value):
 def test_simulated_cells_are_found_whatever_the_camera(builtin, frame, camera):
     [labels] = builtin.segment([camera(frame.image)], 30)
     assert labels.dtype == np.uint32
-    assert match_outlines(labels, frame.labels).f1 > 0.9
+    assert match_outlines(labels, frame.labels).f1 > 0.95
 
 
 @pytest.mark.parametrize(
@@ -134,4 +134,4 @@ def test_real_phase_contrast_fields_that_it_never_saw(builtin, data):
         field = datasets.usiigaci(data, name)
         [labels] = builtin.segment([field.image], field.diameter_px)
         tally += match_outlines(labels, field.labels, field.known)
-    assert tally.f1 >= 0.85
+    assert tally.f1 >= 0.86
