@@ -79,6 +79,7 @@ def find_states(
     *,
     count: int | None = None,
     n_frames: int = 0,
+    all_tracked: bool = True,
 ) -> States:
     """Group microstates into `count` states, or into as many as their spectrum shows.
 
@@ -86,10 +87,11 @@ def find_states(
     that share frames make anything look metastable. `populations` are the microstates' numbers of
     snippets, `centres` their places and `basins` the density peaks that they lie under.
     A state needs more snippets than three odd cells could leave in a movie of `n_frames`.
+    Unless `all_tracked`, the tracker passes over some cells, so a track's end is no sign of death.
     """
     total = populations.sum()
     least = float(np.clip(np.clip(3 * n_frames, total / 100, total / 10), 30, 500))
-    ends = _dead_ends(counts, populations, basins)
+    ends = _dead_ends(counts, populations, basins) & all_tracked
     ends &= populations[ends].sum() >= least
     found = _group(counts, populations, basins, ends, None, least)
     if count is not None and found is not None:

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from PIL import Image, ImageColor, ImageDraw, ImageFont
+from PIL import Image, ImageColor, ImageDraw
 
 from morphoscale.export.tables import annotated_cells
 from morphoscale.keys import FieldKey
-from morphoscale.report.pictures import NO_STATE, Canvas, grey_limits, outlined
+from morphoscale.report.pictures import NO_STATE, Canvas, grey_limits, lettering, outlined
 from morphoscale.report.style import state_colour
 from morphoscale.store.run import Run
 
@@ -44,7 +44,7 @@ def _frames(run: Run, key: FieldKey, names: dict[int, str]) -> Iterator[Canvas]:
             images[frame].compute(), labels[frame].compute(), colours, limits, _WIDTH_PX
         )
         legend = [(f"frame {frame}", NO_STATE), *((n, state_colour(s)) for s, n in names.items())]
-        pen, font = ImageDraw.Draw(canvas), ImageFont.load_default(18)
+        pen, font = ImageDraw.Draw(canvas), lettering(18)
         for line, (text, colour) in enumerate(legend):
             pen.text((8, 6 + 22 * line), text, colour, font, stroke_width=2, stroke_fill="black")
         yield canvas

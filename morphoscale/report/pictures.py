@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
+from matplotlib.font_manager import findfont
 from PIL import Image as Pillow
 from PIL import ImageColor, ImageDraw, ImageFont
 from scipy import ndimage
@@ -71,13 +72,18 @@ def draw_paths(canvas: Canvas, paths: Iterable[tuple[Floats, str]], dot_px: floa
     canvas.paste(layer, mask=layer)
 
 
+def lettering(size_px: int) -> ImageFont.FreeTypeFont:
+    """Matplotlib's own font, since Pillow's has no µ and no accents."""
+    return ImageFont.truetype(findfont("DejaVu Sans"), size_px)
+
+
 def draw_scale_bar(canvas: Canvas, units_per_px: float, unit: str) -> None:
     """A round length, up to a fifth of the width, in the lower left corner."""
     longest = canvas.width * units_per_px / 5
     decade = 10.0 ** np.floor(np.log10(longest))
     length = max(step * decade for step in (1, 2, 5) if step * decade <= longest or step == 1)
     pen, size = ImageDraw.Draw(canvas, "RGBA"), max(11, canvas.width // 50)
-    font, text = ImageFont.load_default(size), f"{length:g} {unit}"
+    font, text = lettering(size), f"{length:g} {unit}"
     end, level = size / 2 + length / units_per_px, canvas.height - size * 0.8
     pen.rectangle((0, level - size * 0.8, end + size + font.getlength(text), canvas.height), _SHADE)
     pen.line((size / 2, level, end, level), "white", size // 5)

@@ -107,6 +107,7 @@ def test_peaks_where_tracks_end_make_one_state_unless_fewer_are_asked_for():
     assert states.numbers[12] == states.numbers[13] == states.dead_end
     assert states.numbers.max() == 4
     assert states.merged([(1, states.dead_end)]).dead_end is None
+    assert states_of(counts, basins, all_tracked=False).dead_end is None
     assert adjusted_rand_score(states_of(counts, basins, count=3).numbers[:12], BLOCKS) == 1
 
 

@@ -45,3 +45,8 @@ def test_any_name_makes_a_short_printable_label(name):
 )
 def test_numbers_have_no_exponent(value, text):
     assert words.number(value) == text
+
+
+def test_the_lettering_has_a_micro_sign():
+    micro, missing = (bytes(pictures.lettering(14).getmask(sign)) for sign in ("µ", "\ue000"))
+    assert micro != missing

@@ -72,9 +72,14 @@ def _analyze(context: Context, design: Design, inherited: Inherited | None) -> R
     if inherited:
         states, names = _reuse(*inherited)
     else:
-        counts, n_frames = surveyed.run.transitions, len(design.times_h)
         states = find_states(
-            counts, populations, centres, basins, count=settings.count, n_frames=n_frames
+            surveyed.run.transitions,
+            populations,
+            centres,
+            basins,
+            count=settings.count,
+            n_frames=len(design.times_h),
+            all_tracked=context.settings.track.links_all_cells,
         )
         names = {}
     notes = _count_notes(states, settings)

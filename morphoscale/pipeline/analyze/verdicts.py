@@ -119,8 +119,8 @@ def _markov(test: pd.DataFrame, n_states: int, dynamics: Verdict, length: int) -
     test = test[(test["lag_frames"] > length) & (test["condition"] != POOLED)]
     if test.empty or n_states == 1 or dynamics.passed is False:
         sentence = (
-            "There is no Chapman-Kolmogorov test: it needs dynamics, two states, and enough cells "
-            f"followed for {3 * length} frames."
+            "The Chapman-Kolmogorov test gives no verdict: it needs dynamics, two states, and "
+            f"enough cells followed for {3 * length} frames."
         )
         return Verdict("markov", None, sentence)
     failed = test[~test["agrees"]].drop_duplicates(["condition", "dose"])

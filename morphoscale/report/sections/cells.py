@@ -11,6 +11,7 @@ from morphoscale.keys import TREATMENT, WELL
 from morphoscale.report import style
 from morphoscale.report.blocks import Chart, Gallery, Section, present
 from morphoscale.report.findings import Findings
+from morphoscale.wording import counted
 
 _MOST_LINES = 24
 """Wells drawn singly in a condition's panel."""
@@ -76,8 +77,9 @@ def _track_lengths(findings: Findings) -> Chart | None:
     length = findings.length or findings.settings.embed.length
     return Chart(
         "Track lengths",
-        f"A track ends when its cell divides, leaves or is lost. A snippet needs {length} frames, "
-        "which a daughter may take from its mother. Counted in one field of each pictured well.",
+        "A track ends when its cell divides, leaves or is lost. A snippet needs "
+        f"{counted(length, 'frame')}, which a daughter may take from its mother. Counted in one "
+        "field of each pictured well.",
         draw=partial(_draw_lengths, table, length),
         numbers=table,
     )

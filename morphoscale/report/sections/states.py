@@ -14,6 +14,7 @@ from morphoscale.report import style, words
 from morphoscale.report.blocks import Chart, Gallery, Section, StateCard, StateCards, present
 from morphoscale.report.findings import Findings, Picture
 from morphoscale.report.sections.atlas import POSITION, Backdrop
+from morphoscale.wording import counted
 
 MOST_LISTED = 24
 _MOST_FEATURES = 5
@@ -24,8 +25,8 @@ def states(findings: Findings) -> Section:
         return Section("States", [])
     blocks = present(_cards(findings), _shares(findings), _map(findings), _landmarks(findings))
     intro = (
-        f"A snippet is one cell followed for {findings.length} frames. States are groups of "
-        "similar snippets, and each keeps its colour throughout this report."
+        f"A snippet is one cell followed for {counted(findings.length or 1, 'frame')}. States are "
+        "groups of similar snippets, and each keeps its colour throughout this report."
     )
     return Section("States", blocks, intro=intro)
 
