@@ -36,7 +36,7 @@ def _frames(run: Run, key: FieldKey, names: dict[int, str]) -> Iterator[Canvas]:
     ((_, cells),) = annotated_cells(run, [key])
     frames = run.table("frames").set_index(["plate", "well", "field"]).sort_index().loc[[key]]
     shown = frames.loc[frames["status"] == "ok", "frame"].tolist() or [0]
-    limits = grey_limits(images[shown[0]].compute())
+    limits, font = grey_limits(images[shown[0]].compute()), lettering(18)
     for frame in shown:
         states = cells.loc[cells["frame"] == frame].set_index("label")["state"]
         colours = {label: state_colour(s) if s else NO_STATE for label, s in states.items()}
@@ -44,7 +44,7 @@ def _frames(run: Run, key: FieldKey, names: dict[int, str]) -> Iterator[Canvas]:
             images[frame].compute(), labels[frame].compute(), colours, limits, _WIDTH_PX
         )
         legend = [(f"frame {frame}", NO_STATE), *((n, state_colour(s)) for s, n in names.items())]
-        pen, font = ImageDraw.Draw(canvas), lettering(18)
+        pen = ImageDraw.Draw(canvas)
         for line, (text, colour) in enumerate(legend):
             pen.text((8, 6 + 22 * line), text, colour, font, stroke_width=2, stroke_fill="black")
         yield canvas
