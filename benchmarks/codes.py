@@ -19,7 +19,7 @@ from morphoscale.arrays import Floats, Image, Ints, Labels, Pixels
 from morphoscale.features.moments import position_and_size
 from morphoscale.features.runs import find_cells
 from morphoscale.features.scale import calibrate_features
-from morphoscale.latent.crops import Crops, Ruler, cut_crops, fitting_window_px
+from morphoscale.latent.crops import Crops, CropScale, cut_crops, fitting_window_px
 from morphoscale.latent.model import CodeModel
 from morphoscale.latent.training import hold_out
 from morphoscale.latent.vae import Vae, vae_schedule
@@ -54,15 +54,15 @@ def whole_cells(labels: Labels) -> tuple[Ints, Floats, Floats]:
     return cells.label[whole], *position_and_size(cells)[whole, 3:5].T
 
 
-def crops_of(frames: list[Frame], wanted: list[Ints], ruler: Ruler) -> Crops:
-    return Crops.joined([cut_crops(*f, ruler, w) for f, w in zip(frames, wanted, strict=True)])
+def crops_of(frames: list[Frame], wanted: list[Ints], scale: CropScale) -> Crops:
+    return Crops.joined([cut_crops(*f, scale, w) for f, w in zip(frames, wanted, strict=True)])
 
 
 def train(frames: list[Frame], steps: int | None) -> CodeModel:
     wanted, lengths, _ = zip(*(whole_cells(labels) for _, labels in frames), strict=True)
     light = calibrate_features(*zip(*frames, strict=True))
-    ruler = Ruler(window_px=fitting_window_px(np.concatenate(lengths)), light=light)
-    crops, model = crops_of(frames, list(wanted), ruler), CodeModel(ruler, "small")
+    scale = CropScale(window_px=fitting_window_px(np.concatenate(lengths)), light=light)
+    crops, model = crops_of(frames, list(wanted), scale), CodeModel(scale, "small")
     held_out = hold_out(np.arange(len(crops.mask)), seed=0)
     model.mask.learn(crops.mask, held_out, vae_schedule("small", steps))
     model.texture.learn(crops.texture, held_out, vae_schedule("small", steps))
@@ -97,7 +97,7 @@ def examine(training: list[Frame], unseen: list[Frame], steps: int | None) -> di
     wanted, lengths, widths = zip(*(whole_cells(labels) for _, labels in unseen), strict=True)
     elongated = np.flatnonzero(np.concatenate(lengths) >= ELONGATED * np.concatenate(widths))
     start = time.process_time()
-    crops = crops_of(unseen, list(wanted), model.ruler)
+    crops = crops_of(unseen, list(wanted), model.scale)
     originals = model.encode(crops)
     results["encoding_cpu_ms_a_cell"] = round(
         1e3 * (time.process_time() - start) / len(originals), 2
@@ -106,7 +106,7 @@ def examine(training: list[Frame], unseen: list[Frame], steps: int | None) -> di
     angles = np.random.default_rng(0).uniform(0, 360, len(unseen))
     for change in (turned, mirrored, both):
         changed = list(map(change, unseen, angles))
-        codes = model.encode(crops_of(changed, list(wanted), model.ruler))[elongated]
+        codes = model.encode(crops_of(changed, list(wanted), model.scale))[elongated]
         found = cdist(codes, originals).argmin(axis=1) == elongated
         results[f"original_is_nearest_{change.__name__}"] = round(float(found.mean()), 3)
     for name, areas in decoded_areas(model.mask, crops.mask).items():

@@ -9,10 +9,10 @@ import pandas as pd
 import PIL.Image
 
 import morphoscale as ms
+from morphoscale.commands.crops_to_sort import write_crops
+from morphoscale.commands.train_dead import train_classifier
 from morphoscale.keys import FieldKey
 from morphoscale.latent.sorting import Origin
-from morphoscale.pipeline.encode.crops_to_sort import write_crops
-from morphoscale.pipeline.encode.teach_dead import train_classifier
 from morphoscale.simulate.screen import write_screen
 from morphoscale.simulate.settings import ScreenSpec
 from morphoscale.store.folder import RunFolder

@@ -23,8 +23,9 @@ from morphoscale.screen.profile import column_aspects
 from morphoscale.simulate.conditions import CONTROL, DOSE_SERIES, EC50, RATES_ONLY, Condition
 from morphoscale.simulate.plate import Well
 from morphoscale.simulate.settings import ScreenSpec
-from morphoscale.sources.settings import InputSettings, TableSettings
-from morphoscale.sources.tracks import read_tracks
+from morphoscale.sources.settings import InputSettings
+from morphoscale.sources.tracks.read import read_tracks
+from morphoscale.sources.tracks.settings import TableSettings
 
 SEED = 2000
 RELABELLINGS = 200

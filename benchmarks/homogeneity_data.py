@@ -17,7 +17,7 @@ from morphoscale.features.frame import measure_frame
 from morphoscale.features.names import PAPER_FEATURES
 from morphoscale.features.scale import calibrate_features
 from morphoscale.features.settings import FeatureSettings
-from morphoscale.latent.crops import Crops, Ruler, cut_crops, fitting_window_px
+from morphoscale.latent.crops import Crops, CropScale, cut_crops, fitting_window_px
 
 Cells = dict[str, Any]
 """For each cell: `mask`, `texture`, `features`, `types`, `fields` and `held_out`."""
@@ -84,10 +84,10 @@ def _describe(
         cells = measure_frame(image, plane, scale, FeatureSettings(zernike_disc="fixed"))
         tables.append(pd.DataFrame(cells).iloc[choose(cells)])
     lengths_px = np.concatenate([tables[i]["length_px"] for i in training])
-    ruler = Ruler(window_px=fitting_window_px(lengths_px), light=scale)
+    crop_scale = CropScale(window_px=fitting_window_px(lengths_px), light=scale)
     crops = Crops.joined(
         [
-            cut_crops(image, plane, ruler, table["label"].to_numpy())
+            cut_crops(image, plane, crop_scale, table["label"].to_numpy())
             for image, plane, table in zip(images, labels, tables, strict=True)
         ]
     )

@@ -31,8 +31,8 @@ from morphoscale.pipeline.screen.stage import screen
 from morphoscale.pipeline.tracks_in import store_tracks
 from morphoscale.simulate.plate import lay_out
 from morphoscale.simulate.settings import ScreenSpec
-from morphoscale.sources.conditions import assign_conditions
-from morphoscale.sources.tracks import TrackTable
+from morphoscale.sources.plate_maps.conditions import assign_conditions
+from morphoscale.sources.tracks.read import TrackTable
 from morphoscale.store.folder import RunFolder
 from morphoscale.store.location import Location
 from morphoscale.store.manifest import Manifest

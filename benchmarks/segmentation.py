@@ -18,7 +18,7 @@ from morphoscale.arrays import Image, Labels
 from morphoscale.segment.examples import resize_labels
 from morphoscale.segment.network_segmenter import BUILTIN_WEIGHTS, NetworkSegmenter
 from morphoscale.segment.prepare import resize
-from morphoscale.segment.scores import Tally, match_nuclei, match_outlines
+from morphoscale.segment.scores import MatchCounts, match_nuclei, match_outlines
 from training import datasets
 from training.datasets import Field
 
@@ -51,7 +51,7 @@ def _segment(segmenter: NetworkSegmenter, images: Sequence[Image]) -> list[Label
     return segmenter.segment(images, segmenter.estimate_diameter(images[:8]) or 30.0)
 
 
-def _summary(tally: Tally) -> dict[str, float]:
+def _summary(tally: MatchCounts) -> dict[str, float]:
     return {"f1": round(tally.f1, 3), **vars(tally)}
 
 
@@ -65,12 +65,12 @@ def _scaled(field: Field, scale: float) -> Field:
 def _usiigaci(segmenter: NetworkSegmenter, fields: Sequence[Field]) -> dict[str, float]:
     """The fields hold different cell lines, so each is sized on its own."""
     tallies = (match_outlines(_segment(segmenter, [f.image])[0], f.labels, f.known) for f in fields)
-    return _summary(sum(tallies, Tally()))
+    return _summary(sum(tallies, MatchCounts()))
 
 
 def _outlined_round_cells(segmenter: NetworkSegmenter, fields: Sequence[Field]) -> str:
     """Matched at IoU 0.5."""
-    tally = Tally()
+    tally = MatchCounts()
     for field in fields:
         bright_and_round = [
             cell.label
@@ -98,7 +98,7 @@ def _incucyte(segmenter: NetworkSegmenter, data: Path) -> dict[str, float]:
     frames, unseen = datasets.INCUCYTE_FRAMES, datasets.INCUCYTE_UNSEEN
     found = _segment(segmenter, [datasets.incucyte_plane(data, "P", f)[unseen] for f in frames])
     nuclei = (datasets.incucyte_nuclei(data, frame, unseen) for frame in frames)
-    return _summary(sum(map(match_nuclei, found, nuclei), Tally()))
+    return _summary(sum(map(match_nuclei, found, nuclei), MatchCounts()))
 
 
 if __name__ == "__main__":

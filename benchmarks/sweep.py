@@ -19,10 +19,10 @@ import pandas as pd
 import morphoscale as ms
 from benchmarks.embedding_cells import LAGS, as_cells, measured_tables
 from morphoscale.embed.curves import merge_folds, pair_table
-from morphoscale.embed.held_out import Data, Trial, run_trial
-from morphoscale.embed.panel import FOLDS, assemble
+from morphoscale.embed.held_out import Data, FoldFit, fit_fold
 from morphoscale.embed.settings import EmbedSettings
 from morphoscale.embed.umap_import import import_umap
+from morphoscale.embed.validation_set import FOLDS, assemble
 from morphoscale.simulate.conditions import CONTROL
 from morphoscale.simulate.plate import Well
 from morphoscale.simulate.settings import ScreenSpec
@@ -49,8 +49,8 @@ def _faster(factor: float) -> list[dict[str, Any]]:
     fields = [as_cells(*item) for item in measured_tables(ScreenSpec(), wells).items()]
     rows = {cells.key[:2]: well.row for cells, well in zip(fields, wells, strict=True)}
     panel = assemble(fields, rows, frames=9)
-    trials = [Trial(*values) for values in product([1, 8], [2], get_args(Data), range(FOLDS))]
-    scores = {trial: run_trial(trial, panel, LAGS, EmbedSettings(), 8, seed=0) for trial in trials}
+    trials = [FoldFit(*values) for values in product([1, 8], [2], get_args(Data), range(FOLDS))]
+    scores = {trial: fit_fold(trial, panel, LAGS, EmbedSettings(), 8, seed=0) for trial in trials}
     return _records(pair_table(merge_folds(scores), panel, seed=0))
 
 

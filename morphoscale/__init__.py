@@ -13,7 +13,7 @@ __all__ = ["InputError", "MorphoscaleError", "Run", "__version__", "open", "run"
 
 
 def __getattr__(name: str) -> object:
-    # Run brings in Dask and pandas, which `--help` and the science rooms do without.
+    # Run brings in Dask and pandas, which `--help` and the science packages do without.
     if name == "Run":
         from morphoscale.store.run import Run
 

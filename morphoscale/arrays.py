@@ -1,4 +1,4 @@
-"""Names for the kinds of array that the rooms pass to each other, and how kernels are compiled."""
+"""Names for the kinds of array that packages pass to each other, and how kernels are compiled."""
 
 from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar, cast

@@ -20,7 +20,8 @@ from morphoscale.latent.settings import LatentSettings
 from morphoscale.screen.settings import ScreenSettings
 from morphoscale.section import Section
 from morphoscale.segment.settings import SegmentSettings
-from morphoscale.sources.settings import InputSettings, TableSettings
+from morphoscale.sources.settings import InputSettings
+from morphoscale.sources.tracks.settings import TableSettings
 from morphoscale.track.settings import TrackSettings
 
 _PRESETS = files("morphoscale") / "presets"

@@ -19,7 +19,7 @@ def crops(
     seed: Annotated[int, typer.Option(metavar="N", min=0, help="Seeds the draw.")] = 0,
 ) -> None:
     """Sample a run's cells as pictures, to sort into live/ and dead/ for `train`."""
-    from morphoscale.pipeline.encode.crops_to_sort import write_crops
+    from morphoscale.commands.crops_to_sort import write_crops
     from morphoscale.store.folder import RunFolder
     from morphoscale.store.location import Location
 

@@ -11,9 +11,9 @@ def doctor(
     assignments: options.Assignments = None,
 ) -> None:
     """Check this installation or a cluster, and compare each GPU path with the CPU's."""
+    from morphoscale.commands.doctor import examine
     from morphoscale.engine.engine import Engine
     from morphoscale.engine.progress import Progress
-    from morphoscale.pipeline.doctor import examine
 
     settings = options.settings(config, assignments, {"cluster.scheduler": scheduler})
     failed = False

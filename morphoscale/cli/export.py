@@ -21,8 +21,8 @@ def export(
     field: Annotated[int | None, typer.Option(metavar="N", help="Only this field.")] = None,
 ) -> None:
     """Write a run's cells, tracks or movies in another tool's format."""
+    from morphoscale.design.wells import parse_well
     from morphoscale.export import formats
-    from morphoscale.sources.wells import parse_well
 
     run = api.open(run_folder)
     wanted = plate, well and (parse_well(well) or well), field

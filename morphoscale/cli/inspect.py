@@ -16,10 +16,10 @@ def inspect(
     """Show what INPUT holds: channels, times, and each plate's holes and unmatched wells."""
     from morphoscale.config import load_settings, parse_assignments
     from morphoscale.sources import overview
-    from morphoscale.sources.masks import scan_masks
-    from morphoscale.sources.plate_map import read_plate_map
-    from morphoscale.sources.scan import survey
-    from morphoscale.sources.tracks import is_track_table, read_tracks
+    from morphoscale.sources.images.masks import scan_masks
+    from morphoscale.sources.images.scan import survey
+    from morphoscale.sources.plate_maps.read import read_plate_map
+    from morphoscale.sources.tracks.read import is_track_table, read_tracks
 
     values = parse_assignments(assignments or ()) | ({"input.channel": channel} if channel else {})
     settings = load_settings(config, values)

@@ -24,10 +24,10 @@ def preview(
     """Segment a dozen frames, and estimate the whole run's time, disk and files."""
     from dask.utils import format_bytes
 
+    from morphoscale.commands import preview as stage
     from morphoscale.engine.engine import Engine
     from morphoscale.engine.progress import Progress
     from morphoscale.engine.settings import ClusterSettings
-    from morphoscale.pipeline import preview as stage
     from morphoscale.pipeline.job import read_images
     from morphoscale.store.folder import PREVIEW
     from morphoscale.store.location import Location

@@ -54,10 +54,10 @@ def train(
 
     Or give a folder from `crops`, sorted into live/ and dead/, to train the live/dead classifier.
     """
+    from morphoscale.commands.train import train_segmenter
+    from morphoscale.commands.train_dead import train_classifier
+    from morphoscale.commands.train_teachers import Teacher
     from morphoscale.latent.sorting import is_sorting_folder
-    from morphoscale.pipeline.encode.teach_dead import train_classifier
-    from morphoscale.pipeline.train import train_segmenter
-    from morphoscale.pipeline.train_teachers import Teacher
 
     settings = options.settings(config, assignments, {"input.channel": channel, "seed": seed})
     has_teacher = masks or cellpose or nuclei or cytoplasm

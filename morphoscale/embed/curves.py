@@ -10,8 +10,8 @@ import pandas as pd
 from morphoscale.arrays import Bools, Floats
 from morphoscale.dynamics.bootstrap import bootstrap_interval
 from morphoscale.dynamics.markov import Likelihood
-from morphoscale.embed.held_out import Data, Scores, Trial
-from morphoscale.embed.panel import Panel
+from morphoscale.embed.held_out import Data, FoldFit, Scores
+from morphoscale.embed.validation_set import ValidationSet
 
 NEARLY_BEST = 0.9
 """The recommended length is the shortest with this share of the best score."""
@@ -20,7 +20,7 @@ Setting = tuple[int, int]
 """Snippet length and map dimension."""
 
 
-def merge_folds(results: Mapping[Trial, Scores]) -> dict[Setting, dict[Data, Scores]]:
+def merge_folds(results: Mapping[FoldFit, Scores]) -> dict[Setting, dict[Data, Scores]]:
     """Each replicate's scores, from the fold that held it out."""
     merged: dict[Setting, dict[Data, Scores]] = {}
     for trial, scores in results.items():
@@ -30,7 +30,7 @@ def merge_folds(results: Mapping[Trial, Scores]) -> dict[Setting, dict[Data, Sco
     return merged
 
 
-def likelihood_table(scores: Scores, panel: Panel, length: int, seed: int) -> pd.DataFrame:
+def likelihood_table(scores: Scores, panel: ValidationSet, length: int, seed: int) -> pd.DataFrame:
     """A row for each condition and lag. Condition -1 is all of them."""
     rows = []
     for condition in [-1, *np.unique(panel.conditions)]:
@@ -47,7 +47,7 @@ def likelihood_table(scores: Scores, panel: Panel, length: int, seed: int) -> pd
 
 
 def curve_table(
-    results: Mapping[Setting, Mapping[Data, Scores]], panel: Panel, seed: int
+    results: Mapping[Setting, Mapping[Data, Scores]], panel: ValidationSet, seed: int
 ) -> pd.DataFrame:
     """Every measure over all conditions, for the data and for each null."""
     differ = panel.conditions[:, None] != panel.conditions
@@ -63,7 +63,7 @@ def curve_table(
 
 
 def pair_table(
-    results: Mapping[Setting, Mapping[Data, Scores]], panel: Panel, seed: int
+    results: Mapping[Setting, Mapping[Data, Scores]], panel: ValidationSet, seed: int
 ) -> pd.DataFrame:
     """The separation of each pair of conditions, for the data and for each null."""
     differ = panel.conditions[:, None] != panel.conditions
@@ -113,7 +113,7 @@ def _overlap_measures(overlaps: Floats, differ: Bools) -> dict[str, Floats]:
 
 
 def _rows(
-    setting: Setting, measures: Mapping[Data, Mapping[str, Floats]], panel: Panel, seed: int
+    setting: Setting, measures: Mapping[Data, Mapping[str, Floats]], panel: ValidationSet, seed: int
 ) -> Iterator[dict[str, Any]]:
     """`excess` is the observed value less the null's, well by well."""
     for data in get_args(Data):
@@ -131,7 +131,7 @@ _COLUMNS = (
 )
 
 
-def _over_wells(values: Floats, panel: Panel, seed: int) -> Floats:
+def _over_wells(values: Floats, panel: ValidationSet, seed: int) -> Floats:
     """The mean over wells of the replicates' `values`, and its 95% bounds."""
     known = np.isfinite(values)
     if not known.any():

@@ -14,10 +14,10 @@ from morphoscale.dynamics.steps import Steps, steps_at_lag
 from morphoscale.embed.atlas import Atlas, fit_atlas, sample_snippets
 from morphoscale.embed.backends import CpuBackend
 from morphoscale.embed.census import take_census
-from morphoscale.embed.panel import Panel
 from morphoscale.embed.settings import EmbedSettings
 from morphoscale.embed.snippets import Cells, in_memory
 from morphoscale.embed.space import SnippetSpace, fit_space
+from morphoscale.embed.validation_set import ValidationSet
 
 Data: TypeAlias = Literal["observed", "paper_null", "track_shuffle"]
 
@@ -25,7 +25,7 @@ SAMPLE_SIZE = 4000
 """Snippets in a trial's UMAP fit."""
 
 
-class Trial(NamedTuple):
+class FoldFit(NamedTuple):
     length: int
     dimensions: int
     data: Data
@@ -43,9 +43,9 @@ class Scores:
     """(replicates, 2, 4): a `Likelihood` at a lag of one frame, and of one snippet length."""
 
 
-def run_trial(
-    trial: Trial,
-    panel: Panel,
+def fit_fold(
+    trial: FoldFit,
+    panel: ValidationSet,
     features: dict[str, int],
     settings: EmbedSettings,
     history: int,
@@ -91,7 +91,7 @@ def fit_model(
     return space, fit_atlas(sample, settings, CpuBackend(), dimensions)
 
 
-def _shuffled(panel: Panel, data: Data, motion_lag: int, seed: int) -> Cells:
+def _shuffled(panel: ValidationSet, data: Data, motion_lag: int, seed: int) -> Cells:
     cells, rng = panel.cells, np.random.default_rng(seed)
     if data == "observed":
         return cells
@@ -105,7 +105,9 @@ def _shuffled(panel: Panel, data: Data, motion_lag: int, seed: int) -> Cells:
     return replace(cells, values=cells.values[order])
 
 
-def _likelihood(panel: Panel, tested: int, microstates: Ints, steps: Steps, k: int) -> Likelihood:
+def _likelihood(
+    panel: ValidationSet, tested: int, microstates: Ints, steps: Steps, k: int
+) -> Likelihood:
     """Under the Markov model of the training replicates of its own condition."""
     peers = (panel.conditions == panel.conditions[tested]) & (panel.folds != panel.folds[tested])
     replicate = panel.replicate[steps.end]

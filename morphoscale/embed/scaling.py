@@ -22,7 +22,7 @@ LEAST_PRESENT = 0.5
 
 
 @dataclass(frozen=True)
-class Fences:
+class OutlierLimits:
     """For each feature, the range beyond which a value is a fault, such as a merged mask."""
 
     low: Floats
@@ -33,7 +33,7 @@ class Fences:
     """The share of cells that have a value."""
 
     @classmethod
-    def around(cls, sample: Floats) -> "Fences":
+    def around(cls, sample: Floats) -> "OutlierLimits":
         """The middle 98% of each column, widened by its width each way: 7 sd if it is normal."""
         return cls(*np.array([_fence(column) for column in sample.T], dtype=np.float32).T.copy())
 
@@ -57,7 +57,7 @@ class Scaling:
     """The principal components of a cell's appearance, followed by its scaled motion."""
 
     features: tuple[str, ...]
-    fences: Fences
+    fences: OutlierLimits
     mean: Floats
     sd: Floats
     """Of each feature; 0 for those left out as constant or mostly missing."""
@@ -85,7 +85,7 @@ def _units(names: list[str], sd: Floats) -> Floats:
 
 
 def fit_scaling(
-    features: dict[str, int], fences: Fences, moments: Moments, settings: SpaceSettings
+    features: dict[str, int], fences: OutlierLimits, moments: Moments, settings: SpaceSettings
 ) -> Scaling:
     """Scale by the `moments` of tamed values. `features` gives the earlier frames each reads."""
     lags = np.array(list(features.values()))

@@ -11,7 +11,7 @@ from morphoscale.arrays import Floats, Ints
 from morphoscale.embed.census import Census, NoSnippetsError, require_snippets
 from morphoscale.embed.linear import Moments, principal_axes, project
 from morphoscale.embed.sample import balanced_quotas, draw
-from morphoscale.embed.scaling import Fences, Scaling, fit_scaling
+from morphoscale.embed.scaling import OutlierLimits, Scaling, fit_scaling
 from morphoscale.embed.settings import SpaceSettings
 from morphoscale.embed.snippets import Cells, EachField, gather, snippet_width
 
@@ -52,7 +52,7 @@ def fit_space(
     require_snippets(census, features, settings.length)
     quotas = balanced_quotas({field.key: field.cells for field in census}, FENCE_CELLS)
     sample = each({key: partial(_some_cells, quota, seed) for key, quota in quotas.items()})
-    fences = Fences.around(np.concatenate(list(sample)))
+    fences = OutlierLimits.around(np.concatenate(list(sample)))
     cell_moments = reduce(operator.add, each(partial(_cell_moments, fences)))
     scaling = fit_scaling(features, fences, cell_moments, settings)
     if snippet_width(scaling.lags, settings.length) == 0:
@@ -71,7 +71,7 @@ def _some_cells(quota: int, seed: int, cells: Cells) -> Floats:
     return cells.values[draw(np.flatnonzero(cells.usable), quota, cells.key, seed)]
 
 
-def _cell_moments(fences: Fences, cells: Cells) -> Moments:
+def _cell_moments(fences: OutlierLimits, cells: Cells) -> Moments:
     batches = _batches(np.flatnonzero(cells.usable))
     return reduce(operator.add, (Moments.of(fences.tame(cells.values[rows])) for rows in batches))
 

@@ -20,7 +20,7 @@ from distributed import Client, Future, KilledWorker
 from morphoscale.engine.connect import connect, profiled
 from morphoscale.engine.progress import Progress
 from morphoscale.engine.settings import ClusterSettings
-from morphoscale.engine.task import Needs, Task, execute
+from morphoscale.engine.task import Task, WorkerRequirements, execute
 from morphoscale.engine.workers import (
     CPU,
     GPU,
@@ -58,7 +58,7 @@ class Engine:
         self,
         settings: ClusterSettings,
         progress: Progress,
-        needs: Needs = Needs(),  # noqa: B008 - frozen
+        needs: WorkerRequirements = WorkerRequirements(),  # noqa: B008 - frozen
         client: Client | None = None,
     ) -> None:
         self.settings = settings

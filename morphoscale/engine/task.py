@@ -31,7 +31,7 @@ class Task:
 
 
 @dataclass(frozen=True)
-class Needs:
+class WorkerRequirements:
     """What a worker must have to take part in a run."""
 
     paths: tuple[str, ...] = ()
@@ -39,7 +39,7 @@ class Needs:
 
 
 @cache
-def verify(needs: Needs) -> None:
+def verify(needs: WorkerRequirements) -> None:
     """Raise if this process could not do a run's tasks, or would write them somewhere else."""
     worker = f"A worker on {socket.gethostname()}"
     if needs.version != morphoscale.__version__:
@@ -60,7 +60,9 @@ def device() -> str:
     return _DEVICE.get()
 
 
-def execute(call: bytes, needs: Needs, on: str, *_finished: object) -> tuple[Any, float]:
+def execute(
+    call: bytes, needs: WorkerRequirements, on: str, *_finished: object
+) -> tuple[Any, float]:
     """Run a pickled call: its result, and the seconds it took.
 
     It is unpickled here and not by Dask, so that its imports neither stall the worker's event

@@ -8,7 +8,7 @@ from distributed import Client
 
 from morphoscale.engine.progress import Progress
 from morphoscale.engine.settings import ClusterSettings
-from morphoscale.engine.task import Needs, verify
+from morphoscale.engine.task import WorkerRequirements, verify
 from morphoscale.errors import InputError
 
 GPU = "GPU"
@@ -89,7 +89,7 @@ def wait_for_workers(client: Client, settings: ClusterSettings, progress: Progre
         time.sleep(0.2)
 
 
-def check_workers(client: Client, needs: Needs) -> None:
+def check_workers(client: Client, needs: WorkerRequirements) -> None:
     """Refuse, before any work, a cluster with a worker that could not do it."""
     for address, problem in client.run(verify, needs, on_error="return").items():
         if isinstance(problem, InputError):

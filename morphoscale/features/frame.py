@@ -20,7 +20,7 @@ from morphoscale.features.light import (
 from morphoscale.features.moments import intensity, position_and_size
 from morphoscale.features.names import FEATURES
 from morphoscale.features.outline import trace_outlines
-from morphoscale.features.runs import Cells, find_cells, for_kernels
+from morphoscale.features.runs import PixelRuns, find_cells, for_kernels
 from morphoscale.features.scale import FeatureScale
 from morphoscale.features.settings import FeatureSettings
 from morphoscale.features.zernike import zernike
@@ -74,7 +74,7 @@ def measure_frame(
 def _measure_together(
     image: Image,
     labels: Labels,
-    cells: Cells,
+    cells: PixelRuns,
     scale: FeatureScale,
     min_radius: float,
     foreground: Bools | None,

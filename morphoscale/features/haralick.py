@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from morphoscale.arrays import Floats, Ints, fast_kernel, kernel
-from morphoscale.features.runs import Cells
+from morphoscale.features.runs import PixelRuns
 
 GREY_LEVELS = 32
 """The calibrated range is cut into this many levels, from 1. Level 0 is outside the cell."""
@@ -34,7 +34,7 @@ def grey_levels(contrast: Floats, darkest: float) -> NDArray[np.uint8]:
 
 
 @kernel
-def haralick(cells: Cells, levels: NDArray[np.uint8]) -> Floats:
+def haralick(cells: PixelRuns, levels: NDArray[np.uint8]) -> Floats:
     """(cells, 12): mahotas' features without the sum average, averaged over four directions.
 
     A direction in which the cell has no pair of pixels is left out.

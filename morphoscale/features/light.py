@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from morphoscale.arrays import Floats, Image, Labels, fast_kernel, kernel
-from morphoscale.features.runs import Cells, for_kernels
+from morphoscale.features.runs import PixelRuns, for_kernels
 
 MIN_FREE_SHARE = 1 / 8
 """With less of its surroundings free of cells, a cell is compared with its neighbours instead."""
@@ -29,7 +29,7 @@ def surroundings_px(cell_diameter_px: float) -> int:
 
 
 @kernel
-def backgrounds(image: Image, labels: Labels, cells: Cells, margin: int) -> Floats:
+def backgrounds(image: Image, labels: Labels, cells: PixelRuns, margin: int) -> Floats:
     """The typical grey level along a rectangle around each cell; NaN if none of it can be seen."""
     height, width = image.shape
     levels = np.empty(len(cells.label))
@@ -68,7 +68,7 @@ def _typical(values: Floats, count: int) -> float:
 
 
 @kernel
-def contrasts(image: Image, cells: Cells, zero: Floats, unit: Floats, limit: float) -> Floats:
+def contrasts(image: Image, cells: PixelRuns, zero: Floats, unit: Floats, limit: float) -> Floats:
     """(pixel - zero) / unit for every pixel of every cell. Pixels with no value count as zero."""
     values = np.empty(cells.first_pixel[-1], np.float32)
     done = 0

@@ -5,14 +5,14 @@ import math
 import numpy as np
 
 from morphoscale.arrays import Floats, fast_kernel, kernel
-from morphoscale.features.runs import Cells
+from morphoscale.features.runs import PixelRuns
 
 FAINT = 1 / 32
 """A contrast too small to matter. It keeps ratios defined for a cell of one flat grey."""
 
 
 @kernel
-def position_and_size(cells: Cells) -> Floats:
+def position_and_size(cells: PixelRuns) -> Floats:
     """(cells, 6): y, x, diameter, length, width, elongation.
 
     Length and width are the axes of the ellipse with the same second moments. Pixels count as
@@ -42,7 +42,7 @@ def position_and_size(cells: Cells) -> Floats:
 
 
 @fast_kernel
-def intensity(cells: Cells, contrast: Floats) -> Floats:
+def intensity(cells: PixelRuns, contrast: Floats) -> Floats:
     """(cells, 3): the mean, standard deviation and skewness of each cell's contrast."""
     out = np.empty((len(cells.label), 3))
     for i in range(len(out)):

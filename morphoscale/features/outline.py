@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from morphoscale.arrays import Ints, Labels, kernel
-from morphoscale.features.runs import Cells
+from morphoscale.features.runs import PixelRuns
 
 
 class Outlines(NamedTuple):
@@ -19,7 +19,7 @@ class Outlines(NamedTuple):
     """Cell i owns `vertex[first[i] : first[i + 1]]`."""
 
 
-def trace_outlines(labels: Labels, cells: Cells) -> Outlines:
+def trace_outlines(labels: Labels, cells: PixelRuns) -> Outlines:
     """Pixels that meet at a corner belong to one piece. Of equal pieces, the first is taken."""
     return Outlines(*_trace(labels, cells, *_largest_pieces(cells)))
 
@@ -33,7 +33,7 @@ def _root(parent: Ints, run: int) -> int:
 
 
 @kernel
-def _largest_pieces(cells: Cells) -> tuple[Ints, int]:
+def _largest_pieces(cells: PixelRuns) -> tuple[Ints, int]:
     """The first run of each cell's largest piece, and how many pixel sides face out of any cell."""
     runs = cells.runs
     parent, area = np.empty(len(runs), np.int64), np.empty(len(runs), np.int64)
@@ -62,7 +62,7 @@ def _largest_pieces(cells: Cells) -> tuple[Ints, int]:
 
 
 @kernel
-def _trace(labels: Labels, cells: Cells, start: Ints, sides: int) -> tuple[Ints, Ints, Ints]:
+def _trace(labels: Labels, cells: PixelRuns, start: Ints, sides: int) -> tuple[Ints, Ints, Ints]:
     """Walk clockwise from the top of each starting run, with the outside on the left hand."""
     height, width = labels.shape
     vertex, pixel = np.empty((sides, 2), np.int32), np.empty((sides, 2), np.int32)

@@ -21,7 +21,7 @@ from morphoscale.features.light import (
 )
 from morphoscale.features.moments import FAINT
 from morphoscale.features.names import FEATURES, HARMONICS, ZERNIKE_DEGREE
-from morphoscale.features.runs import Cells
+from morphoscale.features.runs import PixelRuns
 from morphoscale.features.scale import FeatureScale
 
 _SUM_AVERAGE = 5
@@ -30,7 +30,7 @@ _SUM_AVERAGE = 5
 def measure_one_by_one(
     image: Image,
     labels: Labels,
-    cells: Cells,
+    cells: PixelRuns,
     scale: FeatureScale,
     min_radius: float,
     foreground: Bools | None,

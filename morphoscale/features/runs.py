@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from morphoscale.arrays import Bools, Ints, Labels, fast_kernel, kernel
 
 
-class Cells(NamedTuple):
+class PixelRuns(NamedTuple):
     """The cells of one frame, by increasing label. Each cell's runs are in reading order."""
 
     label: Labels
@@ -41,7 +41,7 @@ def for_kernels(plane: NDArray[Any]) -> NDArray[Any]:
     return view
 
 
-def find_cells(labels: Labels) -> Cells:
+def find_cells(labels: Labels) -> PixelRuns:
     """Read the label image once, and group its runs by label."""
     owner, runs = _find_runs(for_kernels(labels))
     # Sorting label and position as one number is several times faster than a stable argsort.
@@ -58,7 +58,7 @@ def find_cells(labels: Labels) -> Cells:
         np.minimum.reduceat(start, first),
         np.maximum.reduceat(stop, first),
     )
-    return Cells(owner[first], runs, first_run, first_pixel, np.stack(sides, axis=1))
+    return PixelRuns(owner[first], runs, first_run, first_pixel, np.stack(sides, axis=1))
 
 
 @fast_kernel

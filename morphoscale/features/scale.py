@@ -1,4 +1,4 @@
-"""The one ruler that every cell of a run is measured with."""
+"""The one calibration that every cell of a run is measured with."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,7 @@ from pydantic import Field
 
 from morphoscale.arrays import Floats, Image, Labels
 from morphoscale.features.light import as_pixels, backgrounds, contrasts, surroundings_px
-from morphoscale.features.runs import Cells, find_cells, for_kernels
+from morphoscale.features.runs import PixelRuns, find_cells, for_kernels
 from morphoscale.section import Section
 
 USUAL_DIAMETER_PX = 30.0
@@ -75,7 +75,7 @@ def calibrate_features(images: Sequence[Image], labels: Sequence[Labels]) -> Fea
     )
 
 
-def _median_diameter(frames: list[Cells], shapes: list[tuple[int, ...]]) -> float:
+def _median_diameter(frames: list[PixelRuns], shapes: list[tuple[int, ...]]) -> float:
     whole = [cells.area[~cells.on_edge(shape)] for cells, shape in zip(frames, shapes, strict=True)]
     areas = whole if any(map(len, whole)) else [cells.area for cells in frames]
     if not any(map(len, areas)):
@@ -83,7 +83,7 @@ def _median_diameter(frames: list[Cells], shapes: list[tuple[int, ...]]) -> floa
     return float(2 * np.sqrt(np.median(np.concatenate(areas)) / np.pi))
 
 
-def _cell_pixels(image: Image, labels: Labels, cells: Cells, margin: int) -> Floats:
+def _cell_pixels(image: Image, labels: Labels, cells: PixelRuns, margin: int) -> Floats:
     """(2, n): for a sample of cell pixels, the local background and the difference from it."""
     image = as_pixels(image)
     local = backgrounds(image, for_kernels(np.asarray(labels, np.uint32)), cells, margin)

@@ -13,12 +13,12 @@ from numpy.typing import NDArray
 from morphoscale.arrays import Floats, Ints, fast_kernel
 from morphoscale.features.moments import FAINT
 from morphoscale.features.names import ZERNIKE_DEGREE, ZERNIKE_ORDERS
-from morphoscale.features.runs import Cells
+from morphoscale.features.runs import PixelRuns
 
 _POWERS = ZERNIKE_DEGREE + 1
 
 
-def zernike(cells: Cells, contrast: Floats, min_radius: float) -> Floats:
+def zernike(cells: PixelRuns, contrast: Floats, min_radius: float) -> Floats:
     """(cells, 49): magnitudes as mahotas defines them, with pixels weighted by |contrast| + FAINT.
 
     The disc is centred on the weights and holds the whole cell.
@@ -66,7 +66,7 @@ def _disc(runs: Ints, contrast: Floats) -> tuple[float, float, float, float]:
 
 
 @fast_kernel
-def _geometric_moments(cells: Cells, contrast: Floats, min_radius: float) -> Floats:
+def _geometric_moments(cells: PixelRuns, contrast: Floats, min_radius: float) -> Floats:
     """[i, p, q]: the weighted mean of y^p x^q over cell i, in units of its disc's radius."""
     moments = np.zeros((len(cells.label), _POWERS, _POWERS))
     along = np.empty(_POWERS)

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from morphoscale.arrays import Floats, Image, Ints, Labels, Pixels, kernel
 from morphoscale.features.light import as_pixels, backgrounds, surroundings_px
-from morphoscale.features.runs import Cells, find_cells, for_kernels
+from morphoscale.features.runs import PixelRuns, find_cells, for_kernels
 from morphoscale.features.scale import FeatureScale
 from morphoscale.latent.names import SIDE
 from morphoscale.section import Section
@@ -23,7 +23,7 @@ _MOST_SAMPLES = 4
 _CHUNK = 256
 
 
-class Ruler(Section):
+class CropScale(Section):
     """The scale of crops and of their grey levels. A model keeps the one it was trained with."""
 
     window_px: float = Field(ge=1, le=16_384)
@@ -32,7 +32,7 @@ class Ruler(Section):
     light: FeatureScale | None = None
     """Without it, each crop is standardised by its own mean and spread, as in the paper."""
 
-    def at(self, pixel_size_um: float | None) -> "Ruler":
+    def at(self, pixel_size_um: float | None) -> "CropScale":
         """The same physical window in images of another pixel size, if both sizes are known."""
         if not (pixel_size_um and self.pixel_size_um):
             return self
@@ -66,19 +66,19 @@ def fitting_window_px(lengths_px: Floats) -> float:
     return float(max(8, math.ceil(1.1 * longest_px)))
 
 
-def cut_crops(image: Image, labels: Labels, ruler: Ruler, wanted: Ints | None = None) -> Crops:
+def cut_crops(image: Image, labels: Labels, scale: CropScale, wanted: Ints | None = None) -> Crops:
     """The crops of the cells with the `wanted` labels; by default of all, in order of label."""
     image, labels = as_pixels(image), for_kernels(np.asarray(labels, np.uint32))
     cells = find_cells(labels)
     poses = _poses(cells)
-    margin = surroundings_px(ruler.light.cell_diameter_px if ruler.light else ruler.window_px / 2)
+    margin = surroundings_px(scale.light.cell_diameter_px if scale.light else scale.window_px / 2)
     levels = backgrounds(image, labels, cells, margin)
-    zero, unit = ruler.light.light(levels) if ruler.light else (np.nan_to_num(levels), None)
+    zero, unit = scale.light.light(levels) if scale.light else (np.nan_to_num(levels), None)
     rows = np.arange(len(poses)) if wanted is None else np.searchsorted(cells.label, wanted)
     parts = []
     for start in range(0, len(rows), _CHUNK):
         some = rows[start : start + _CHUNK]
-        step_px = ruler.window_px / SIDE
+        step_px = scale.window_px / SIDE
         cover, light = _resample(image, labels, cells.label[some], poses[some], zero[some], step_px)
         contrast = _standardised(light) if unit is None else light / _per_crop(unit[some])
         parts.append(Crops(_as_bytes(255 * cover), _as_bytes(GREY + 127 * contrast)))
@@ -100,7 +100,7 @@ def _as_bytes(values: Floats) -> Pixels:
 
 
 @kernel
-def _poses(cells: Cells) -> Floats:
+def _poses(cells: PixelRuns) -> Floats:
     """(cells, 3, 2): the centroid, and the image's (y, x) directions of a crop's down and right."""
     poses = np.empty((len(cells.label), 3, 2))
     for i in range(len(poses)):

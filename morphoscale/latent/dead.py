@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from morphoscale.arrays import Bools, Pixels
-from morphoscale.latent.crops import GREY, Ruler
+from morphoscale.latent.crops import GREY, CropScale
 from morphoscale.latent.networks import encoder, in_batches, reflected, seeded
 from morphoscale.latent.training import Round, Schedule, fit
 from morphoscale.model_file import pack, unpack
@@ -23,9 +23,9 @@ _GAIN_JITTER = 0.15
 class DeadClassifier(nn.Module):
     """Debris counts as dead."""
 
-    def __init__(self, ruler: Ruler, seed: int = 0) -> None:
+    def __init__(self, scale: CropScale, seed: int = 0) -> None:
         super().__init__()
-        self.ruler = ruler
+        self.scale = scale
         with seeded(seed):
             self.network = encoder("small", 1)
 
@@ -49,12 +49,12 @@ class DeadClassifier(nn.Module):
         return fit(self, loss, held_out, Schedule(steps, _LEARNING_RATE, seed))
 
     def to_bytes(self) -> bytes:
-        return pack(self.state_dict(), _ROLE, {"ruler": self.ruler.model_dump(mode="json")})
+        return pack(self.state_dict(), _ROLE, {"ruler": self.scale.model_dump(mode="json")})
 
     @classmethod
     def from_bytes(cls, content: bytes, name: str = "The classifier") -> "DeadClassifier":
         def build(description: dict[str, Any]) -> DeadClassifier:
-            return cls(Ruler.model_validate(description["ruler"]))
+            return cls(CropScale.model_validate(description["ruler"]))
 
         advice = "Give latent.dead_model a file that `morphoscale train` made from sorted crops."
         return unpack(content, _ROLE, build, name, advice)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from morphoscale.arrays import Bools, Floats, Image, Labels, kernel
-from morphoscale.features.runs import Cells, find_cells, for_kernels
+from morphoscale.features.runs import PixelRuns, find_cells, for_kernels
 from morphoscale.latent.cluster_settings import Gate
 
 LEAST_RING_PX = 10
@@ -34,7 +34,7 @@ def in_gate(levels: dict[str, Floats], gate: Gate) -> Bools:
 
 
 @kernel
-def _measure(image: Image, labels: Labels, cells: Cells, ring_px: int) -> tuple[Floats, Floats]:
+def _measure(image: Image, labels: Labels, cells: PixelRuns, ring_px: int) -> tuple[Floats, Floats]:
     """The mean within each cell, and the median of its ring: its dilation by a disc, less cells."""
     height, width = image.shape
     means, backgrounds = np.empty(len(cells.label)), np.empty(len(cells.label))

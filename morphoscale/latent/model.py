@@ -1,4 +1,4 @@
-"""The two VAEs together, with the ruler that their crops were cut by."""
+"""The two VAEs together, with the scale that their crops were cut by."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ import numpy as np
 from torch import nn
 
 from morphoscale.arrays import Floats
-from morphoscale.latent.crops import Crops, Ruler
+from morphoscale.latent.crops import Crops, CropScale
 from morphoscale.latent.names import Size
 from morphoscale.latent.vae import Vae
 from morphoscale.model_file import pack, unpack
@@ -15,9 +15,9 @@ _ROLE = "codes"
 
 
 class CodeModel(nn.Module):
-    def __init__(self, ruler: Ruler, size: Size, seed: int = 0) -> None:
+    def __init__(self, scale: CropScale, size: Size, seed: int = 0) -> None:
         super().__init__()
-        self.ruler, self.size = ruler, size
+        self.scale, self.size = scale, size
         self.mask, self.texture = Vae("mask", size, seed), Vae("texture", size, seed)
 
     def encode(self, crops: Crops) -> Floats:
@@ -28,13 +28,13 @@ class CodeModel(nn.Module):
         return pack(
             self.state_dict(),
             _ROLE,
-            {"size": self.size, "ruler": self.ruler.model_dump(mode="json")},
+            {"size": self.size, "ruler": self.scale.model_dump(mode="json")},
         )
 
     @classmethod
     def from_bytes(cls, content: bytes, name: str = "The model") -> "CodeModel":
         def build(description: dict[str, Any]) -> CodeModel:
-            return cls(Ruler.model_validate(description["ruler"]), description["size"])
+            return cls(CropScale.model_validate(description["ruler"]), description["size"])
 
         advice = "Give latent.model the file model/latent.safetensors of a run that has codes."
         return unpack(content, _ROLE, build, name, advice)

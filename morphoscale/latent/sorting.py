@@ -1,6 +1,6 @@
 """The folder in which a user sorts crops into `live/` and `dead/`.
 
-Each PNG carries its field and its ruler, so crops may be moved and renamed freely.
+Each PNG carries its field and its scale, so crops may be moved and renamed freely.
 """
 
 import re
@@ -10,11 +10,11 @@ from pathlib import Path
 import numpy as np
 import PIL.Image
 from PIL.PngImagePlugin import PngInfo
-from pydantic import BaseModel
+from pydantic import AliasChoices, BaseModel, Field
 
 from morphoscale.arrays import Bools, Ints, Pixels
 from morphoscale.errors import InputError
-from morphoscale.latent.crops import Ruler
+from morphoscale.latent.crops import CropScale
 from morphoscale.latent.names import SIDE
 
 CLASSES = ("live", "dead")
@@ -31,7 +31,8 @@ class Origin(BaseModel):
     frame: int
     label: int
     track_id: int
-    ruler: Ruler
+    scale: CropScale = Field(validation_alias=AliasChoices("scale", "ruler"))
+    """Crops that release 0.1.0 wrote, and people have sorted, name it "ruler"."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class SortedCrops:
     dead: Bools
     fields: Ints
     tracks: Ints
-    ruler: Ruler
+    scale: CropScale
 
 
 def is_sorting_folder(folder: Path) -> bool:
@@ -64,7 +65,7 @@ def read_sorted(folder: Path) -> SortedCrops:
         np.arange(len(views)) >= len(live),
         np.unique([origin.field for origin in origins], return_inverse=True)[1],
         np.unique([f"{o.field}, {o.track_id}" for o in origins], return_inverse=True)[1],
-        _one_ruler(origins, live + dead),
+        _one_scale(origins, live + dead),
     )
 
 
@@ -91,10 +92,10 @@ def _read_crop(file: Path) -> tuple[Pixels, Origin]:
         ) from error
 
 
-def _one_ruler(origins: tuple[Origin, ...], files: list[Path]) -> Ruler:
+def _one_scale(origins: tuple[Origin, ...], files: list[Path]) -> CropScale:
     for origin, file in zip(origins, files, strict=True):
-        if origin.ruler != origins[0].ruler:
+        if origin.scale != origins[0].scale:
             raise InputError(
                 f"{file} and {files[0]} were cut at different scales. Sort the crops of one run."
             )
-    return origins[0].ruler
+    return origins[0].scale

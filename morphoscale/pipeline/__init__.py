@@ -1,1 +1,1 @@
-"""One module for each stage. Each builds its Dask graph from the science rooms and the store."""
+"""One module for each stage. Each builds its Dask graph from the science packages and the store."""

@@ -1,4 +1,4 @@
-"""The `calibrate` stage: one ruler for all fields, from a sample that ignores the plate map.
+"""The `calibrate` stage: one scale for all fields, from a sample that ignores the plate map.
 
 It is frozen in run.json. Added wells and frames reuse it, so that they cost only their own work.
 """
@@ -20,8 +20,8 @@ from morphoscale.pipeline.job import Images
 from morphoscale.pipeline.segmenter import SegmenterFile, load_segmenter
 from morphoscale.section import Section
 from morphoscale.segment.tiles import middle
-from morphoscale.sources.inventory import Plane
-from morphoscale.sources.planes import PlaneReader
+from morphoscale.sources.images.inventory import Plane
+from morphoscale.sources.images.planes import PlaneReader
 from morphoscale.store.digest import digest
 from morphoscale.track.scales import calibrate_tracker
 from morphoscale.track.settings import TrackScales

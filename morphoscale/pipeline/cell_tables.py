@@ -64,7 +64,7 @@ def _image_stages(
 
 def _calibrate(context: Context, images: Images) -> Calibration:
     settings, manifest = context.settings, context.manifest
-    # A reference's model only fits cells that were measured with the same ruler.
+    # A reference's model only fits cells that were measured with the same calibration.
     reference = settings.embed.reference
     if reference and (theirs := open_reference(reference).manifest().calibration):
         calibration = adopt(Calibration.model_validate(theirs), settings)

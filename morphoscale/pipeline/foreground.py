@@ -11,9 +11,9 @@ from morphoscale.config import Settings
 from morphoscale.engine.engine import Engine
 from morphoscale.keys import FieldKey
 from morphoscale.segment.foreground import PixelForest, ilastik_probability, train_pixel_forest
-from morphoscale.sources.inventory import Inventory, Plane
-from morphoscale.sources.masks import scan_probabilities, scan_scribbles
-from morphoscale.sources.planes import PlaneReader
+from morphoscale.sources.images.inventory import Inventory, Plane
+from morphoscale.sources.images.masks import scan_probabilities, scan_scribbles
+from morphoscale.sources.images.planes import PlaneReader
 from morphoscale.store.digest import digest
 from morphoscale.store.folder import RunFolder
 from morphoscale.store.location import Location

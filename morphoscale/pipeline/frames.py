@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from morphoscale.segment.doubt import out_of_depth
+from morphoscale.segment.quality import segmentation_warning
 from morphoscale.store.field import FieldStore
 from morphoscale.store.results import Results
 
@@ -46,4 +46,4 @@ def _doubt(frames: pd.DataFrame) -> str | None:
     follows = readable.shift(fill_value=False) & (frames["frame"] > 0)
     n_before = frames["n_cells"].shift(fill_value=0).where(follows, -1)
     columns = frames["n_cells"], n_before, frames["n_linked"]
-    return out_of_depth(*(column[readable].to_numpy() for column in columns))
+    return segmentation_warning(*(column[readable].to_numpy() for column in columns))

@@ -9,8 +9,8 @@ import numpy as np
 from morphoscale.engine.task import Task
 from morphoscale.errors import UnreadableImageError
 from morphoscale.keys import FieldKey
-from morphoscale.sources.inventory import Inventory, Movie, Plane
-from morphoscale.sources.planes import PlaneReader
+from morphoscale.sources.images.inventory import Inventory, Movie, Plane
+from morphoscale.sources.images.planes import PlaneReader
 from morphoscale.store.digest import digest
 from morphoscale.store.field import FieldStore
 from morphoscale.store.frame_array import FrameRecord, Status, Written

@@ -7,7 +7,6 @@ import pandas as pd
 from morphoscale import __version__
 from morphoscale.config import Settings
 from morphoscale.embed.selection import select_features
-from morphoscale.errors import InputError
 from morphoscale.features.names import FEATURES
 from morphoscale.keys import FieldKey
 from morphoscale.pipeline.clusters.markers import Markers, plan_markers
@@ -17,15 +16,12 @@ from morphoscale.pipeline.ingest import stamp
 from morphoscale.pipeline.reference import open_reference
 from morphoscale.pipeline.screen.roles import apply_settings
 from morphoscale.pipeline.segmenter import SegmenterFile, find_segmenter
-from morphoscale.sources.conditions import assign_conditions
-from morphoscale.sources.inventory import Inventory, Plane
-from morphoscale.sources.masks import scan_masks
-from morphoscale.sources.plate_map import read_plate_map
-from morphoscale.sources.scan import scan
-from morphoscale.sources.tracks import TrackTable, is_track_table, read_tracks
+from morphoscale.sources.experiment import Masks, read_experiment
+from morphoscale.sources.images.inventory import Inventory, Plane
+from morphoscale.sources.images.masks import scan_masks
+from morphoscale.sources.images.scan import scan
+from morphoscale.sources.tracks.read import TrackTable
 from morphoscale.store.digest import digest
-
-Masks = dict[FieldKey, dict[int, Plane]]
 
 
 @dataclass(frozen=True)
@@ -70,26 +66,19 @@ class Job:
 
 
 def read_job(path: str, masks: str | None, plate_map: str | None, settings: Settings) -> Job:
-    conditions = read_plate_map(plate_map, settings.input) if plate_map else None
+    experiment = read_experiment(path, masks, plate_map, settings.input, settings.table)
+    found, fields, wells = experiment.source, experiment.fields, experiment.wells
     source: Images | TrackTable
-    found: Inventory | TrackTable
     source_notes: list[str] = []
-    if is_track_table(path):
-        if masks:
-            raise InputError(f"{path} is a table of tracks, so --masks has no images to go with.")
+    if isinstance(found, TrackTable):
         refuse_encoding(settings, path)
-        source = found = read_tracks(path, settings.table, settings.input)
-        fields = sorted(found.fields)
-        conditions = found.plate_map if conditions is None else conditions
+        source = found
         content, features = [found.fields[key] for key in fields], tuple(found.features)
     else:
-        source, source_notes = read_images(path, masks, settings)
-        found = source.inventory
-        fields = sorted(found.movies)
+        source, source_notes = _images(found, experiment.masks, settings)
         content, features = [_stamps(source, key) for key in fields], FEATURES
     if settings.embed.reference:
         open_reference(settings.embed.reference)
-    wells, notes = assign_conditions(fields, conditions)
     wells, role_notes = apply_settings(wells, settings.screen)
     # Refuse now what `encode` and `embed` would refuse only after the image stages.
     if isinstance(source, Images):
@@ -107,14 +96,20 @@ def read_job(path: str, masks: str | None, plate_map: str | None, settings: Sett
         plan_markers(settings.markers, source.inventory if isinstance(source, Images) else None),
         found.pixel_size_um,
         found.interval_min,
-        [*found.notes, *source_notes, *notes, *role_notes],
+        [*experiment.notes, *source_notes, *role_notes],
         digest(__version__, choices, fields, content, wells, found.times_h, encoding.digest),
     )
 
 
 def read_images(path: str, masks: str | None, settings: Settings) -> tuple[Images, list[str]]:
-    """The movies with the source of their labels, and what the user should know about that."""
     inventory = scan(path, settings.input)
+    return _images(
+        inventory, scan_masks(masks, inventory, settings.input) if masks else {}, settings
+    )
+
+
+def _images(inventory: Inventory, masks: Masks, settings: Settings) -> tuple[Images, list[str]]:
+    """The movies with the source of their labels, and what the user should know about that."""
     segmenter, notes = (None, []) if masks else find_segmenter(settings.segment)
     foreground = find_foreground(inventory, settings)
     if settings.preset == "copperman2023" and not foreground:
@@ -122,8 +117,7 @@ def read_images(path: str, masks: str | None, settings: Settings) -> tuple[Image
             "The paper's foreground step is left out. To include it, set "
             "segment.foreground.scribbles or segment.foreground.probabilities."
         )
-    given = scan_masks(masks, inventory, settings.input) if masks else {}
-    return Images(inventory, given, segmenter, foreground), notes
+    return Images(inventory, masks, segmenter, foreground), notes
 
 
 def _stamps(images: Images, key: FieldKey) -> str:

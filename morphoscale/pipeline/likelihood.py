@@ -6,7 +6,7 @@ from morphoscale.embed.census import NoSnippetsError
 from morphoscale.embed.curves import likelihood_table
 from morphoscale.pipeline.context import Context
 from morphoscale.pipeline.embedding_files import read_card
-from morphoscale.pipeline.trials import Trials
+from morphoscale.pipeline.trials import CrossValidation
 from morphoscale.store.results import Results
 
 PANEL_CELLS = 100_000
@@ -14,11 +14,11 @@ PANEL_CELLS = 100_000
 
 def likelihood(context: Context) -> None:
     """Publish the table `likelihood`. The run's own map saw every well, so each fold fits anew."""
-    trials = Trials(context, "likelihood")
+    trials = CrossValidation(context, "likelihood")
     context.results(trials.stage, trials.digest, partial(_score, trials))
 
 
-def _score(trials: Trials) -> Results:
+def _score(trials: CrossValidation) -> Results:
     if read_card(trials.context.folder) is None:
         return Results()
     length = trials.settings.length

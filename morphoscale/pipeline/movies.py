@@ -71,19 +71,19 @@ def _plan_field(
     if calibration is None:
         return FieldPlan(_graph(chains, None), "")
 
-    diameter_px, ruler = calibration.segmenter_diameter_px or 0, calibration.features
+    diameter_px, scale = calibration.segmenter_diameter_px or 0, calibration.features
     labels = images.frame_digests(key, digest(__version__, images.segmenter and diameter_px))
     for block, chain in enumerate(chains):
         digests = {frame: labels[frame] for frame in field.layout.frames_of(block)}
         if "segment" in stages:
             chain.append(segment_task(field, block, digests, images, diameter_px))
         if "measure" in stages:
-            how = ruler, settings.features, images.foreground
+            how = scale, settings.features, images.foreground
             chain.append(measure_task(field, block, digests, *how))
     links, last = digest(labels, calibration.tracker, settings.track), None
     if "track" in stages:
         last = track_task(field, links, calibration.tracker, settings.track)
-    return FieldPlan(_graph(chains, last), digest(links, ruler, settings.features))
+    return FieldPlan(_graph(chains, last), digest(links, scale, settings.features))
 
 
 def _graph(chains: list[list[Task | None]], last: Task | None) -> list[Task]:

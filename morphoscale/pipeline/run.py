@@ -12,7 +12,7 @@ from morphoscale import __version__
 from morphoscale.config import Settings
 from morphoscale.engine.engine import Engine
 from morphoscale.engine.progress import Progress
-from morphoscale.engine.task import Needs
+from morphoscale.engine.task import WorkerRequirements
 from morphoscale.errors import MorphoscaleError
 from morphoscale.pipeline.analyze.stage import analyze
 from morphoscale.pipeline.cell_tables import build_cell_tables
@@ -72,12 +72,12 @@ def run_stages(request: Request, client: Client | None, *, show_progress: bool) 
         raise MorphoscaleError(_failures(manifest))
 
 
-def _needs(request: Request, job: Job) -> Needs:
+def _needs(request: Request, job: Job) -> WorkerRequirements:
     paths = [(request.folder.root / "run.json").url]
     if isinstance(job.source, Images):
         weights = job.source.segmenter.path if job.source.segmenter else None
         paths += filter(None, [request.input, request.masks, weights])
-    return Needs(tuple(paths))
+    return WorkerRequirements(tuple(paths))
 
 
 def _begin(manifest: Manifest, request: Request, job: Job) -> None:

@@ -12,8 +12,8 @@ from morphoscale.pipeline.foreground import Foreground
 from morphoscale.pipeline.job import Images
 from morphoscale.pipeline.segmenter import SegmenterFile, load_segmenter, segment_frame
 from morphoscale.segment.foreground import without_background
-from morphoscale.sources.inventory import Plane
-from morphoscale.sources.planes import PlaneReader
+from morphoscale.sources.images.inventory import Plane
+from morphoscale.sources.images.planes import PlaneReader
 from morphoscale.store.field import FieldStore
 from morphoscale.store.frame_array import FrameRecord, Written
 

@@ -9,7 +9,7 @@ from morphoscale.embed.curves import curve_table, pair_table, recommend
 from morphoscale.embed.held_out import Data
 from morphoscale.embed.snippets import Cells
 from morphoscale.pipeline.context import Context
-from morphoscale.pipeline.trials import Trials
+from morphoscale.pipeline.trials import CrossValidation
 from morphoscale.store.digest import digest
 from morphoscale.store.results import Results
 
@@ -20,14 +20,14 @@ LEAST_COVERAGE = 0.1
 
 def sweep(context: Context) -> None:
     """If it is enabled, publish the tables `sweep` and `sweep_pairs`, and recommend a length."""
-    trials, settings = Trials(context, "sweep"), context.settings.sweep
+    trials, settings = CrossValidation(context, "sweep"), context.settings.sweep
     if settings.enabled:
         context.results(trials.stage, digest(trials.digest, settings), partial(_sweep, trials))
     else:
         context.manifest.notes.pop(trials.stage, None)
 
 
-def _sweep(trials: Trials) -> Results:
+def _sweep(trials: CrossValidation) -> Results:
     settings, seed = trials.context.settings.sweep, trials.context.settings.seed
     fields = trials.gather(PANEL_CELLS)
     coverage = {length: _coverage(fields, length) for length in sorted(set(settings.lengths))}

@@ -7,7 +7,7 @@ from morphoscale import __version__
 from morphoscale.keys import FieldKey
 from morphoscale.pipeline.ingest import known_times
 from morphoscale.pipeline.track import LINK_TYPES, write_links
-from morphoscale.sources.tracks import TrackTable
+from morphoscale.sources.tracks.read import TrackTable
 from morphoscale.store.digest import digest
 from morphoscale.store.field import FieldStore
 from morphoscale.store.folder import RunFolder

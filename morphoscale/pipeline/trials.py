@@ -9,14 +9,14 @@ import pandas as pd
 
 from morphoscale.embed.census import NoSnippetsError, take_census
 from morphoscale.embed.curves import Setting, merge_folds
-from morphoscale.embed.held_out import Data, Scores, Trial, run_trial
-from morphoscale.embed.panel import Panel, Well, assemble, choose_wells, thin
+from morphoscale.embed.held_out import Data, FoldFit, Scores, fit_fold
 from morphoscale.embed.sample import balanced_quotas
 from morphoscale.embed.saved import from_arrays, to_arrays
 from morphoscale.embed.selection import select_features
 from morphoscale.embed.settings import EmbedSettings
 from morphoscale.embed.snippets import Cells
 from morphoscale.embed.umap_import import import_umap
+from morphoscale.embed.validation_set import ValidationSet, Well, assemble, choose_wells, thin
 from morphoscale.keys import POOLED
 from morphoscale.pipeline.cells import on_cluster
 from morphoscale.pipeline.context import Context
@@ -26,7 +26,7 @@ from morphoscale.store.location import Location
 
 
 @dataclass(frozen=True)
-class Trials:
+class CrossValidation:
     """What the held-out likelihood and the sweep share."""
 
     context: Context
@@ -78,7 +78,7 @@ class Trials:
         work = {key: partial(thin, quotas[key] / max(counts[key], 1), seed) for key in quotas}
         return list(on_cluster(context, self.stage, list(self.features))(work))
 
-    def panel(self, fields: Sequence[Cells], history: int) -> Panel:
+    def panel(self, fields: Sequence[Cells], history: int) -> ValidationSet:
         """Raises `NoSnippetsError` unless two replicates have a step between such snippets."""
         if any(len(cells.ends(history + 1)) for cells in fields):
             panel = assemble(fields, self.conditions, history + 1)
@@ -89,11 +89,11 @@ class Trials:
         )
 
     def run(
-        self, panel: Panel, settings: Iterable[Setting], arms: Sequence[Data], history: int
+        self, panel: ValidationSet, settings: Iterable[Setting], arms: Sequence[Data], history: int
     ) -> dict[Setting, dict[Data, Scores]]:
         """Fit each length and dimension to each kind of data, side by side, fold by fold."""
         folds = np.unique(panel.folds).tolist()
-        trials = [Trial(*s, data, fold) for s in settings for data in arms for fold in folds]
+        trials = [FoldFit(*s, data, fold) for s in settings for data in arms for fold in folds]
         file = self.context.folder.record("panel.npz")
         file.write_arrays(to_arrays(panel), self.digest)
         shared = file, self.features, self.settings, history, self.context.settings.seed
@@ -103,7 +103,7 @@ class Trials:
             file.remove()
         return merge_folds(dict(zip(trials, scores, strict=True)))
 
-    def caveats(self, panel: Panel) -> list[str]:
+    def caveats(self, panel: ValidationSet) -> list[str]:
         """What a reader should know about how the panel was drawn and split."""
         notes = []
         if panel.unit != "wells":
@@ -121,7 +121,7 @@ class Trials:
 
 
 def _run(
-    trial: Trial,
+    trial: FoldFit,
     file: Location,
     features: dict[str, int],
     settings: EmbedSettings,
@@ -129,6 +129,6 @@ def _run(
     seed: int,
 ) -> Scores:
     import_umap()
-    return run_trial(
-        trial, from_arrays(Panel, file.read_arrays()), features, settings, history, seed
+    return fit_fold(
+        trial, from_arrays(ValidationSet, file.read_arrays()), features, settings, history, seed
     )

@@ -1,5 +1,5 @@
 """report.html: one offline page, made from the results tables and a few pictures of cells.
 
-`findings` is what goes in. Each module of `sections` turns it into `blocks`, and `page` draws
+`data` is what goes in. Each module of `sections` turns it into `blocks`, and `page` draws
 their charts and fills the templates. Nothing here reads the run folder.
 """

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import pandas as pd
 from matplotlib.figure import Figure
 
-from morphoscale.report.findings import Picture
+from morphoscale.report.data import Picture
 
 Tone = Literal["", "good", "warn", "bad", "hit", "quiet"]
 

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from morphoscale.report import words
 from morphoscale.report.blocks import Chart, Section
-from morphoscale.report.findings import Findings
+from morphoscale.report.data import ReportData
 from morphoscale.report.markup import fill
 from morphoscale.report.sections.answer import answer
 from morphoscale.report.sections.cells import cells
@@ -25,7 +25,7 @@ from morphoscale.report.sections.states import states
 from morphoscale.report.style import to_svg
 from morphoscale.wording import counted
 
-SECTIONS: tuple[Callable[[Findings], Section], ...] = (
+SECTIONS: tuple[Callable[[ReportData], Section], ...] = (
     answer,
     plates,
     evidence,
@@ -45,35 +45,35 @@ Draw = Callable[[], Figure]
 Mapper = Callable[[Callable[[Draw], str], Sequence[Draw]], Iterable[str]]
 
 
-def render(findings: Findings, mapper: Mapper = map) -> str:
+def render(data: ReportData, mapper: Mapper = map) -> str:
     """The report's HTML. `mapper` is a `map` that may draw the charts side by side."""
-    sections = [section for build in SECTIONS if (section := build(findings))]
+    sections = [section for build in SECTIONS if (section := build(data))]
     charts = [block for s in sections for block in s.blocks if isinstance(block, Chart)]
     svgs = mapper(to_svg, [chart.draw for chart in charts])
     return fill(
         "page.html",
-        title=_title(findings),
-        simulated=findings.simulated,
-        facts=_facts(findings),
+        title=_title(data),
+        simulated=data.simulated,
+        facts=_facts(data),
         sections=sections,
         svgs=dict(zip(charts, svgs, strict=True)),
-        wells=well_cards(findings),
-        version=findings.manifest.versions["morphoscale"],
+        wells=well_cards(data),
+        version=data.manifest.versions["morphoscale"],
     )
 
 
-def _title(findings: Findings) -> str:
+def _title(data: ReportData) -> str:
     """The end of the input's path. Its last part alone is often just "images"."""
-    path = PurePosixPath(findings.manifest.input.replace("\\", "/"))
+    path = PurePosixPath(data.manifest.input.replace("\\", "/"))
     return " / ".join(part for part in (path.parent.name, path.name) if part)
 
 
-def _facts(findings: Findings) -> list[str]:
-    manifest, wells, frames = findings.manifest, findings.wells, findings.table("frames")
+def _facts(data: ReportData) -> list[str]:
+    manifest, wells, frames = data.manifest, data.wells, data.table("frames")
     facts = [counted(len(wells), "well"), counted(len(manifest.fields), "field")]
     if (n_plates := wells["plate"].nunique()) > 1:
         facts.insert(0, counted(n_plates, "plate"))
-    every = f", {findings.duration(1)} apart" if manifest.interval_min else ""
+    every = f", {data.duration(1)} apart" if manifest.interval_min else ""
     facts.append(counted(frames["frame"].nunique(), "frame") + every)
     facts.append(counted(int(frames["n_cells"].sum()), "cell observation"))
     if manifest.pixel_size_um:

@@ -8,8 +8,8 @@ import pandas as pd
 from scipy import stats
 
 from morphoscale.arrays import Bools, Floats
-from morphoscale.screen.blocks import LEAST_DF, Design
 from morphoscale.screen.pvalues import q_values
+from morphoscale.screen.well_model import LEAST_DF, WellModel
 
 MOST_LISTED = 5
 """For each hit and kind."""
@@ -50,7 +50,7 @@ def state_measures(names: dict[int, str], shares: Floats, steps: Floats) -> Iter
         yield Measures("rate", moves, _shares(leaving, steps[:, row].sum(axis=1)))
 
 
-def find_changes(design: Design, hits: Bools, measures: Iterable[Measures]) -> pd.DataFrame:
+def find_changes(design: WellModel, hits: Bools, measures: Iterable[Measures]) -> pd.DataFrame:
     """The significant changes in the treatments that are `hits`, the largest first."""
     if design.df < LEAST_DF:
         design = design.pooled((design.replicates == 1) & ~hits & (np.arange(len(hits)) > 0))
@@ -81,7 +81,7 @@ def in_words(changes: pd.DataFrame, n_treatments: int) -> pd.DataFrame:
     return pd.DataFrame({f"changed_{kind}s": list(map("; ".join, text[kind])) for kind in KINDS})
 
 
-def _differences(design: Design, hits: Bools, measures: Measures) -> pd.DataFrame:
+def _differences(design: WellModel, hits: Bools, measures: Measures) -> pd.DataFrame:
     design = design.weighted(np.isfinite(measures.values.sum(axis=1)))
     fit, rows, n = design.fit(measures.values), np.flatnonzero(hits), len(measures.names)
     # The controls' level on the plates that the treatment is on.

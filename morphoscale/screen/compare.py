@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from morphoscale.arrays import Bools, Floats, Ints
-from morphoscale.screen.blocks import LEAST_DF, Design, Fit
-from morphoscale.screen.noise import Readings
+from morphoscale.screen.noise import WellValues
 from morphoscale.screen.pvalues import LEVEL, q_values, simes, tail_weight, temper
 from morphoscale.screen.rotation import residual_p, rotation_p
+from morphoscale.screen.well_model import LEAST_DF, Fit, WellModel
 
 SCANT_DF = 4
 """With so few degrees of freedom, one test of all aspects has more power than one of each."""
@@ -40,7 +40,7 @@ class Comparison:
     """The fit whose residuals stand for the scatter of control wells."""
 
 
-def compare(readings: Readings, aspects: list[Ints], design: Design) -> Comparison:
+def compare(readings: WellValues, aspects: list[Ints], design: WellModel) -> Comparison:
     """Test every treatment in each of the `aspects`, which are groups of the readings' columns."""
     tests = _Tests(readings, aspects)
     design = design.weighted(readings.weight)
@@ -68,10 +68,10 @@ def compare(readings: Readings, aspects: list[Ints], design: Design) -> Comparis
 
 @dataclass(frozen=True)
 class _Tests:
-    readings: Readings
+    readings: WellValues
     aspects: list[Ints]
 
-    def run(self, design: Design, wanted: Bools) -> Floats:
+    def run(self, design: WellModel, wanted: Bools) -> Floats:
         """For the `wanted` treatments, the overall p-value and then each aspect's."""
         p, rows = np.full((len(wanted), 1 + len(self.aspects)), np.nan), np.flatnonzero(wanted)
         if design.df < LEAST_DF or len(rows) == 0:

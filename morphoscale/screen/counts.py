@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 
 from morphoscale.arrays import Floats
-from morphoscale.screen.blocks import Design
 from morphoscale.screen.compare import compare
 from morphoscale.screen.hits import verdict
-from morphoscale.screen.noise import Readings
+from morphoscale.screen.noise import WellValues
 from morphoscale.screen.pvalues import LEVEL, q_values, simes
+from morphoscale.screen.well_model import WellModel
 
 SHRINKING = 0.95
 """A population that ends below this share of its start has lost cells, not just stopped growing."""
@@ -22,7 +22,7 @@ CROWDING = 1.5
 _BEYOND_CHANCE = 3.5
 
 
-def count_evidence(design: Design, wells: pd.DataFrame) -> pd.DataFrame:
+def count_evidence(design: WellModel, wells: pd.DataFrame) -> pd.DataFrame:
     """A row for each treatment, from the wells' `n_cells`, `n_first`, `growth` and `dead_share`."""
     level, level_p = _test(design, np.log(wells["n_cells"].to_numpy() + 0.5))
     growth, growth_p = _test(design, np.log(wells["growth"].to_numpy()))
@@ -50,7 +50,7 @@ def count_evidence(design: Design, wells: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _test(design: Design, values: Floats) -> tuple[Floats, Floats]:
+def _test(design: WellModel, values: Floats) -> tuple[Floats, Floats]:
     """Each treatment's difference from the control, and its p-value."""
-    comparison = compare(Readings.plain(values[:, None]), [np.array([0])], design)
+    comparison = compare(WellValues.plain(values[:, None]), [np.array([0])], design)
     return comparison.fit.effects[:, 0], comparison.p

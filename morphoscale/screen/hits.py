@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from morphoscale.arrays import Floats
-from morphoscale.screen.blocks import Design
 from morphoscale.screen.compare import compare
 from morphoscale.screen.effects import Effects
-from morphoscale.screen.noise import Readings, varying_columns
+from morphoscale.screen.noise import WellValues, varying_columns
 from morphoscale.screen.profile import ASPECTS, CHANGE, FEATURES, LOOKS, MOTION, Profiles
 from morphoscale.screen.pvalues import LEVEL, q_values, simes
+from morphoscale.screen.well_model import WellModel
 
 NO_SNIPPETS = "no snippets: no cell in its wells was followed for long enough"
 NO_CONTROLS = "no control: its wells are excluded or have no snippets"
@@ -26,20 +26,20 @@ class Calls:
     table: pd.DataFrame
     """A row for each of the design's treatments, the control included."""
     effects: Effects
-    design: Design
+    design: WellModel
     """With the weight that each well's cells earn it."""
 
 
-def call_hits(design: Design, profiles: Profiles, column_aspects: list[str]) -> Calls:
+def call_hits(design: WellModel, profiles: Profiles, column_aspects: list[str]) -> Calls:
     """Compare every treatment with the control. A design's wells are the rows of `profiles`."""
     seen = profiles.n_snippets > 0
     varying = varying_columns(profiles) if seen.any() else np.zeros(len(column_aspects), bool)
     groups = {name: np.flatnonzero(varying & np.isin(column_aspects, name)) for name in ASPECTS}
     aspects = {name: columns for name, columns in groups.items() if len(columns)}
     if aspects:
-        readings = Readings.of(profiles, design)
+        readings = WellValues.of(profiles, design)
     else:  # Wells that are all the same, or all empty, have one column in which nothing differs.
-        readings = Readings.plain(np.where(seen, 0, np.nan)[:, None])
+        readings = WellValues.plain(np.where(seen, 0, np.nan)[:, None])
         aspects = {"": np.array([0])}
     comparison = compare(readings, list(aspects.values()), design)
     effects = Effects.of(comparison, list(aspects.values()))
@@ -73,7 +73,7 @@ def verdict(name: str, p: Floats) -> dict[str, object]:
     return {f"{name}_p": p, f"{name}_q": q, f"{name}_hit": q <= LEVEL}
 
 
-def _reasons(design: Design) -> list[str]:
+def _reasons(design: WellModel) -> list[str]:
     """Why each treatment would have no p-value."""
     seen = np.bincount(design.treatment, design.weight, design.n_treatments) > 0
     causes = [~seen, np.full_like(seen, not seen[0]), design.replicates == 0]

@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 
 from morphoscale.arrays import Bools, Floats
-from morphoscale.screen.blocks import Design, Fit
 from morphoscale.screen.profile import Profiles
+from morphoscale.screen.well_model import Fit, WellModel
 
 _ROUNDING = 1e-12
 _USUAL_EXCESS = 2
@@ -17,7 +17,7 @@ _CELL_TAILS = 1 / 4
 
 
 @dataclass(frozen=True)
-class Readings:
+class WellValues:
     """A row of numbers for each well, and how far each can be trusted."""
 
     values: Floats
@@ -38,7 +38,7 @@ class Readings:
         return cls(values, weight, scarcity, lineages, np.zeros_like(values))
 
     @classmethod
-    def of(cls, profiles: Profiles, design: Design) -> Self:
+    def of(cls, profiles: Profiles, design: WellModel) -> Self:
         """Profiles, some of them with snippets, in units of a typical well's sampling error."""
         seen = profiles.n_snippets > 0
         # Looks are known as well as the lineages allow, and changes as well as the snippets do.
@@ -67,7 +67,7 @@ class Readings:
         worst: Floats = np.max([design.variance, *if_sampled], axis=0)
         return np.asarray(worst[:, None] + design.carry(self.excess) / scatter)
 
-    def sampling_tails(self, design: Design) -> Floats:
+    def sampling_tails(self, design: WellModel) -> Floats:
         """The weight of each treatment's tails: the mean of a few cells is far from normal."""
         lineages = np.where(design.used, self.lineages, 0)
         totals = np.bincount(design.treatment, lineages, design.n_treatments)
@@ -87,7 +87,7 @@ def _typical_sampling(profiles: Profiles, scarcity: Floats) -> Floats:
     return np.where(within > _ROUNDING, within, between)
 
 
-def _sampling_share(values: Floats, design: Design, sampling: Floats) -> float:
+def _sampling_share(values: Floats, design: WellModel, sampling: Floats) -> float:
     """The share of a typical well's variance that more cells would remove."""
     if design.df == 0 or values.size == 0:
         return 1

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from morphoscale.keys import TREATMENT, WELL
-from morphoscale.screen.blocks import Design
+from morphoscale.screen.well_model import WellModel
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,7 @@ class Plan:
     """plate, well, condition and dose, in the order of the design's wells."""
     treatments: pd.DataFrame
     """condition, dose and dose_unit, in the order of the design's treatments: the control first."""
-    design: Design
+    design: WellModel
 
     @classmethod
     def of(cls, wells: pd.DataFrame, control: str) -> Self:
@@ -29,7 +29,7 @@ class Plan:
             [first, groups["dose_unit"].first().reset_index()], ignore_index=True
         )
         plate = pd.factorize(wells["plate"])[0]
-        design = Design(plate, treatment, len(treatments), np.ones(len(wells)))
+        design = WellModel(plate, treatment, len(treatments), np.ones(len(wells)))
         return cls(wells[WELL + TREATMENT], treatments, design)
 
     def by_well(self, table: pd.DataFrame) -> pd.DataFrame:

@@ -11,7 +11,7 @@ from morphoscale.segment.examples import FLOWS, IMAGE, TILE_PX
 
 
 @dataclass(frozen=True)
-class Dice:
+class BatchRandom:
     """Seeded random numbers, one for each image of a batch, shaped to broadcast over it."""
 
     generator: torch.Generator
@@ -38,17 +38,17 @@ class Dice:
         return functional.interpolate(self.noise(knots), size, mode="bicubic")
 
 
-def random_views(tiles: Tensor, size: int, zoom: float, dice: Dice) -> Tensor:
+def random_views(tiles: Tensor, size: int, zoom: float, random: BatchRandom) -> Tensor:
     """Turn, mirror, stretch and crop each tile, zooming in or out by up to `zoom`."""
-    angle = dice.uniform(0, 2 * math.pi)
+    angle = random.uniform(0, 2 * math.pi)
     # Half the views stay square to the pixels, as the frames that the network will meet are.
-    angle = torch.where(dice.chance(0.5), angle, (angle / (math.pi / 2)).floor() * (math.pi / 2))
-    reach = size / TILE_PX * zoom ** (dice.uniform(-1, 1) + dice.uniform(-1, 1)).clamp(-1, 1)
-    stretch = dice.log_uniform(0.87, 1.15)
-    along_x, along_y = reach * stretch * (1 - 2 * dice.chance(0.5)), reach / stretch
+    angle = torch.where(random.chance(0.5), angle, (angle / (math.pi / 2)).floor() * (math.pi / 2))
+    reach = size / TILE_PX * zoom ** (random.uniform(-1, 1) + random.uniform(-1, 1)).clamp(-1, 1)
+    stretch = random.log_uniform(0.87, 1.15)
+    along_x, along_y = reach * stretch * (1 - 2 * random.chance(0.5)), reach / stretch
     xx, xy = along_x * angle.cos(), -along_y * angle.sin()
     yx, yy = along_x * angle.sin(), along_y * angle.cos()
-    shift_x, shift_y = (dice.uniform(-1, 1) * (1.1 - reach).clamp(min=0.1) for _ in "xy")
+    shift_x, shift_y = (random.uniform(-1, 1) * (1.1 - reach).clamp(min=0.1) for _ in "xy")
     to_tile = torch.cat([xx, xy, shift_x, yx, yy, shift_y], dim=1).view(-1, 2, 3)
     grid = functional.affine_grid(to_tile, [len(tiles), 1, size, size], align_corners=False)
     views = functional.grid_sample(tiles, grid, align_corners=False)
@@ -62,36 +62,38 @@ def random_views(tiles: Tensor, size: int, zoom: float, dice: Dice) -> Tensor:
     return views
 
 
-def other_optics(images: Tensor, dice: Dice) -> Tensor:
+def other_optics(images: Tensor, random: BatchRandom) -> Tensor:
     """Imitate other microscopes: polarity, relief as in DIC, halos, and the response curve."""
     images = images - images.mean(dim=(2, 3), keepdim=True)
     images = images / (images.std(dim=(2, 3), keepdim=True) + 1e-6)
-    soft = _blur(images, dice.uniform(0.7, 2.0))
+    soft = _blur(images, random.uniform(0.7, 2.0))
     slope_y, slope_x = torch.gradient(soft, dim=(2, 3))
-    shear = dice.uniform(0, 2 * math.pi)
-    relief = 3 * (shear.cos() * slope_x + shear.sin() * slope_y) + dice.uniform(0, 0.6) * images
-    images = torch.where(dice.chance(0.12), relief, images)
-    halo = dice.chance(0.35) * dice.uniform(-1.0, 1.5)
-    images = images + halo * _blur(images, dice.uniform(1.5, 5.0))
-    bend = dice.chance(0.5) * dice.uniform(-0.6, 0.6)
+    shear = random.uniform(0, 2 * math.pi)
+    relief = 3 * (shear.cos() * slope_x + shear.sin() * slope_y) + random.uniform(0, 0.6) * images
+    images = torch.where(random.chance(0.12), relief, images)
+    halo = random.chance(0.35) * random.uniform(-1.0, 1.5)
+    images = images + halo * _blur(images, random.uniform(1.5, 5.0))
+    bend = random.chance(0.5) * random.uniform(-0.6, 0.6)
     images = images + bend * (images.square() + 1).sqrt()
-    ceiling = torch.where(dice.chance(0.15), dice.uniform(1.5, 5.0), math.inf)
-    return images.clamp(-ceiling, ceiling) * (1 - 2 * dice.chance(0.35))
+    ceiling = torch.where(random.chance(0.15), random.uniform(1.5, 5.0), math.inf)
+    return images.clamp(-ceiling, ceiling) * (1 - 2 * random.chance(0.35))
 
 
-def flaws(images: Tensor, strength: Tensor, dice: Dice) -> Tensor:
+def flaws(images: Tensor, strength: Tensor, random: BatchRandom) -> Tensor:
     """Add what goes wrong on any microscope: defocus, uneven light, noise, coarse grey levels."""
     size = images.shape[-1]
     spread = images.std(dim=(2, 3), keepdim=True) + 1e-6
     images = (images - images.mean(dim=(2, 3), keepdim=True)) / spread
-    images = _blur(images, 0.1 + strength * dice.chance(0.4) * dice.uniform(0.3, 1.8))
-    images = images * (strength * dice.uniform(0, 0.3) * dice.waves(3, size)).exp()
-    images = images + strength * dice.chance(0.5) * dice.log_uniform(0.1, 3) * dice.waves(2, size)
-    images = images + strength * dice.chance(0.3) * dice.uniform(0, 0.4) * dice.waves(6, size)
-    grain = _blur(dice.noise(size), dice.uniform(0.1, 0.9))
-    images = images + strength * dice.chance(0.7) * dice.log_uniform(0.03, 0.8) * grain
-    level = dice.log_uniform(0.05, 0.5)
-    return torch.where(dice.chance(0.2 * strength), (images / level).round() * level, images)
+    images = _blur(images, 0.1 + strength * random.chance(0.4) * random.uniform(0.3, 1.8))
+    images = images * (strength * random.uniform(0, 0.3) * random.waves(3, size)).exp()
+    images = images + strength * random.chance(0.5) * random.log_uniform(0.1, 3) * random.waves(
+        2, size
+    )
+    images = images + strength * random.chance(0.3) * random.uniform(0, 0.4) * random.waves(6, size)
+    grain = _blur(random.noise(size), random.uniform(0.1, 0.9))
+    images = images + strength * random.chance(0.7) * random.log_uniform(0.03, 0.8) * grain
+    level = random.log_uniform(0.05, 0.5)
+    return torch.where(random.chance(0.2 * strength), (images / level).round() * level, images)
 
 
 def _blur(images: Tensor, sigma: Tensor) -> Tensor:

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from morphoscale.arrays import Floats
-from morphoscale.segment.augment import Dice, flaws, other_optics, random_views
+from morphoscale.segment.augment import BatchRandom, flaws, other_optics, random_views
 from morphoscale.segment.examples import IMAGE, TARGETS, WEIGHT
 from morphoscale.segment.optimiser import Optimiser
 from morphoscale.segment.prepare import normalise
@@ -50,7 +50,9 @@ def fit(
     precision = partial(torch.autocast, device.type, torch.bfloat16, schedule.bfloat16)
     for step in range(schedule.steps):
         drawn = torch.multinomial(odds, schedule.batch, replacement=True, generator=generator)
-        images, views = _batch(pool[drawn].float(), schedule, Dice(generator, schedule.batch))
+        images, views = _batch(
+            pool[drawn].float(), schedule, BatchRandom(generator, schedule.batch)
+        )
         with precision():
             outputs = network(images)
         _loss(outputs.float(), functional.avg_pool2d(views, OUTPUT_STRIDE)).backward()
@@ -68,13 +70,15 @@ def _learning_rate(step: int, schedule: Schedule) -> float:
     return schedule.learning_rate * min(1, done / 0.03) * (1 + math.cos(math.pi * done)) / 2
 
 
-def _batch(tiles: Tensor, schedule: Schedule, dice: Dice) -> tuple[Tensor, Tensor]:
-    views = random_views(tiles, schedule.view_px, 1.2 + 0.5 * schedule.variety, dice)
-    images, foreign = views[:, IMAGE], dice.chance(schedule.variety)
-    images = torch.where(foreign, other_optics(images, dice), images)
-    images = flaws(images, torch.where(foreign, 1.0, 0.3), dice)
+def _batch(tiles: Tensor, schedule: Schedule, random: BatchRandom) -> tuple[Tensor, Tensor]:
+    views = random_views(tiles, schedule.view_px, 1.2 + 0.5 * schedule.variety, random)
+    images, foreign = views[:, IMAGE], random.chance(schedule.variety)
+    images = torch.where(foreign, other_optics(images, random), images)
+    images = flaws(images, torch.where(foreign, 1.0, 0.3), random)
     # A whole frame can be much emptier or busier than a view, and its gain differs accordingly.
-    gain = dice.log_uniform(0.5, 2.0) * torch.where(dice.chance(0.1), dice.log_uniform(1, 10), 1)
+    gain = random.log_uniform(0.5, 2.0) * torch.where(
+        random.chance(0.1), random.log_uniform(1, 10), 1
+    )
     return normalise(images, gain), views
 
 

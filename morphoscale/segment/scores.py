@@ -9,15 +9,15 @@ from morphoscale.arrays import Bools, Ints, Labels
 
 
 @dataclass(frozen=True)
-class Tally:
+class MatchCounts:
     """Counts of cells, which add up over frames."""
 
     matched: int = 0
     found: int = 0
     expected: int = 0
 
-    def __add__(self, other: "Tally") -> "Tally":
-        return Tally(
+    def __add__(self, other: "MatchCounts") -> "MatchCounts":
+        return MatchCounts(
             self.matched + other.matched, self.found + other.found, self.expected + other.expected
         )
 
@@ -26,7 +26,7 @@ class Tally:
         return 2 * self.matched / max(1, self.found + self.expected)
 
 
-def match_outlines(found: Labels, truth: Labels, known: Bools | None = None) -> Tally:
+def match_outlines(found: Labels, truth: Labels, known: Bools | None = None) -> MatchCounts:
     """Match cells whose intersection over union is above 0.5, which pairs each at most once.
 
     A found cell without a match is not counted if most of it lies outside `known`.
@@ -41,14 +41,14 @@ def match_outlines(found: Labels, truth: Labels, known: Bools | None = None) -> 
     matches = our[2 * shared > our_area[our] + their_area[their] - shared]
     counted = 2 * np.bincount(ours, None if known is None else known.ravel()) >= our_area
     counted[matches] = True
-    return Tally(len(matches), int(counted[1:].sum()), len(their_area) - 1)
+    return MatchCounts(len(matches), int(counted[1:].sum()), len(their_area) - 1)
 
 
-def match_nuclei(found: Labels, nuclei: Ints) -> Tally:
+def match_nuclei(found: Labels, nuclei: Ints) -> MatchCounts:
     """A cell is right if it holds exactly one of the (y, x) `nuclei`."""
     cells = consecutive(found)
     held = np.bincount(cells[tuple(nuclei.T)], minlength=1)[1:]
-    return Tally(int(np.sum(held == 1)), int(cells.max()), len(nuclei))
+    return MatchCounts(int(np.sum(held == 1)), int(cells.max()), len(nuclei))
 
 
 def median_diameter(labels: Iterable[Labels]) -> float | None:

@@ -7,9 +7,9 @@ import numpy as np
 from scipy import ndimage
 
 from morphoscale.arrays import Floats, Image
-from morphoscale.segment.lessons import Lesson
 from morphoscale.segment.network_segmenter import NetworkSegmenter
 from morphoscale.segment.prepare import resize, working_image
+from morphoscale.segment.training_data import LabelledFrame
 
 _BLURS_PX = (0, 1, 2, 4, 8, 16, 32)
 _PIXEL_STEP = 5
@@ -25,8 +25,8 @@ class StainScore:
 
 def score_stain(
     segmenter: NetworkSegmenter,
-    seen: Sequence[Lesson],
-    unseen: Sequence[Lesson],
+    seen: Sequence[LabelledFrame],
+    unseen: Sequence[LabelledFrame],
     diameter_px: float,
 ) -> StainScore:
     """The linear filter is fitted by least squares on `seen`. Both are scored on `unseen`."""
@@ -37,7 +37,7 @@ def score_stain(
     return StainScore(_pearson(predicted, measured), _pearson(filtered @ weights, measured))
 
 
-def _pixels(lessons: Sequence[Lesson], diameter_px: float) -> tuple[Floats, Floats]:
+def _pixels(lessons: Sequence[LabelledFrame], diameter_px: float) -> tuple[Floats, Floats]:
     """A row for each sampled pixel: the image at several blurs with its slopes, and the stain."""
     rows, levels = [], []
     for lesson in lessons:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, cast
 import fsspec
 
 from morphoscale.errors import InputError
+from morphoscale.paths import absolute, is_remote, suffix_of
 
 MAX_FILES = 5_000_000
 ZARR_MARKERS = frozenset({"zarr.json", ".zgroup", ".zarray"})
@@ -47,21 +48,6 @@ class Entry(NamedTuple):
 
     name: str
     stamp: str | None
-
-
-def suffix_of(path: str) -> str:
-    """The end of a path from its last dot, in lower case."""
-    return path[path.rfind(".") :].lower()
-
-
-def is_remote(path: str) -> bool:
-    return "://" in path
-
-
-def absolute(path: str | os.PathLike[str]) -> str:
-    """A path that means the same in any process."""
-    text = os.fspath(path).removeprefix("file://")
-    return text.rstrip("/") if is_remote(text) else Path(text).expanduser().resolve().as_posix()
 
 
 def open_file(path: str) -> BufferedReader:

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from morphoscale.design.wells import row_letters, well_name, well_position
 from morphoscale.keys import FieldKey
-from morphoscale.sources.conditions import UNMAPPED, assign_conditions, match_plates
-from morphoscale.sources.planes import size_text
-from morphoscale.sources.scan import Survey
-from morphoscale.sources.tracks import TrackTable
-from morphoscale.sources.wells import row_letters, well_name, well_position
+from morphoscale.sources.images.planes import size_text
+from morphoscale.sources.images.scan import ScanResult
+from morphoscale.sources.plate_maps.conditions import UNMAPPED, assign_conditions, match_plates
+from morphoscale.sources.tracks.read import TrackTable
 from morphoscale.wording import counted, some
 
 _PLATE_SHAPES = ((2, 3), (3, 4), (4, 6), (6, 8), (8, 12), (16, 24), (32, 48), (48, 72))
@@ -40,7 +40,7 @@ class Overview:
     problems: Sequence[str] = ()
 
 
-def of_images(found: Survey) -> Overview:
+def of_images(found: ScanResult) -> Overview:
     inventory, movies = found.inventory, found.inventory.movies
     counts = Counter[str]()
     for movie in movies.values():

@@ -1,4 +1,4 @@
-"""Settings for reading images, plate maps and tables of tracked cells."""
+"""Settings for reading images and plate maps."""
 
 import re
 from typing import Annotated, Literal, TypeAlias
@@ -9,9 +9,6 @@ from morphoscale.section import OneOrMany, Section
 
 Projection: TypeAlias = Literal["max", "mean", "min"]
 Colour: TypeAlias = Literal["red", "green", "blue", "mean", "max"]
-TrackColumn: TypeAlias = Literal[
-    "track", "frame", "x", "y", "plate", "well", "field", "condition", "dose", "parent"
-]
 
 PATTERN_GROUPS = ("plate", "well", "row", "column", "field", "channel", "z", "frame")
 
@@ -59,13 +56,3 @@ class InputSettings(Section):
         if ("row" in groups) != ("column" in groups):
             raise ValueError("the groups row and column go together")
         return pattern
-
-
-class TableSettings(Section):
-    """How to read a table of tracked cells."""
-
-    columns: dict[TrackColumn, str] = Field(default_factory=dict)
-    """The table's own names for `track`, `frame`, `x`, `y`, `plate`, `well`, `field`, `condition`,
-    `dose` and `parent`, as in `table.columns.plate=donor`."""
-    features: Annotated[tuple[str, ...], OneOrMany] = ()
-    """The columns that describe a cell. No other column is used as a feature."""

@@ -13,7 +13,7 @@ from pydantic import TypeAdapter
 
 from morphoscale.arrays import Image, Labels
 from morphoscale.keys import KEY_COLUMNS, FieldKey
-from morphoscale.sources.planes import PlaneReader
+from morphoscale.sources.images.planes import PlaneReader
 from morphoscale.store import ome
 from morphoscale.store.digest import digest
 from morphoscale.store.frame_array import FrameArray, FrameRecord

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from morphoscale.sources.inventory import Movie
+from morphoscale.sources.images.inventory import Movie
 
 
 @dataclass(frozen=True)

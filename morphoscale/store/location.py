@@ -13,7 +13,7 @@ from typing import IO, Any, cast
 import fsspec
 import numpy as np
 
-from morphoscale.sources.files import absolute, is_remote
+from morphoscale.paths import absolute, is_remote
 
 PARTIAL = ".partial"
 

@@ -7,9 +7,9 @@ import dask.array as da
 import dask.dataframe as dd
 import pandas as pd
 
+from morphoscale.design.wells import parse_well
 from morphoscale.errors import InputError
 from morphoscale.keys import FieldKey
-from morphoscale.sources.wells import parse_well
 from morphoscale.store import lazy_movie
 from morphoscale.store.field import CELL_GROUPS, FieldStore
 from morphoscale.store.folder import RunFolder

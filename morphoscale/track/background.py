@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import fft
 
 from morphoscale.arrays import Bools, Floats, Image, Ints, fast_kernel, kernel
-from morphoscale.track.cells import Cells
+from morphoscale.track.cells import FrameCells
 
 BIN = 2
 REACH = 2
@@ -49,7 +49,7 @@ class Match:
         return bool(np.abs(self.shift).max() > BIN * REACH)
 
 
-def find_background(image: Image, cells: Cells) -> Background:
+def find_background(image: Image, cells: FrameCells) -> Background:
     """Prepare a frame for `match_backgrounds`."""
     binned = _bin(np.require(image, np.float32, ["C", "W"]))
     height, width = (fft.next_fast_len(max(side, 1), real=True) for side in binned.shape)

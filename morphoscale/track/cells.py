@@ -8,7 +8,7 @@ from morphoscale.arrays import Floats, Ints, Labels, kernel
 from morphoscale.features.runs import find_cells as find_runs
 
 
-class Cells(NamedTuple):
+class FrameCells(NamedTuple):
     """One row per cell. A tuple, so that kernels can take it whole."""
 
     label: Ints
@@ -27,7 +27,7 @@ class Cells(NamedTuple):
     """Of the image."""
 
 
-def find_cells(labels: Labels) -> Cells:
+def find_cells(labels: Labels) -> FrameCells:
     """Describe every label present, in ascending order."""
     found = find_runs(np.asarray(labels, np.uint32))
     first_run, run_count = found.first_run[:-1], np.diff(found.first_run)
@@ -36,14 +36,14 @@ def find_cells(labels: Labels) -> Cells:
     yy, yx, xx = moments.T
     elongation = np.column_stack([yy - xx, 2 * yx]) / (yy + xx)[:, None]
     label, shape = found.label.astype(np.int64), (labels.shape[0], labels.shape[1])
-    return Cells(label, area, centre, moments, elongation, run_count, first_run, runs, shape)
+    return FrameCells(label, area, centre, moments, elongation, run_count, first_run, runs, shape)
 
 
-def gather(*parts: tuple[Cells, Ints]) -> Cells:
+def gather(*parts: tuple[FrameCells, Ints]) -> FrameCells:
     """The chosen rows of several frames' cells, one part after another."""
     per_cell = ("label", "area", "centre", "moments", "elongation", "run_count")
     columns = {name: np.concatenate([getattr(c, name)[i] for c, i in parts]) for name in per_cell}
-    return Cells(
+    return FrameCells(
         **columns,
         first_run=np.cumsum(columns["run_count"]) - columns["run_count"],
         runs=np.concatenate([_runs_of(*part) for part in parts]),
@@ -51,7 +51,7 @@ def gather(*parts: tuple[Cells, Ints]) -> Cells:
     )
 
 
-def _runs_of(cells: Cells, rows: Ints) -> Ints:
+def _runs_of(cells: FrameCells, rows: Ints) -> Ints:
     count = cells.run_count[rows]
     offset = cells.first_run[rows] - (np.cumsum(count) - count)
     runs: Ints = cells.runs.take(np.repeat(offset, count) + np.arange(count.sum()), axis=0)
@@ -59,7 +59,7 @@ def _runs_of(cells: Cells, rows: Ints) -> Ints:
 
 
 @kernel
-def overlap(a: Cells, i: int, b: Cells, j: int, dy: float, dx: float) -> int:
+def overlap(a: FrameCells, i: int, b: FrameCells, j: int, dy: float, dx: float) -> int:
     """The pixels that cell i of `a`, moved by (dy, dx), shares with cell j of `b`."""
     down, right = round(dy), round(dx)
     p, q = a.first_run[i], b.first_run[j]

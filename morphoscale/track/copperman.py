@@ -8,7 +8,7 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 
 from morphoscale.arrays import Floats, Ints, kernel
-from morphoscale.track.cells import Cells, find_cells, gather
+from morphoscale.track.cells import FrameCells, find_cells, gather
 from morphoscale.track.settings import TrackSettings
 
 CLUSTER_REACH = 300 / 45
@@ -29,7 +29,7 @@ class CoppermanTracker:
 
     def __init__(self, settings: TrackSettings) -> None:
         self._settings = settings
-        self._last: tuple[Cells, list[_Cluster]] | None = None
+        self._last: tuple[FrameCells, list[_Cluster]] | None = None
         self._parents = [np.empty(0, np.int64)]
         self._rows = 0
 
@@ -37,7 +37,7 @@ class CoppermanTracker:
         """Pass a frame without cells."""
         self._last = None
 
-    def link(self, cells: Cells, shift: Floats) -> None:
+    def link(self, cells: FrameCells, shift: Floats) -> None:
         """Add a frame whose content moved by `shift` since the last."""
         clusters = _find_clusters(cells, self._settings.cluster_area_px)
         parent = np.full(len(cells.label), -1)
@@ -54,9 +54,9 @@ class CoppermanTracker:
 
 
 def _pick_parents(
-    before: Cells,
+    before: FrameCells,
     clusters_before: list[_Cluster],
-    after: Cells,
+    after: FrameCells,
     clusters_after: list[_Cluster],
     shift: Floats,
     settings: TrackSettings,
@@ -76,7 +76,7 @@ def _pick_parents(
     return _nearest_two(parent, np.argsort(step, kind="stable"), len(before.label))
 
 
-def _find_clusters(cells: Cells, min_area_px: int) -> list[_Cluster]:
+def _find_clusters(cells: FrameCells, min_area_px: int) -> list[_Cluster]:
     covered = _paint(cells, 0, 0, *cells.shape) > 0
     parts = find_cells(part_of := ndimage.label(covered, np.ones((3, 3)))[0])
     y, x, _ = cells.runs[cells.first_run].T
@@ -88,7 +88,7 @@ def _find_clusters(cells: Cells, min_area_px: int) -> list[_Cluster]:
     ]
 
 
-def _registered_overlaps(before: Cells, after: Cells, shift: Floats) -> tuple[Ints, Ints]:
+def _registered_overlaps(before: FrameCells, after: FrameCells, shift: Floats) -> tuple[Ints, Ints]:
     """For each cell of a cluster: the earlier cell that it overlaps most, and by how much."""
     offset = np.rint(shift).astype(np.int64)
     corners = np.concatenate([_box(before) + offset, _box(after)])
@@ -99,12 +99,12 @@ def _registered_overlaps(before: Cells, after: Cells, shift: Floats) -> tuple[In
     return _largest_overlaps(after, low[0], low[1], new_to_old, old, len(before.label))
 
 
-def _box(cells: Cells) -> Ints:
+def _box(cells: FrameCells) -> Ints:
     return np.array([cells.runs[:, [0, 1]].min(axis=0), cells.runs[:, [0, 2]].max(axis=0)])
 
 
 @kernel
-def _paint(cells: Cells, top: int, left: int, height: int, width: int) -> Ints:
+def _paint(cells: FrameCells, top: int, left: int, height: int, width: int) -> Ints:
     """A crop in which each cell has its row plus one."""
     crop = np.zeros((height, width), np.int32)
     for i in range(len(cells.label)):
@@ -115,7 +115,7 @@ def _paint(cells: Cells, top: int, left: int, height: int, width: int) -> Ints:
 
 @kernel
 def _largest_overlaps(
-    cells: Cells, top: int, left: int, matrix: Floats, old: Ints, old_cells: int
+    cells: FrameCells, top: int, left: int, matrix: Floats, old: Ints, old_cells: int
 ) -> tuple[Ints, Ints]:
     """Send each pixel through `matrix`, which acts on (x, y, 1), and count where it lands."""
     best, most = np.zeros(len(cells.label), np.int64), np.zeros(len(cells.label), np.int64)

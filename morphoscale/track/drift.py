@@ -14,7 +14,7 @@ from scipy.spatial import KDTree
 
 from morphoscale.arrays import Bools, Floats, Image, Labels, kernel
 from morphoscale.track.background import Background, find_background, match_backgrounds
-from morphoscale.track.cells import Cells, find_cells
+from morphoscale.track.cells import FrameCells, find_cells
 from morphoscale.track.settings import TrackScales
 
 VOTERS = 400
@@ -29,7 +29,7 @@ STEADY_STEPS = 3
 class View:
     """What is kept of a frame: its cells, and what the drift method needs of its pixels."""
 
-    cells: Cells
+    cells: FrameCells
     pixels: Background | Bools | None
 
 
@@ -94,7 +94,9 @@ def _is_steady(moves: Floats, t: int) -> bool:
     return bool(np.linalg.norm(moves[t] - usual) < 2 * np.linalg.norm(usual))
 
 
-def _shift_of_cells(before: Cells, after: Cells, guess: Floats, scales: TrackScales) -> Floats:
+def _shift_of_cells(
+    before: FrameCells, after: FrameCells, guess: Floats, scales: TrackScales
+) -> Floats:
     """The cells' common shift if it differs from `guess` beyond doubt, else `guess`."""
     stride = -(-len(before.label) // VOTERS)
     centre, area = before.centre[::stride], before.area[::stride]
@@ -122,7 +124,7 @@ def _is_significant(steps: Floats) -> bool:
     return bool(special.fdtrc(2, 2 * (n - 1), statistic) < FALSE_ALARMS)
 
 
-def _most_common_shift(centre: Floats, area: Floats, after: Cells, step: float) -> Floats:
+def _most_common_shift(centre: Floats, area: Floats, after: FrameCells, step: float) -> Floats:
     """The peak of the cross-correlation of two frames' cell centres."""
     spacing = np.sqrt(np.prod(after.shape) / len(after.label))
     width = max(1.5 * step, min(spacing / 8, max(after.shape) / 128))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from morphoscale.arrays import Floats, Ints, kernel
-from morphoscale.track.cells import Cells, overlap
+from morphoscale.track.cells import FrameCells, overlap
 
 OUTLIERS = 0.05
 """The share of cells for which a cue says nothing, as when a mask is wrong."""
@@ -43,7 +43,7 @@ class Model(NamedTuple):
 class Forecast(NamedTuple):
     """Where the earlier cells are expected, one row each."""
 
-    cells: Cells
+    cells: FrameCells
     centre: Floats
     velocity: Floats
     """(n, 2): the further step that a cell takes if it keeps its course."""
@@ -56,7 +56,7 @@ class Forecast(NamedTuple):
 
 
 @kernel
-def shared_pixels(old: Forecast, new: Cells, near: Ints) -> Floats:
+def shared_pixels(old: Forecast, new: FrameCells, near: Ints) -> Floats:
     """What each earlier cell i, where it is expected, shares with each candidate `near[i]`."""
     shared = np.empty(near.shape)
     for i in range(near.shape[0]):
@@ -70,7 +70,7 @@ def shared_pixels(old: Forecast, new: Cells, near: Ints) -> Floats:
 
 
 @kernel
-def likeness(old: Cells, new: Cells, near: Ints, model: Model) -> Floats:
+def likeness(old: FrameCells, new: FrameCells, near: Ints, model: Model) -> Floats:
     """The odds from size and shape alone that each candidate `near[i]` is the earlier cell i."""
     odds = np.empty(near.shape)
     for i in range(near.shape[0]):
@@ -86,7 +86,7 @@ def likeness(old: Cells, new: Cells, near: Ints, model: Model) -> Floats:
 
 @kernel
 def link_gains(
-    old: Forecast, new: Cells, near: Ints, shared: Floats, arrival: Floats, model: Model
+    old: Forecast, new: FrameCells, near: Ints, shared: Floats, arrival: Floats, model: Model
 ) -> Floats:
     """The gain of each earlier cell i going on as its candidate `near[i, p]`."""
     alike, gains = likeness(old.cells, new, near, model), np.empty(near.shape)
@@ -109,7 +109,7 @@ def link_gains(
 
 @kernel
 def division_gains(
-    old: Forecast, new: Cells, near: Ints, shared: Floats, arrival: Floats, model: Model
+    old: Forecast, new: FrameCells, near: Ints, shared: Floats, arrival: Floats, model: Model
 ) -> Floats:
     """The gain of each cell i dividing into its candidates `near[i, p]` and `near[i, q]`, q < p.
 
@@ -150,7 +150,7 @@ def division_gains(
 
 
 @kernel
-def merge_odds(old: Forecast, new: Cells, triples: Ints, model: Model) -> Floats:
+def merge_odds(old: Forecast, new: FrameCells, triples: Ints, model: Model) -> Floats:
     """For rows (i, k, j): how much better cells i and k together explain mask j than i alone."""
     odds = np.empty(len(triples))
     for row in range(len(triples)):
@@ -182,7 +182,7 @@ def _step_density(old: Forecast, i: int, dy: float, dx: float, slack: float) -> 
 
 @kernel
 def _stretched_t2(
-    dy: float, dx: float, variance: float, cells: Cells, i: int, stretch: float
+    dy: float, dx: float, variance: float, cells: FrameCells, i: int, stretch: float
 ) -> float:
     """With a scale matrix of `variance` plus `stretch` times the moments of cell i."""
     yy, xx = variance + stretch * cells.moments[i, 0], variance + stretch * cells.moments[i, 2]

@@ -10,7 +10,7 @@ from dataclasses import fields, replace
 import numpy as np
 
 from morphoscale.arrays import Bools, Floats, Ints
-from morphoscale.track.cells import Cells, gather
+from morphoscale.track.cells import FrameCells, gather
 from morphoscale.track.events import merge_odds
 from morphoscale.track.matching import Ends, Matching, as_model, fresh_ends, match_cells
 from morphoscale.track.settings import TrackScales
@@ -34,7 +34,7 @@ class LineageTracker:
             ends = _join((self._ends, self._ends.age <= self._max_gap))
             self._ends = replace(ends, age=ends.age + 1) if len(ends.age) else None
 
-    def link(self, cells: Cells, shift: Floats) -> None:
+    def link(self, cells: FrameCells, shift: Floats) -> None:
         """Add a frame whose content moved by `shift` since the last."""
         old, new = self._ends, fresh_ends(cells, self._scales)
         new = replace(new, row=new.row + len(self._parent))
@@ -109,7 +109,7 @@ def _former_shapes(old: Ends, links: Ints) -> tuple[Ints, Ints]:
 
 
 def _merges(
-    matching: Matching, cells: Cells, lost: Bools, scales: TrackScales
+    matching: Matching, cells: FrameCells, lost: Bools, scales: TrackScales
 ) -> tuple[Ints, Floats]:
     """Rows of (linked end, lost end, the linked mask that covers it), and the odds of each."""
     source = np.full(len(cells.label), -1)

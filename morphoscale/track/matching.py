@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 from morphoscale.arrays import Floats, Ints
 from morphoscale.track import events
 from morphoscale.track.assignment import best_events
-from morphoscale.track.cells import Cells
+from morphoscale.track.cells import FrameCells
 from morphoscale.track.events import Forecast, Model
 from morphoscale.track.flow import NEIGHBOURS, fit_flow, guess_flow
 from morphoscale.track.settings import TrackScales
@@ -23,7 +23,7 @@ REFITS = 2
 class Ends:
     """The open ends of tracks: the cells that a later one may descend from, one row each."""
 
-    cells: Cells
+    cells: FrameCells
     centre: Floats
     """(n, 2): where drift and flow have carried a cell since it was seen."""
     velocity: Floats
@@ -53,7 +53,7 @@ class Matching:
     """(ends, k): the pixels that it shares with each of them."""
 
 
-def fresh_ends(cells: Cells, scales: TrackScales) -> Ends:
+def fresh_ends(cells: FrameCells, scales: TrackScales) -> Ends:
     """A frame's cells, with no history, as the next frame will find them."""
     n = len(cells.label)
     return Ends(
@@ -72,7 +72,7 @@ def as_model(scales: TrackScales) -> Model:
     return Model(*(float(getattr(scales, name)) for name in Model._fields))
 
 
-def match_cells(ends: Ends, cells: Cells, shift: Floats, scales: TrackScales) -> Matching:
+def match_cells(ends: Ends, cells: FrameCells, shift: Floats, scales: TrackScales) -> Matching:
     """The likeliest events between the ends and a frame whose content has moved by `shift`.
 
     Neither the ends nor the frame may be empty.
@@ -107,7 +107,7 @@ def match_cells(ends: Ends, cells: Cells, shift: Floats, scales: TrackScales) ->
     return matching
 
 
-def exposure(cells: Cells, centre: Floats, shift: Floats, scales: TrackScales) -> Floats:
+def exposure(cells: FrameCells, centre: Floats, shift: Floats, scales: TrackScales) -> Floats:
     """The chance that each cell is out of the image, at `centre` or `shift` further on."""
     both = np.hstack([centre, centre + shift])
     inside = np.minimum(both, np.tile(cells.shape, 2) - both).min(axis=1)
@@ -129,7 +129,12 @@ def _room(points: Floats, neighbours: Ints, scales: TrackScales) -> Floats:
 
 
 def _first_flow(
-    old: Cells, start: Floats, new: Cells, near: Ints, neighbours: Ints, scales: TrackScales
+    old: FrameCells,
+    start: Floats,
+    new: FrameCells,
+    near: Ints,
+    neighbours: Ints,
+    scales: TrackScales,
 ) -> Floats:
     # Two cells' steps differ with twice the variance of one.
     variance = 2 * scales.step_px**2
@@ -139,7 +144,7 @@ def _first_flow(
 
 
 def _assign(
-    old: Forecast, mask: Ints, new: Cells, near: Ints, arrival: Floats, model: Model
+    old: Forecast, mask: Ints, new: FrameCells, near: Ints, arrival: Floats, model: Model
 ) -> Matching:
     shared = events.shared_pixels(old, new, near)
     link = events.link_gains(old, new, near, shared, arrival, model)
@@ -156,7 +161,7 @@ def _assign(
     return Matching(chosen[is_link, :2], chosen[~is_link], old, near, shared)
 
 
-def _destinations(matching: Matching, cells: Cells) -> Floats:
+def _destinations(matching: Matching, cells: FrameCells) -> Floats:
     """Where each end went: to its cell, to the middle of its daughters, or NaN."""
     went = np.full_like(matching.forecast.centre, np.nan)
     went[matching.links[:, 0]] = cells.centre[matching.links[:, 1]]

@@ -1,17 +1,18 @@
 """Tracking one field from start to end, a frame at a time."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from morphoscale.arrays import Floats, Image, Ints, Labels
 from morphoscale.track.copperman import CoppermanTracker
-from morphoscale.track.drift import Shift, View, measure_shift, stage_steps, view_frame
+from morphoscale.track.drift import Shift, stage_steps
 from morphoscale.track.lineage import LineageTracker
 from morphoscale.track.links import track_ids
 from morphoscale.track.pairs import PairTracker
 from morphoscale.track.settings import TrackScales, TrackSettings
+from morphoscale.track.stretch import Stretch, observe
 
 
 @dataclass(frozen=True)
@@ -37,22 +38,25 @@ def track_movie(
 
     Frames are read once, in order, and no more than two are held.
     """
-    tracker = _tracker(scales, settings)
-    stage = _Stage(scales)
-    labels = []
-    for pixels in frames:
-        view = None if pixels is None else view_frame(*pixels, settings.drift)
-        stage.add(view)
-        labels.append(np.empty(0, np.int64) if view is None else view.cells.label)
-        if view is not None and len(view.cells.label):
-            tracker.link(view.cells, stage.take_shift_of_cells())
+    return link_movie(observe(frames, scales, settings), scales, settings)
+
+
+def link_movie(movie: Stretch, scales: TrackScales, settings: TrackSettings) -> Tracks:
+    """Link the cells of a whole movie, from what was observed of it."""
+    tracker, shifts, untaken = _tracker(scales, settings), movie.all_shifts(scales), np.zeros(2)
+    for cells, shift in zip(movie.cells, shifts, strict=True):
+        untaken = untaken + shift.cells if shift else untaken
+        if cells is not None and len(cells.label):
+            tracker.link(cells, untaken)
+            untaken = np.zeros(2)
         else:
             tracker.skip()
+    labels = [np.empty(0, np.int64) if cells is None else cells.label for cells in movie.cells]
     frame = np.repeat(np.arange(len(labels), dtype=np.int32), [len(each) for each in labels])
     label = np.concatenate([np.empty(0, np.int64), *labels]).astype(np.uint32)
     parent = tracker.parents()
     return Tracks(
-        stage.drift(),
+        _drift(movie, shifts),
         frame,
         label,
         parent_frame=np.where(parent >= 0, frame[parent], -1),
@@ -69,39 +73,9 @@ def _tracker(
     return CoppermanTracker(settings) if settings.tracker == "copperman" else PairTracker(settings)
 
 
-class _Stage:
-    """Follows the stage from frame to frame, past missed scans and blank frames."""
-
-    def __init__(self, scales: TrackScales) -> None:
-        self._scales = scales
-        self._reference: View | None = None
-        self._shifts: dict[int, Shift] = {}
-        self._scanned: list[bool] = []
-        self._untaken = np.zeros(2)
-
-    def add(self, view: View | None) -> None:
-        """Measure a frame against the last one that was of use."""
-        self._scanned.append(view is not None)
-        if view is None:
-            return
-        if self._reference is not None:
-            shift = measure_shift(self._reference, view, self._scales)
-            if len(self._reference.cells.label) and shift is None:
-                return
-            if shift is not None:
-                self._shifts[len(self._scanned) - 1] = shift
-                self._untaken += shift.cells
-        self._reference = view
-
-    def take_shift_of_cells(self) -> Floats:
-        """How far the cells have moved together since this was last asked."""
-        shift, self._untaken = self._untaken, np.zeros(2)
-        return shift
-
-    def drift(self) -> Floats:
-        """See `Tracks.drift`."""
-        steps = np.zeros((len(self._scanned), 2))
-        steps[list(self._shifts)] -= stage_steps(list(self._shifts.values()))
-        drift = steps.cumsum(axis=0)
-        drift[np.logical_not(self._scanned)] = np.nan
-        return drift
+def _drift(movie: Stretch, shifts: Sequence[Shift | None]) -> Floats:
+    steps = np.zeros((len(shifts), 2))
+    steps[[shift is not None for shift in shifts]] -= stage_steps(list(filter(None, shifts)))
+    drift = steps.cumsum(axis=0)
+    drift[[cells is None for cells in movie.cells]] = np.nan
+    return drift

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from morphoscale.arrays import Floats, Ints
-from morphoscale.track.cells import Cells
+from morphoscale.track.cells import FrameCells
 from morphoscale.track.settings import TrackSettings
 
 
@@ -21,7 +21,7 @@ class PairTracker:
         """Pass a frame without cells."""
         self._last = None
 
-    def link(self, cells: Cells, shift: Floats) -> None:
+    def link(self, cells: FrameCells, shift: Floats) -> None:
         """Add a frame whose content moved by `shift` since the last."""
         parent = np.full(len(cells.label), -1)
         if self._last is not None:

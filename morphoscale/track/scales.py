@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from morphoscale.arrays import Floats, Image, Ints, Labels
-from morphoscale.track.cells import Cells
+from morphoscale.track.cells import FrameCells
 from morphoscale.track.drift import View, measure_shift, view_frame
 from morphoscale.track.events import PIXEL_NOISE
 from morphoscale.track.flow import MEDIAN_SQUARED
@@ -44,7 +44,7 @@ def calibrate_tracker(pairs: Sequence[tuple[Frame, Frame]], diameter_px: float) 
     return scales
 
 
-def _population(frames: list[Cells]) -> dict[str, float]:
+def _population(frames: list[FrameCells]) -> dict[str, float]:
     """How far apart neighbours are, and how much they differ."""
     gaps, sizes, shapes = [], [], []
     for cells in frames:
@@ -102,7 +102,7 @@ def _observe(before: View, after: View, scales: TrackScales) -> dict[str, Floats
     }
 
 
-def _unexplained(cells: Cells, explained: Ints, shift: Floats, scales: TrackScales) -> Floats:
+def _unexplained(cells: FrameCells, explained: Ints, shift: Floats, scales: TrackScales) -> Floats:
     """For each cell that is well inside both frames: 1 if it has no partner, else 0."""
     inside = np.flatnonzero(exposure(cells, cells.centre, shift, scales) < 0.01)
     return np.isin(inside, explained, invert=True).astype(float)

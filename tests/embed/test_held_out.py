@@ -7,9 +7,9 @@ import pytest
 
 from morphoscale.embed import held_out
 from morphoscale.embed.curves import curve_table, merge_folds, pair_table, recommend
-from morphoscale.embed.held_out import Data, Scores, Trial, run_trial
-from morphoscale.embed.panel import Panel, assemble
+from morphoscale.embed.held_out import Data, FoldFit, Scores, fit_fold
 from morphoscale.embed.settings import EmbedSettings
+from morphoscale.embed.validation_set import ValidationSet, assemble
 
 FEATURES = {"a": 0, "b": 0}
 SETTINGS = EmbedSettings(microstates=12, n_neighbors=10)
@@ -29,8 +29,8 @@ def panel(tracks, quick_umap):
 
 @pytest.fixture(scope="module")
 def results(panel):
-    trials = [Trial(n, 2, data, f) for n in (1, 4) for data in get_args(Data) for f in range(3)]
-    return merge_folds({t: run_trial(t, panel, FEATURES, SETTINGS, 4, seed=0) for t in trials})
+    trials = [FoldFit(n, 2, data, f) for n in (1, 4) for data in get_args(Data) for f in range(3)]
+    return merge_folds({t: fit_fold(t, panel, FEATURES, SETTINGS, 4, seed=0) for t in trials})
 
 
 def test_rates_hide_in_snapshots_and_show_in_snippets_beyond_both_nulls(panel, results):
@@ -52,7 +52,7 @@ def test_a_held_out_well_changes_nothing_for_the_others_of_its_fold(panel):
     values = panel.values.copy()
     values[panel.replicate == 0] *= -3
     before, after = (
-        run_trial(Trial(2, 2, "observed", 0), p, FEATURES, SETTINGS, 2, seed=0)
+        fit_fold(FoldFit(2, 2, "observed", 0), p, FEATURES, SETTINGS, 2, seed=0)
         for p in (panel, replace(panel, values=values))
     )
     assert np.array_equal(before.likelihoods[3], after.likelihoods[3])
@@ -61,7 +61,7 @@ def test_a_held_out_well_changes_nothing_for_the_others_of_its_fold(panel):
 
 def test_intervals_of_separation_cover_zero_for_equal_conditions():
     rng, wells = np.random.default_rng(0), np.arange(6)
-    panel = Panel(None, None, None, None, wells, wells // 3, wells % 3, "wells")
+    panel = ValidationSet(None, None, None, None, wells, wells // 3, wells % 3, "wells")
     covered = []
     for _ in range(100):
         histograms = rng.dirichlet(20 * np.ones(4), size=6)

@@ -10,7 +10,7 @@ from morphoscale.engine import local
 from morphoscale.engine.engine import Engine
 from morphoscale.engine.progress import Bar, Progress
 from morphoscale.engine.settings import ClusterSettings
-from morphoscale.engine.task import Needs, Task, device
+from morphoscale.engine.task import Task, WorkerRequirements, device
 from morphoscale.errors import InputError
 
 
@@ -81,8 +81,8 @@ def test_refused_input_and_a_full_disk_end_the_run(engine, error):
 @pytest.mark.parametrize(
     ("needs", "message"),
     [
-        (Needs(paths=("/no/such/mount",)), "cannot see /no/such/mount"),
-        (Needs(version="0.0.0"), "this run has 0.0.0"),
+        (WorkerRequirements(paths=("/no/such/mount",)), "cannot see /no/such/mount"),
+        (WorkerRequirements(version="0.0.0"), "this run has 0.0.0"),
     ],
 )
 def test_an_unfit_worker_is_reported_before_any_work(client, tmp_path, needs, message):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from morphoscale.features.scale import calibrate_features
-from morphoscale.latent.crops import Crops, Ruler, cut_crops
+from morphoscale.latent.crops import Crops, CropScale, cut_crops
 from morphoscale.simulate.microscope import film
 from morphoscale.simulate.plate import lay_out
 from morphoscale.simulate.settings import ScreenSpec
@@ -15,13 +15,13 @@ def frames():
 
 
 @pytest.fixture(scope="session")
-def ruler(frames):
-    return Ruler(window_px=72, light=calibrate_features([frames[0].image], [frames[0].labels]))
+def scale(frames):
+    return CropScale(window_px=72, light=calibrate_features([frames[0].image], [frames[0].labels]))
 
 
 @pytest.fixture(scope="session")
-def crops(frames, ruler):
-    return Crops.joined([cut_crops(frame.image, frame.labels, ruler) for frame in frames])
+def crops(frames, scale):
+    return Crops.joined([cut_crops(frame.image, frame.labels, scale) for frame in frames])
 
 
 @pytest.fixture

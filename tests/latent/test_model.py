@@ -15,8 +15,8 @@ from morphoscale.latent.vae import Vae
 
 
 @pytest.fixture(scope="module")
-def model(crops, ruler):
-    model, held_out = CodeModel(ruler, "small"), np.arange(len(crops.mask)) % 20 == 0
+def model(crops, scale):
+    model, held_out = CodeModel(scale, "small"), np.arange(len(crops.mask)) % 20 == 0
     model.mask.learn(crops.mask, held_out, Schedule(200, 3e-3, batch=16))
     model.texture.learn(crops.texture, held_out, Schedule(60, 3e-3, batch=16))
     return model
@@ -48,8 +48,8 @@ def test_decoded_area_grows_along_the_dimension_that_tracks_area(model, crops):
 def test_a_turned_and_mirrored_cell_is_nearest_to_its_original(model, frames):
     frame = frames[0][:2]
     labels, length, width = whole_cells(frame[1])
-    originals = model.encode(cut_crops(*frame, model.ruler, labels))
-    changed = model.encode(cut_crops(*both(frame, 37), model.ruler, labels))
+    originals = model.encode(cut_crops(*frame, model.scale, labels))
+    changed = model.encode(cut_crops(*both(frame, 37), model.scale, labels))
     found = cdist(changed, originals).argmin(axis=1) == np.arange(len(labels))
     assert found[length >= ELONGATED * width].mean() >= 0.9
 
@@ -62,15 +62,15 @@ def test_a_code_does_not_depend_on_its_batch(model, crops):
 
 def test_a_saved_model_gives_the_same_codes(model, crops):
     again = CodeModel.from_bytes(model.to_bytes())
-    assert again.ruler == model.ruler
+    assert again.scale == model.scale
     np.testing.assert_array_equal(again.encode(crops), model.encode(crops))
 
 
-def test_other_files_are_refused(model, ruler):
+def test_other_files_are_refused(model, scale):
     content = model.to_bytes()
-    broken = CodeModel(ruler, "small")
+    broken = CodeModel(scale, "small")
     broken.mask.gain[0] = torch.nan
-    others = [b"", content[:-9], safetensors.torch.save({}), DeadClassifier(ruler).to_bytes()]
+    others = [b"", content[:-9], safetensors.torch.save({}), DeadClassifier(scale).to_bytes()]
     for other in (*others, broken.to_bytes()):
         with pytest.raises(InputError, match="mine is damaged, or is another kind of file"):
             CodeModel.from_bytes(other, "mine")

@@ -6,7 +6,7 @@ import pytest
 
 import morphoscale as ms
 from morphoscale.config import Settings
-from morphoscale.report.findings import Findings
+from morphoscale.report.data import ReportData
 
 AWKWARD = '=1+1 <img src=x onerror="document.title=1"> $a_{b$ 細胞'
 """A formula, markup, broken mathtext, and letters that matplotlib's fonts lack."""
@@ -66,7 +66,7 @@ def findings_of(tracks_run):
     """The findings of that run, with some tables replaced."""
     manifest = tracks_run.manifest
     own = {name: tracks_run.table(name) for name in tracks_run.tables}
-    base = Findings(manifest, Settings.model_validate(manifest.settings), own.get, "control", 3)
+    base = ReportData(manifest, Settings.model_validate(manifest.settings), own.get, "control", 3)
 
     def findings_of(**tables):
         return replace(base, table=lambda name: (own | tables).get(name, pd.DataFrame()))

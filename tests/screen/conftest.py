@@ -3,11 +3,11 @@ import pandas as pd
 import pytest
 
 from benchmarks.well_profiles import measure_wells
+from morphoscale.design.wells import well_name
 from morphoscale.keys import FieldKey
 from morphoscale.screen.hits import call_hits
 from morphoscale.screen.plan import Plan
 from morphoscale.screen.profile import column_aspects
-from morphoscale.sources.wells import well_name
 
 
 class Bench:

@@ -2,10 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from morphoscale.screen.blocks import Design
 from morphoscale.screen.counts import count_evidence
 from morphoscale.screen.position import position_effects
 from morphoscale.screen.quality import check_frames, check_wells, count_events, flags_in_words
+from morphoscale.screen.well_model import WellModel
 
 
 def movie(well="A01", n_cells=100.0):
@@ -76,7 +76,7 @@ def test_toxicity_is_told_from_arrest_and_from_sparse_seeding(replicates):
     ).T
     treatment = np.repeat(np.arange(6), replicates)
     wells = kinds.iloc[treatment] * np.random.default_rng(0).lognormal(0, 0.02, (len(treatment), 4))
-    design = Design(np.zeros_like(treatment), treatment, 6, np.ones(len(treatment)))
+    design = WellModel(np.zeros_like(treatment), treatment, 6, np.ones(len(treatment)))
     evidence = count_evidence(design, wells)
     assert list(kinds.index[evidence["toxic"]]) == ["loses cells", "full of corpses", "wiped out"]
     assert list(kinds.index[evidence["density"]]) == ["loses cells", "wiped out", "sparse"]

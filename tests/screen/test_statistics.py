@@ -4,12 +4,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from morphoscale.screen.blocks import Design
 from morphoscale.screen.compare import compare
 from morphoscale.screen.effects import Effects
-from morphoscale.screen.noise import Readings
+from morphoscale.screen.noise import WellValues
 from morphoscale.screen.pvalues import q_values, simes
 from morphoscale.screen.rotation import rotation_p, sphere_tail
+from morphoscale.screen.well_model import WellModel
 
 ASPECTS = [np.arange(8), np.arange(8, 20)]
 
@@ -17,7 +17,7 @@ ASPECTS = [np.arange(8), np.arange(8, 20)]
 def design_of(treatment, plate=None):
     treatment = np.asarray(treatment)
     plate = np.zeros_like(treatment) if plate is None else np.asarray(plate)
-    return Design(plate, treatment, treatment.max() + 1, np.ones(len(treatment)))
+    return WellModel(plate, treatment, treatment.max() + 1, np.ones(len(treatment)))
 
 
 def singles(controls, treated):
@@ -31,7 +31,7 @@ def correlated(rng, wells):
 
 
 def p_of(design, values):
-    return compare(Readings.plain(values), ASPECTS, design).p[1:]
+    return compare(WellValues.plain(values), ASPECTS, design).p[1:]
 
 
 @given(st.integers(0, 10_000))
@@ -44,7 +44,7 @@ def test_blocks_agree_with_a_dense_weighted_regression(seed):
     inverse = np.linalg.inv(x.T * weight @ x)
     coefficients = inverse @ (x.T * weight) @ y
 
-    design = Design(plate, treatment, 4, weight)
+    design = WellModel(plate, treatment, 4, weight)
     fit = design.fit(y[:, None])
     assert design.df == 9
     assert fit.effects[1:, 0] == pytest.approx(coefficients[3:])
@@ -58,7 +58,7 @@ def test_a_pair_on_each_plate_is_a_paired_t_test_and_a_plate_without_controls_is
     design = design_of([0, 1, 0, 1, 0, 1, 1], [0, 0, 1, 1, 2, 2, 3])
     expected = stats.ttest_rel(y[1:6:2], y[0:6:2]).pvalue
     assert design.fit(y[:, None]).p_values()[1, 0] == pytest.approx(expected)
-    assert compare(Readings.plain(y[:, None]), [np.array([0])], design).p[1] == pytest.approx(
+    assert compare(WellValues.plain(y[:, None]), [np.array([0])], design).p[1] == pytest.approx(
         expected
     )
 
@@ -135,7 +135,7 @@ def test_the_effect_is_in_control_deviations_and_its_interval_holds_it(true_size
     for _ in range(80):
         values = 5 * rng.normal(size=(12, 20))
         values[3:6] += 5 * true_size
-        effects = Effects.of(compare(Readings.plain(values), ASPECTS, design), ASPECTS)
+        effects = Effects.of(compare(WellValues.plain(values), ASPECTS, design), ASPECTS)
         found.append((effects.size[1], effects.low[1], effects.high[1]))
     size, low, high = np.transpose(found)
     assert size.mean() == pytest.approx(true_size, rel=0.15, abs=0.5)

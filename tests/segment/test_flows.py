@@ -6,7 +6,7 @@ from skimage.draw import disk, ellipse
 
 from morphoscale.segment.decode import decode_cells, enlarge
 from morphoscale.segment.flows import basins, flows_from_labels
-from morphoscale.segment.scores import Tally, match_outlines
+from morphoscale.segment.scores import MatchCounts, match_outlines
 
 
 def awkward_cells():
@@ -24,7 +24,7 @@ def test_following_the_flows_gives_the_cells_back():
     labels = awkward_cells()
     maps = np.stack([np.where(labels > 0, 5, -5), *flows_from_labels(labels)], dtype=np.float32)
     found = decode_cells(maps, diameter=20)
-    assert match_outlines(found, labels) == Tally(4, 4, 4)
+    assert match_outlines(found, labels) == MatchCounts(4, 4, 4)
     tips_held_by_a_corner = 2
     assert np.sum((found > 0) != (labels > 0)) <= tips_held_by_a_corner
     assert np.array_equal(np.unique(found), range(5))

@@ -6,10 +6,10 @@ import torch
 from scipy import ndimage
 from skimage.draw import disk
 
-from morphoscale.segment.augment import Dice, random_views
+from morphoscale.segment.augment import BatchRandom, random_views
 from morphoscale.segment.examples import cell_tiles
 from morphoscale.segment.flows import flows_from_labels
-from morphoscale.segment.scores import Tally, match_nuclei, match_outlines
+from morphoscale.segment.scores import MatchCounts, match_nuclei, match_outlines
 from morphoscale.segment.stains import cells_around_nuclei, find_nuclei, split_stained, stain_level
 from training.crowding import crowded
 from training.datasets import Field
@@ -36,8 +36,8 @@ def test_flows_turn_and_mirror_with_the_image():
     labels = np.zeros((384, 384), np.uint32)
     labels[170:215, 180:200] = 1
     tiles = torch.from_numpy(cell_tiles(labels, labels, np.ones_like(labels, bool), 30)).float()
-    dice = Dice(torch.Generator().manual_seed(0), 8)
-    for view in random_views(tiles.expand(8, -1, -1, -1), 384, 1.3, dice).numpy():
+    random = BatchRandom(torch.Generator().manual_seed(0), 8)
+    for view in random_views(tiles.expand(8, -1, -1, -1), 384, 1.3, random).numpy():
         cell = view[2] > 0.5
         agreement = np.sum(view[3:] * flows_from_labels(cell.astype(np.uint32)), axis=0)
         assert agreement[cell].mean() > 0.85
@@ -45,7 +45,7 @@ def test_flows_turn_and_mirror_with_the_image():
 
 
 def test_bright_dim_and_neighbouring_nuclei_are_each_found_once():
-    assert match_nuclei(discs(7), find_nuclei(stained(discs(7)), 30)) == Tally(4, 4, 4)
+    assert match_nuclei(discs(7), find_nuclei(stained(discs(7)), 30)) == MatchCounts(4, 4, 4)
 
 
 @pytest.mark.parametrize("stain", [np.zeros((170, 200)), stained(0 * discs(7))])
@@ -57,14 +57,14 @@ def test_a_cell_without_the_stain_is_not_taught_as_background():
     truth = discs(15)
     image = np.random.default_rng(0).normal(100, np.where(truth > 0, 12, 1))
     labels, known = cells_around_nuclei(image, CENTRES[:3], 30)
-    assert match_outlines(labels, truth) == Tally(3, 3, 4)
+    assert match_outlines(labels, truth) == MatchCounts(3, 3, 4)
     assert known[truth == 4].mean() < 0.1
     assert known[truth != 4].mean() > 0.97
 
 
 def test_touching_cells_are_parted_in_a_cytoplasmic_stain():
     labels = split_stained(stain_level(stained(discs(15)), 30), 0.5, 30)
-    assert match_outlines(labels, discs(15)) == Tally(4, 4, 4)
+    assert match_outlines(labels, discs(15)) == MatchCounts(4, 4, 4)
 
 
 def test_the_recipe_makes_the_same_crowded_tiles_from_the_same_seed():

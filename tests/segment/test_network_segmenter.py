@@ -5,7 +5,7 @@ from scipy import ndimage
 
 from morphoscale.errors import MorphoscaleError
 from morphoscale.segment.network_segmenter import BUILTIN_WEIGHTS, NetworkSegmenter
-from morphoscale.segment.scores import Tally, match_outlines, median_diameter
+from morphoscale.segment.scores import MatchCounts, match_outlines, median_diameter
 from morphoscale.segment.unet import UNet
 from morphoscale.simulate.microscope import film
 from morphoscale.simulate.plate import lay_out
@@ -74,7 +74,7 @@ def test_one_cell_in_an_empty_frame_is_found(builtin, frame):
     alone = np.where(ndimage.binary_dilation(cell, iterations=3), frame.image, ground)
     image = np.pad(alone, 300, constant_values=ground) + RNG.normal(0, 1, (933, 1000))
     [labels] = builtin.segment([image], 30)
-    assert match_outlines(labels, np.pad(cell, 300).astype(np.uint32)) == Tally(1, 1, 1)
+    assert match_outlines(labels, np.pad(cell, 300).astype(np.uint32)) == MatchCounts(1, 1, 1)
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 70), (33, 5), (65, 97)])
@@ -129,7 +129,7 @@ def test_an_absent_gpu_is_an_error():
 
 
 def test_real_phase_contrast_fields_that_it_never_saw(builtin, data):
-    tally = Tally()
+    tally = MatchCounts()
     for name in datasets.usiigaci_names(data, "test"):
         field = datasets.usiigaci(data, name)
         [labels] = builtin.segment([field.image], field.diameter_px)

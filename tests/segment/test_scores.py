@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from morphoscale.segment.doubt import out_of_depth
-from morphoscale.segment.scores import Tally, match_nuclei, match_outlines, median_diameter
+from morphoscale.segment.quality import segmentation_warning
+from morphoscale.segment.scores import MatchCounts, match_nuclei, match_outlines, median_diameter
 
 
 def row(*labels):
@@ -11,17 +11,17 @@ def row(*labels):
 
 def test_a_match_needs_more_than_half_of_the_union():
     truth = row(7, 7, 7, 7, 0, 4_000_000_000, 4_000_000_000, 4_000_000_000)
-    assert match_outlines(row(1, 1, 0, 0, 0, 2, 2, 0), truth) == Tally(1, 2, 2)
+    assert match_outlines(row(1, 1, 0, 0, 0, 2, 2, 0), truth) == MatchCounts(1, 2, 2)
 
 
 def test_cells_found_where_the_truth_is_unknown_are_not_counted():
     known = np.array([[True, True, False, False, True]])
-    assert match_outlines(row(1, 1, 2, 2, 3), row(1, 1, 0, 0, 0), known) == Tally(1, 2, 1)
+    assert match_outlines(row(1, 1, 2, 2, 3), row(1, 1, 0, 0, 0), known) == MatchCounts(1, 2, 1)
 
 
 def test_only_masks_with_exactly_one_nucleus_are_right():
     tally = match_nuclei(row(1, 1, 2, 2, 3, 0), np.array([[0, 0], [0, 2], [0, 3], [0, 5]]))
-    assert tally == Tally(1, 3, 4)
+    assert tally == MatchCounts(1, 3, 4)
     assert tally.f1 == pytest.approx(2 / 7)
 
 
@@ -33,7 +33,7 @@ def test_the_diameter_is_that_of_the_median_area():
 def doubt(counts, linked_share):
     counts = np.array(counts, int)
     before = np.r_[-1, counts][: len(counts)]
-    return out_of_depth(counts, before, (linked_share * counts).astype(int))
+    return segmentation_warning(counts, before, (linked_share * counts).astype(int))
 
 
 @pytest.mark.parametrize("counts", [[200, 204, 203, 211], [2, 3, 2, 3], [300], []])

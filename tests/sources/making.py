@@ -6,8 +6,8 @@ import tifffile
 import zarr
 
 from morphoscale.keys import FieldKey
-from morphoscale.sources.planes import PlaneReader
-from morphoscale.sources.scan import scan
+from morphoscale.sources.images.planes import PlaneReader
+from morphoscale.sources.images.scan import scan
 from morphoscale.sources.settings import InputSettings
 
 SHAPE = (6, 8)

@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from morphoscale.design.wells import parse_well, well_name, well_position
 from morphoscale.errors import InputError
 from morphoscale.sources.sheets import decode, parse_numbers
-from morphoscale.sources.wells import parse_well, well_name, well_position
 
 
 @given(

@@ -13,7 +13,7 @@ from morphoscale.keys import FieldKey
 from morphoscale.latent.cluster_settings import MarkerSettings
 from morphoscale.latent.markers import marker_levels
 from morphoscale.pipeline.context import Context
-from morphoscale.sources.inventory import Inventory, Movie
+from morphoscale.sources.images.inventory import Inventory, Movie
 from morphoscale.store.digest import digest
 from morphoscale.store.field import FieldStore
 

@@ -8,7 +8,7 @@ import pandas as pd
 from morphoscale.arrays import Floats, Ints
 from morphoscale.embed.sample import balanced_quotas, draw
 from morphoscale.keys import KEY_COLUMNS
-from morphoscale.latent.crops import Ruler
+from morphoscale.latent.crops import CropScale
 from morphoscale.latent.meaning import eccentricity, edge_strength
 from morphoscale.pipeline.calibrate import Calibration
 from morphoscale.pipeline.context import Context
@@ -48,9 +48,9 @@ def draw_sample(context: Context) -> int:
         context.settings.louvain.sample_size,
     )
     light = Calibration.model_validate(context.manifest.calibration).features
-    ruler = Ruler(window_px=max(_WINDOW_DIAMETERS * light.cell_diameter_px, 1), light=light)
+    scale = CropScale(window_px=max(_WINDOW_DIAMETERS * light.cell_diameter_px, 1), light=light)
     jobs = [(context.folder.field(key), quota) for key, quota in quotas.items() if quota]
-    parts = list(context.engine.map("encode", _draw, jobs, ruler, context.settings.seed))
+    parts = list(context.engine.map("encode", _draw, jobs, scale, context.settings.seed))
     if not parts:
         return 0
     cells = pd.concat([part.cells for part in parts])
@@ -78,7 +78,7 @@ def _count(field: FieldStore) -> int:
     return len(_candidates(field))
 
 
-def _draw(job: tuple[FieldStore, int], ruler: Ruler, seed: int) -> ClusterSample:
+def _draw(job: tuple[FieldStore, int], scale: CropScale, seed: int) -> ClusterSample:
     field, quota = job
     rows = draw(_candidates(field), quota, field.key, seed)
     cells = field.read_group("features", ["area_px", "length_px", "width_px"]).iloc[rows]
@@ -87,7 +87,7 @@ def _draw(job: tuple[FieldStore, int], ruler: Ruler, seed: int) -> ClusterSample
         row=rows,
         eccentricity=eccentricity(cells["length_px"].to_numpy(), cells["width_px"].to_numpy()),
         edge_strength=np.concatenate(
-            [edge_strength(field_crops(field, b, ruler)) for b in batches]
+            [edge_strength(field_crops(field, b, scale)) for b in batches]
         ),
     )
     mask, texture = read_codes(field)

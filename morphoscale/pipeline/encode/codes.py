@@ -48,6 +48,6 @@ def write_codes(context: Context) -> None:
 def _encode(job: tuple[FieldStore, str], pixel_size_um: float | None) -> None:
     field, wanted = job
     model = read_code_model(RunFolder(field.root), device())
-    cells, codes = describe_cells(field, model.ruler.at(pixel_size_um), model.encode)
+    cells, codes = describe_cells(field, model.scale.at(pixel_size_um), model.encode)
     table = pd.DataFrame(codes, columns=list(code_names(model.size)))
     field.write_group(GROUP, pd.concat([cells, table], axis=1), wanted)

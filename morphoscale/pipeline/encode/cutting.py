@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from morphoscale.arrays import Ints
-from morphoscale.latent.crops import Crops, Ruler, cut_crops
+from morphoscale.latent.crops import Crops, CropScale, cut_crops
 from morphoscale.pipeline.cells import read_cells
 from morphoscale.store.digest import digest
 from morphoscale.store.field import FieldStore
@@ -28,24 +28,24 @@ def pixels_digest(field: FieldStore) -> str:
     return digest([frame["digest"] for block in blocks for frame in block["frames"]])
 
 
-def field_crops(field: FieldStore, rows: Ints, ruler: Ruler) -> Crops:
+def field_crops(field: FieldStore, rows: Ints, scale: CropScale) -> Crops:
     """The crops of these rows of the cell table, which must ascend."""
-    return Crops.joined(list(_cut(field, field.read_group("links", []).iloc[rows], ruler)))
+    return Crops.joined(list(_cut(field, field.read_group("links", []).iloc[rows], scale)))
 
 
 def describe_cells(
-    field: FieldStore, ruler: Ruler, describe: Callable[[Crops], NDArray[Any]]
+    field: FieldStore, scale: CropScale, describe: Callable[[Crops], NDArray[Any]]
 ) -> tuple[pd.DataFrame, NDArray[Any]]:
     """The key of every cell, and what `describe` makes of its crop."""
     cells = field.read_group("links", [])
-    described = [describe(crops) for crops in _cut(field, cells, ruler)]
+    described = [describe(crops) for crops in _cut(field, cells, scale)]
     return cells, np.concatenate(described or [describe(Crops.joined([]))])
 
 
-def _cut(field: FieldStore, cells: pd.DataFrame, ruler: Ruler) -> Iterator[Crops]:
+def _cut(field: FieldStore, cells: pd.DataFrame, scale: CropScale) -> Iterator[Crops]:
     read_labels = field.label_reader()
     with field.image_reader() as read_image:
         for frame, of_frame in cells.groupby("frame")["label"]:
             image, labels, wanted = read_image(int(frame)), read_labels(int(frame)), of_frame.values
             for start in range(0, len(wanted), _MOST_AT_ONCE):
-                yield cut_crops(image, labels, ruler, wanted[start : start + _MOST_AT_ONCE])
+                yield cut_crops(image, labels, scale, wanted[start : start + _MOST_AT_ONCE])

@@ -32,8 +32,8 @@ def flag_dead(context: Context, model: GivenModel) -> dict[FieldKey, str]:
 def _flag(job: tuple[FieldStore, str], sha256: str, pixel_size_um: float | None) -> None:
     field, wanted = job
     model = read_dead_model(RunFolder(field.root), sha256, device())
-    ruler = model.ruler.at(pixel_size_um)
-    cells, dead = describe_cells(field, ruler, lambda crops: model.is_dead(crops.view))
+    scale = model.scale.at(pixel_size_um)
+    cells, dead = describe_cells(field, scale, lambda crops: model.is_dead(crops.view))
     counts = {"n_cells": len(dead), "n_dead": int(dead.sum())}
     field.write_group(GROUP, cells.assign(dead=dead), wanted, counts=counts)
 

@@ -7,7 +7,7 @@ import numpy as np
 from morphoscale.arrays import Floats, Ints
 from morphoscale.embed.sample import balanced_quotas, draw
 from morphoscale.keys import FieldKey
-from morphoscale.latent.crops import Crops, Ruler, fitting_window_px
+from morphoscale.latent.crops import Crops, CropScale, fitting_window_px
 from morphoscale.pipeline.calibrate import Calibration
 from morphoscale.pipeline.context import Context
 from morphoscale.pipeline.encode.cutting import field_crops, usable_rows
@@ -22,7 +22,7 @@ _LENGTHS_A_FIELD = 500
 @dataclass(frozen=True)
 class SamplePlan:
     quotas: dict[FieldKey, int]
-    ruler: Ruler
+    scale: CropScale
     digest: str
 
     @property
@@ -36,14 +36,14 @@ def plan_sample(context: Context) -> SamplePlan:
     counts = {field.key: count for field, (count, _) in zip(fields, surveys, strict=True)}
     lengths_px = np.concatenate([np.zeros(0), *(lengths for _, lengths in surveys)])
     light = Calibration.model_validate(context.manifest.calibration).features
-    ruler = Ruler(
+    scale = CropScale(
         window_px=settings.window_px or fitting_window_px(lengths_px),
         pixel_size_um=context.manifest.pixel_size_um,
         light=light if settings.texture == "calibrated" else None,
     )
     quotas = {key: n for key, n in balanced_quotas(counts, settings.sample_size).items() if n}
     drawn = [(key, quota, context.cell_digests[key]) for key, quota in quotas.items()]
-    return SamplePlan(quotas, ruler, digest(drawn, ruler, seed))
+    return SamplePlan(quotas, scale, digest(drawn, scale, seed))
 
 
 def _survey(field: FieldStore, seed: int) -> tuple[int, Floats]:
@@ -57,19 +57,19 @@ def cut_sample(context: Context, plan: SamplePlan) -> None:
     folder = context.folder
     if folder.record(_SAMPLE).arrays_digest() != plan.digest:
         jobs = [(folder.field(key), quota) for key, quota in plan.quotas.items()]
-        shared = plan.ruler, context.settings.seed, plan.digest
+        shared = plan.scale, context.settings.seed, plan.digest
         list(context.engine.map("encode", _cut_part, jobs, *shared))
         context.engine.call("encode", _join_parts, folder, list(plan.quotas), plan.digest)
     for key in context.cell_digests:
         folder.field(key).record(_FIELD_PART).remove()
 
 
-def _cut_part(job: tuple[FieldStore, int], ruler: Ruler, seed: int, wanted: str) -> None:
+def _cut_part(job: tuple[FieldStore, int], scale: CropScale, seed: int, wanted: str) -> None:
     field, quota = job
     if field.record(_FIELD_PART).arrays_digest() != wanted:
         rows = draw(usable_rows(field), quota, field.key, seed)
         tracks = field.read_group("links", ["track_id"])["track_id"].to_numpy()[rows]
-        arrays = field_crops(field, rows, ruler)._asdict() | {"tracks": tracks}
+        arrays = field_crops(field, rows, scale)._asdict() | {"tracks": tracks}
         field.record(_FIELD_PART).write_arrays(arrays, wanted)
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from morphoscale.engine.task import device
-from morphoscale.latent.crops import Ruler
+from morphoscale.latent.crops import CropScale
 from morphoscale.latent.names import KINDS, Kind
 from morphoscale.latent.settings import TrainingSettings
 from morphoscale.pipeline.context import Context
@@ -32,7 +32,7 @@ _LEAST_TRACKS = 10
 class _Training:
     folder: RunFolder
     settings: TrainingSettings
-    ruler: Ruler
+    scale: CropScale
     seed: int
     digest: str
 
@@ -59,7 +59,7 @@ def trained_model(context: Context) -> CodeCard | None:
         return card
     cut_sample(context, plan)
     settings = TrainingSettings(**chosen)
-    job = _Training(context.folder, settings, plan.ruler, seed, digest(recipe, plan.digest))
+    job = _Training(context.folder, settings, plan.scale, seed, digest(recipe, plan.digest))
     context.engine.progress.say(f"Training the mask and texture VAEs on {plan.size:,} cells.")
     list(context.engine.map("encode", _train_one, KINDS, job, gpu=True))
     return context.engine.call("encode", _save, job, recipe, cells, gpu=True)
@@ -89,7 +89,7 @@ def _learn(
     crops, tracks = read_sample(job.folder)
     groups = tracks if len(np.unique(tracks)) >= _LEAST_TRACKS else np.arange(len(tracks))
     held_out = hold_out(groups, job.seed)
-    model = CodeModel(job.ruler, job.settings.size, job.seed).to(device())
+    model = CodeModel(job.scale, job.settings.size, job.seed).to(device())
     schedule = vae_schedule(job.settings.size, job.settings.steps, job.seed)
     rounds = []
     for kind in kinds:

@@ -18,7 +18,7 @@ from morphoscale.pipeline.context import Context
 from morphoscale.pipeline.encode.cutting import field_crops
 from morphoscale.pipeline.encode.models import read_code_model
 from morphoscale.report import pictures
-from morphoscale.report.findings import ClusterPictures, Findings, Picture
+from morphoscale.report.data import ClusterPictures, Picture, ReportData
 from morphoscale.report.sections.cluster_style import cluster_colour
 from morphoscale.store.field import FieldStore
 from morphoscale.store.folder import RunFolder
@@ -38,11 +38,11 @@ class _Row(NamedTuple):
     codes: Sequence[Floats] = ()
 
 
-def cluster_pictures(context: Context, findings: Findings) -> ClusterPictures:
-    if (table := findings.table("cluster_cells")).empty:
+def cluster_pictures(context: Context, data: ReportData) -> ClusterPictures:
+    if (table := data.table("cluster_cells")).empty:
         return ClusterPictures()
     sample, clusters = read_sample(context.folder), table["cluster"].to_numpy()
-    features, reach = findings.table("cluster_features"), context.settings.louvain.decode_sd
+    features, reach = data.table("cluster_features"), context.settings.louvain.decode_sd
     real = list(_real_rows(clusters, context.settings.seed))
     shapes = list(_shape_rows(sample.mask, clusters, features.query("kind == 'mask'"), reach))
     groups = features.query("kind == 'texture'")
@@ -156,7 +156,7 @@ def _cell_tiles(
 
 def _cut(job: tuple[FieldStore, Ints], pixel_size_um: float | None) -> Crops:
     field, rows = job
-    return field_crops(field, rows, read_code_model(RunFolder(field.root)).ruler.at(pixel_size_um))
+    return field_crops(field, rows, read_code_model(RunFolder(field.root)).scale.at(pixel_size_um))
 
 
 def _stacked(strips: Sequence[pictures.Canvas]) -> pictures.Canvas:

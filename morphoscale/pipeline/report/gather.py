@@ -11,8 +11,8 @@ from morphoscale.keys import FIELD, TREATMENT, WELL, FieldKey
 from morphoscale.pipeline.context import Context
 from morphoscale.pipeline.report.decoded import cluster_pictures
 from morphoscale.pipeline.report.strips import Strip, cut_strips
-from morphoscale.pipeline.report.wells import TRAIL_FRAMES, Brief, Visit, look
-from morphoscale.report.findings import ALL, Findings, Picture, Pictures
+from morphoscale.pipeline.report.wells import TRAIL_FRAMES, FieldTask, PictureOptions, look
+from morphoscale.report.data import ALL, Picture, Pictures, ReportData
 
 MOST_WELLS, MOST_OVERLAYS, LANDMARKS = 768, 4, 8
 THUMBNAIL_BYTES = 7_500_000
@@ -20,9 +20,9 @@ THUMBNAIL_BYTES = 7_500_000
 _SNIPPET_FRAMES, _TRAJECTORY_FRAMES = 8, 12
 
 
-def gather_pictures(context: Context, findings: Findings) -> Pictures:
-    visits = _visits(context, findings)
-    brief, labels = _brief(findings, len(visits)), _Captions(findings)
+def gather_pictures(context: Context, data: ReportData) -> Pictures:
+    visits = _visits(context, data)
+    brief, labels = _brief(data, len(visits)), _Captions(data)
     wells, overlays, lengths = {}, [], pd.Series(dtype=int)
     nearest: list[tuple[float, pd.DataFrame]] = []
     sights = context.engine.map("report", look, visits, brief, unit="wells")
@@ -35,14 +35,14 @@ def gather_pictures(context: Context, findings: Findings) -> Pictures:
             pairs = zip(nearest or seen.landmarks, seen.landmarks, strict=True)
             nearest = [min(pair, key=lambda found: found[0]) for pair in pairs]
 
-    examples = findings.table("examples")
+    examples = data.table("examples")
     typical = [cell for _, cell in examples.groupby(["state", "example"])] if len(examples) else []
     landmarks = [cell for _, cell in nearest]
     strips = _cut(
         context,
         [
-            *_strips(findings, [*typical, *landmarks], _SNIPPET_FRAMES),
-            *_strips(findings, findings.trajectories, _TRAJECTORY_FRAMES, numbered=True),
+            *_strips(data, [*typical, *landmarks], _SNIPPET_FRAMES),
+            *_strips(data, data.trajectories, _TRAJECTORY_FRAMES, numbered=True),
         ],
     )
     cut, states = iter(strips), dict[int, list[Picture]]()
@@ -50,15 +50,15 @@ def gather_pictures(context: Context, findings: Findings) -> Pictures:
         states.setdefault(cell["state"].iloc[0], []).append(next(cut))
     placed = [(next(cut), cell["umap_1"].iloc[-1], cell["umap_2"].iloc[-1]) for cell in landmarks]
     counts = lengths[lengths > 0].astype(int).rename_axis("frames").reset_index(name="n_tracks")
-    clusters = cluster_pictures(context, findings)
+    clusters = cluster_pictures(context, data)
     return Pictures(wells, overlays, states, list(cut), placed, counts, clusters)
 
 
-def _visits(context: Context, findings: Findings) -> list[Visit]:
+def _visits(context: Context, data: ReportData) -> list[FieldTask]:
     """The first readable field of each well. The leading conditions' wells come first."""
-    frames = findings.table("frames").query("status == 'ok'")
-    fields = frames[FIELD].drop_duplicates(WELL).merge(findings.wells, on=WELL)
-    places = findings.conditions[TREATMENT].reset_index(names="place")
+    frames = data.table("frames").query("status == 'ok'")
+    fields = frames[FIELD].drop_duplicates(WELL).merge(data.wells, on=WELL)
+    places = data.conditions[TREATMENT].reset_index(names="place")
     fields = fields.merge(places, how="left", on=TREATMENT)
     fields["place"] = fields["place"].where(fields["excluded"] == "")
     # Conditions take turns, so that many controls do not crowd out the hits.
@@ -67,32 +67,32 @@ def _visits(context: Context, findings: Findings) -> list[Visit]:
     by_field = frames.set_index("frame").groupby(FIELD)[["drift_y", "drift_x"]]
     keys = map(FieldKey._make, chosen[FIELD].itertuples(index=False))
     return [
-        Visit(context.folder.field(key), by_field.get_group(key), rank < MOST_OVERLAYS, not why)
+        FieldTask(context.folder.field(key), by_field.get_group(key), rank < MOST_OVERLAYS, not why)
         for rank, (key, why) in enumerate(zip(keys, chosen["excluded"], strict=True))
     ]
 
 
-def _brief(findings: Findings, n_wells: int) -> Brief:
+def _brief(data: ReportData, n_wells: int) -> PictureOptions:
     states: Ints = np.empty(0, int)
     landmarks: Floats = np.empty((0, 2))
-    if findings.states:
-        microstates = findings.table("microstates").sort_values("microstate")
+    if data.states:
+        microstates = data.table("microstates").sort_values("microstate")
         states, landmarks = microstates["state"].to_numpy(), _far_apart(microstates)
     most_bytes = THUMBNAIL_BYTES // max(n_wells, 1)
-    return Brief(
+    return PictureOptions(
         states,
         landmarks,
-        findings.length or 1,
-        _diameter_px(findings),
-        findings.manifest.pixel_size_um,
+        data.length or 1,
+        _diameter_px(data),
+        data.manifest.pixel_size_um,
         # Two frames, at about a quarter of a byte a pixel.
         thumbnail_px=min(round((2 * most_bytes) ** 0.5), 420),
         thumbnail_bytes=most_bytes,
     )
 
 
-def _diameter_px(findings: Findings) -> float:
-    calibration = findings.manifest.calibration
+def _diameter_px(data: ReportData) -> float:
+    calibration = data.manifest.calibration
     return float(calibration["features"]["cell_diameter_px"]) if calibration else np.nan
 
 
@@ -108,14 +108,14 @@ def _far_apart(microstates: pd.DataFrame) -> Floats:
 
 
 def _strips(
-    findings: Findings, cells: Sequence[pd.DataFrame], most_frames: int, *, numbered: bool = False
+    data: ReportData, cells: Sequence[pd.DataFrame], most_frames: int, *, numbered: bool = False
 ) -> list[Strip]:
     if not cells:
         return []
-    side = 2.8 * _diameter_px(findings)
-    if not findings.has_images:
+    side = 2.8 * _diameter_px(data)
+    if not data.has_images:
         side = 1.15 * max(np.ptp(cell[["y", "x"]].to_numpy(), axis=0).max() for cell in cells) or 1
-    captions = _Captions(findings)
+    captions = _Captions(data)
     return [
         Strip(cell, f"{number}. " * numbered + captions.strip(cell), most_frames, side)
         for number, cell in enumerate(cells, 1)
@@ -140,11 +140,11 @@ def _key(cell: pd.DataFrame) -> FieldKey:
 
 
 class _Captions:
-    def __init__(self, findings: Findings) -> None:
-        wells, self.has_images = findings.wells, findings.has_images
+    def __init__(self, data: ReportData) -> None:
+        wells, self.has_images = data.wells, data.has_images
         self.names = {
             (well.plate, well.well): short if well.name == ALL else f"{well.name}, {short}"
-            for short, well in zip(findings.well_names(wells), wells.itertuples(), strict=True)
+            for short, well in zip(data.well_names(wells), wells.itertuples(), strict=True)
         }
 
     def place(self, key: FieldKey) -> str:
@@ -155,11 +155,11 @@ class _Captions:
         frames = f"frame {last}" if first == last else f"frames {first} to {last}"
         return f"{self.place(_key(cell))}, {frames}"
 
-    def overlay(self, visit: Visit) -> str:
+    def overlay(self, visit: FieldTask) -> str:
         frame = f", the middle of frame {visit.frames.index[-1]}" if self.has_images else ""
         return f"{self.place(visit.field.key)}{frame}; tracks of up to {TRAIL_FRAMES} frames"
 
-    def thumbnail(self, visit: Visit) -> str:
+    def thumbnail(self, visit: FieldTask) -> str:
         field, (first, last) = visit.field.key.field, visit.frames.index[[0, -1]]
         if not self.has_images:
             return f"Field {field} at its fullest frame, with tracks coloured by state."

@@ -34,12 +34,12 @@ def _digest(folder: RunFolder, manifest: Manifest) -> str:
 def _html(context: Context) -> str:
     # Only a run that has a report to write pays for importing matplotlib.
     from morphoscale.pipeline.report.gather import gather_pictures
-    from morphoscale.report.findings import Findings
+    from morphoscale.report.data import ReportData
     from morphoscale.report.page import render
 
     results, card = context.folder.results, read_card(context.folder)
     names = set(results.names())
-    findings = Findings(
+    data = ReportData(
         context.manifest,
         context.settings,
         cache(lambda name: results.read(name) if name in names else pd.DataFrame()),
@@ -47,8 +47,8 @@ def _html(context: Context) -> str:
         card.length if card else None,
         _is_simulated(context.manifest),
     )
-    findings = replace(findings, pictures=gather_pictures(context, findings))
-    return render(findings, partial(context.engine.map, STAGE, unit="figures"))
+    data = replace(data, pictures=gather_pictures(context, data))
+    return render(data, partial(context.engine.map, STAGE, unit="figures"))
 
 
 def _is_simulated(manifest: Manifest) -> bool:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from morphoscale.pipeline.report.film import Window, open_film
 from morphoscale.report import pictures
-from morphoscale.report.findings import Picture
+from morphoscale.report.data import Picture
 from morphoscale.report.style import state_colour
 from morphoscale.store.field import FieldStore
 

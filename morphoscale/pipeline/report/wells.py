@@ -20,7 +20,7 @@ _OVERLAY_DIAMETERS, _OVERLAY_BYTES = 28, 300_000
 _MOST_TRAILS = 2000
 
 
-class Visit(NamedTuple):
+class FieldTask(NamedTuple):
     field: FieldStore
     frames: pd.DataFrame
     """Its readable frames, indexed by number: drift_y, drift_x."""
@@ -30,7 +30,7 @@ class Visit(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Brief:
+class PictureOptions:
     """What every visit shares."""
 
     states: Ints
@@ -44,7 +44,7 @@ class Brief:
     thumbnail_bytes: int
 
 
-class Seen(NamedTuple):
+class FieldPictures(NamedTuple):
     thumbnail: bytes
     """The first and last frames, side by side."""
     overlay: bytes
@@ -54,7 +54,7 @@ class Seen(NamedTuple):
     """For each landmark, the distance to this field's nearest snippet, and that snippet's cells."""
 
 
-def look(visit: Visit, brief: Brief) -> Seen:
+def look(visit: FieldTask, brief: PictureOptions) -> FieldPictures:
     cells = _cells(visit, brief)
     first, last = visit.frames.index[[0, -1]]
     if visit.field.layout.channels:
@@ -72,7 +72,7 @@ def look(visit: Visit, brief: Brief) -> Seen:
         overlay = (
             _paths(cells, visit, busiest, OVERLAY_PX * 2 // 3, brief) if visit.overlay else None
         )
-    return Seen(
+    return FieldPictures(
         pictures.jpeg(thumbnail, brief.thumbnail_bytes),
         pictures.jpeg(overlay, _OVERLAY_BYTES) if overlay else b"",
         np.bincount(cells["track_id"].value_counts()),
@@ -80,7 +80,7 @@ def look(visit: Visit, brief: Brief) -> Seen:
     )
 
 
-def _cells(visit: Visit, brief: Brief) -> pd.DataFrame:
+def _cells(visit: FieldTask, brief: PictureOptions) -> pd.DataFrame:
     """The cell table, with `previous`, and each cell's `state` (0: none) and place on the map."""
     cells = visit.field.cells(["y", "x", "track_id", *LINK_COLUMNS])
     cells["previous"] = previous_rows(cells)
@@ -94,7 +94,12 @@ def _cells(visit: Visit, brief: Brief) -> pd.DataFrame:
 
 
 def _view(
-    film: Film, cells: pd.DataFrame, frame: int, window: Window, width_px: int, brief: Brief
+    film: Film,
+    cells: pd.DataFrame,
+    frame: int,
+    window: Window,
+    width_px: int,
+    brief: PictureOptions,
 ) -> pictures.Canvas:
     here = cells[cells["frame"] == frame]
     colours = {
@@ -107,7 +112,7 @@ def _view(
 
 
 def _overlay(
-    film: Film, cells: pd.DataFrame, visit: Visit, window: Window, brief: Brief
+    film: Film, cells: pd.DataFrame, visit: FieldTask, window: Window, brief: PictureOptions
 ) -> pictures.Canvas:
     frame = visit.frames.index[-1]
     canvas = _view(film, cells, frame, window, OVERLAY_PX, brief)
@@ -120,7 +125,7 @@ def _overlay(
 
 
 def _paths(
-    cells: pd.DataFrame, visit: Visit, frame: int, width_px: int, brief: Brief
+    cells: pd.DataFrame, visit: FieldTask, frame: int, width_px: int, brief: PictureOptions
 ) -> pictures.Canvas:
     positions = cells[["y", "x"]].to_numpy(float)
     low, high = positions.min(axis=0), positions.max(axis=0)
@@ -139,12 +144,14 @@ def _paths(
     return canvas
 
 
-def _scale_bar(canvas: pictures.Canvas, units_per_px: float, brief: Brief, unit: str) -> None:
+def _scale_bar(
+    canvas: pictures.Canvas, units_per_px: float, brief: PictureOptions, unit: str
+) -> None:
     size = brief.pixel_size_um
     pictures.draw_scale_bar(canvas, units_per_px * (size or 1), "µm" if size else unit)
 
 
-def _trails(cells: pd.DataFrame, visit: Visit, ends: Ints, frame: int) -> list[Floats]:
+def _trails(cells: pd.DataFrame, visit: FieldTask, ends: Ints, frame: int) -> list[Floats]:
     """The recent positions of these cells, in the coordinates of `frame`."""
     drift = visit.frames - visit.frames.loc[frame]
     positions = cells[["y", "x"]].to_numpy() + drift.reindex(cells["frame"]).to_numpy()
@@ -159,7 +166,7 @@ def _history(previous: Ints, end: int, most: int) -> list[int]:
     return rows[::-1]
 
 
-def _landmarks(cells: pd.DataFrame, brief: Brief) -> list[tuple[float, pd.DataFrame]]:
+def _landmarks(cells: pd.DataFrame, brief: PictureOptions) -> list[tuple[float, pd.DataFrame]]:
     ends = np.flatnonzero(cells["state"])
     if not len(ends):
         return []

@@ -20,7 +20,7 @@ from morphoscale.screen.settings import ScreenSettings
 from morphoscale.screen.similarity import similarity
 from morphoscale.screen.summary import summarise
 from morphoscale.screen.z_prime import z_prime
-from morphoscale.sources.conditions import UNMAPPED
+from morphoscale.sources.plate_maps.conditions import UNMAPPED
 from morphoscale.store.results import Results, ResultStore
 from morphoscale.track.names import MOTION
 from morphoscale.track.names import describe as describe_motion

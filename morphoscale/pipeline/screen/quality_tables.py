@@ -2,12 +2,12 @@
 
 import pandas as pd
 
+from morphoscale.design.wells import well_position
 from morphoscale.keys import FIELD, TREATMENT, WELL
 from morphoscale.pipeline.screen.sums import Gathered
 from morphoscale.screen.plan import well_names
 from morphoscale.screen.position import leading_variation, position_effects
 from morphoscale.screen.quality import check_frames, check_wells, flags_in_words
-from morphoscale.sources.wells import well_position
 from morphoscale.store.results import Results
 from morphoscale.wording import some
 

@@ -4,9 +4,9 @@ import difflib
 
 import pandas as pd
 
+from morphoscale.design.wells import parse_well
 from morphoscale.errors import InputError
 from morphoscale.screen.settings import ScreenSettings
-from morphoscale.sources.wells import parse_well
 from morphoscale.wording import some
 
 

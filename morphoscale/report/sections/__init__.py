@@ -1,1 +1,1 @@
-"""The report's sections. Each is a function from `Findings` to a `Section`."""
+"""The report's sections. Each is a function from `ReportData` to a `Section`."""

@@ -7,7 +7,7 @@ import pandas as pd
 
 from morphoscale.report import words
 from morphoscale.report.blocks import Cell, Section, Statement, Statements, Table, present
-from morphoscale.report.findings import Findings
+from morphoscale.report.data import ReportData
 from morphoscale.wording import counted, quoted
 
 MOST_ROWS = 1000
@@ -18,45 +18,45 @@ _OWNERS = {"embed": "snippets", "dynamics": "states"}
 _TOPICS = {"markov": "Markov model", "metastable": "Metastability"}
 
 
-def answer(findings: Findings) -> Section:
-    headline, intro = _headline(findings)
-    blocks = present(_failures(findings), _hits(findings), _verdicts(findings), _notes(findings))
+def answer(data: ReportData) -> Section:
+    headline, intro = _headline(data)
+    blocks = present(_failures(data), _hits(data), _verdicts(data), _notes(data))
     return Section("Answer", blocks, headline, intro)
 
 
-def _headline(findings: Findings) -> tuple[str, str]:
-    notes, details = findings.manifest.notes, findings.table("hit_details")
-    if not findings.table("frames")["n_cells"].any():
+def _headline(data: ReportData) -> tuple[str, str]:
+    notes, details = data.manifest.notes, data.table("hit_details")
+    if not data.table("frames")["n_cells"].any():
         return "No cells were found.", "Look at the images below, and check the channel or masks."
-    if not findings.states:
+    if not data.states:
         return "There are no states or hits.", " ".join(notes.get("embed", []))
     why_none = " ".join(notes.get("hits", [])[:1])
     if details.empty:
-        found = counted(len(findings.states), "state")
-        if n_clusters := len(findings.table("clusters")):
+        found = counted(len(data.states), "state")
+        if n_clusters := len(data.table("clusters")):
             found = f"{counted(n_clusters, 'cluster')} of looks, and {found}"
         return f"The cells form {found}.", why_none
     if details["p_value"].isna().all():
         return "No condition could be tested.", why_none
     hits, tested = details[details["hit"]], counted(details["p_value"].count(), "condition")
-    against = f'"{findings.control}", at a false discovery rate of 5%, with wells as replicates'
+    against = f'"{data.control}", at a false discovery rate of 5%, with wells as replicates'
     if hits.empty:
         return f"No hits among {tested}.", f"None differs from {against}."
     one = len(hits) == 1
-    intro = f"{quoted(findings.names(hits))} {'differs' if one else 'differ'} from {against}."
+    intro = f"{quoted(data.names(hits))} {'differs' if one else 'differ'} from {against}."
     if len(toxic := hits[hits["toxic"]]):
-        intro += f" Cells are dying or being lost in {quoted(findings.names(toxic))}."
+        intro += f" Cells are dying or being lost in {quoted(data.names(toxic))}."
     return f"{counted(len(hits), 'hit')} among {tested}.", intro
 
 
-def _hits(findings: Findings) -> Table | None:
-    details = findings.table("hit_details")
+def _hits(data: ReportData) -> Table | None:
+    details = data.table("hit_details")
     if details.empty or details["effect"].isna().all():
         return None
     listed = details.sort_values("hit", ascending=False, kind="stable").head(MOST_ROWS)
-    listed = listed.assign(name=findings.names(listed))
+    listed = listed.assign(name=data.names(listed))
     widest = np.nanmax(listed[["effect", "effect_high"]].replace(np.inf, np.nan)) or 1.0
-    wells = findings.wells.assign(short=findings.well_names(findings.wells))
+    wells = data.wells.assign(short=data.well_names(data.wells))
     wells_of = dict(list(wells[wells["excluded"] == ""].groupby("name")["short"]))
     more = f" The first {MOST_ROWS:,} rows are shown." if len(details) > MOST_ROWS else ""
     return Table(
@@ -120,20 +120,20 @@ def _alone(found: bool, q_value: float, is_hit: bool) -> Cell:
     return Cell(verdict, remark=f"q = {words.p_value(q_value)}")
 
 
-def _failures(findings: Findings) -> Statements | None:
-    failures = findings.manifest.failures
+def _failures(data: ReportData) -> Statements | None:
+    failures = data.manifest.failures
     if not failures:
         return None
     items = [Statement(field, error, "bad") for field, error in failures.items()]
     return Statements(
-        f"{len(failures):,} of {counted(len(findings.manifest.fields), 'field')} failed",
+        f"{len(failures):,} of {counted(len(data.manifest.fields), 'field')} failed",
         "These fields are in no result. run.json lists them, and the same command tries again.",
         items=items[:MOST_FAILURES],
     )
 
 
-def _verdicts(findings: Findings) -> Statements | None:
-    if not findings.states:
+def _verdicts(data: ReportData) -> Statements | None:
+    if not data.states:
         return None
     items = [
         Statement(
@@ -141,19 +141,19 @@ def _verdicts(findings: Findings) -> Statements | None:
             sentence,
             "quiet" if pd.isna(passed) else "good" if passed else "warn",
         )
-        for topic, passed, sentence in findings.table("verdicts").itertuples(index=False)
+        for topic, passed, sentence in data.table("verdicts").itertuples(index=False)
     ]
     return Statements("Can the states and dynamics be trusted?", items=items)
 
 
-def _notes(findings: Findings) -> Statements | None:
+def _notes(data: ReportData) -> Statements | None:
     """Every note of the run that is not said above."""
-    said = [_headline(findings)[1]]
-    if findings.states:
-        said += list(findings.table("verdicts")["sentence"])
+    said = [_headline(data)[1]]
+    if data.states:
+        said += list(data.table("verdicts")["sentence"])
     items = [
         Statement(_OWNERS.get(owner, owner).capitalize(), note)
-        for owner, notes in findings.manifest.notes.items()
+        for owner, notes in data.manifest.notes.items()
         for note in notes
         if not any(note in text for text in said)
     ]

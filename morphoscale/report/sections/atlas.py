@@ -12,7 +12,7 @@ from scipy.spatial import KDTree
 
 from morphoscale.arrays import Floats, Ints
 from morphoscale.report import style
-from morphoscale.report.findings import Findings
+from morphoscale.report.data import ReportData
 
 POSITION = ["umap_1", "umap_2"]
 _PADDING = 4
@@ -33,9 +33,9 @@ class Backdrop:
     """state, umap_1, umap_2."""
 
     @classmethod
-    def of(cls, findings: Findings) -> Self:
-        pooled, microstates = findings.pooled("density"), findings.table("microstates")
-        width = findings.table("density_windows")[["bin_1", "bin_2"]].to_numpy(float)[0]
+    def of(cls, data: ReportData) -> Self:
+        pooled, microstates = data.pooled("density"), data.table("microstates")
+        width = data.table("density_windows")[["bin_1", "bin_2"]].to_numpy(float)[0]
         first = pooled[POSITION].min().to_numpy() - _PADDING * width
         shape = (
             ((pooled[POSITION].max().to_numpy() - first) / width).round().astype(int) + 1 + _PADDING
@@ -43,7 +43,7 @@ class Backdrop:
         bins = first + width * np.indices(shape).T
         nearest = KDTree(microstates[POSITION]).query(bins)[1]
         states = microstates["state"].to_numpy()[nearest]
-        centres = findings.table("states")[["state", *POSITION]]
+        centres = data.table("states")[["state", *POSITION]]
         return cls(first, width, states, _density(pooled, first, width, states.shape), centres)
 
     def density(self, rows: pd.DataFrame) -> Floats:

@@ -10,27 +10,27 @@ from matplotlib.ticker import MaxNLocator
 from morphoscale.keys import TREATMENT, WELL
 from morphoscale.report import style
 from morphoscale.report.blocks import Chart, Gallery, Section, present
-from morphoscale.report.findings import Findings
+from morphoscale.report.data import ReportData
 from morphoscale.wording import counted
 
 _MOST_LINES = 24
 """Wells drawn singly in a condition's panel."""
 
 
-def cells(findings: Findings) -> Section:
-    blocks = present(_overlays(findings), _counts(findings), _track_lengths(findings))
+def cells(data: ReportData) -> Section:
+    blocks = present(_overlays(data), _counts(data), _track_lengths(data))
     return Section("Cells and tracks", blocks)
 
 
-def _overlays(findings: Findings) -> Gallery | None:
-    if not (pictures := findings.pictures.overlays):
+def _overlays(data: ReportData) -> Gallery | None:
+    if not (pictures := data.pictures.overlays):
         return None
     columns = min(len(pictures), 2)
-    if not findings.has_images:
-        colours = ", in the colour of its state there" if findings.states else ""
+    if not data.has_images:
+        colours = ", in the colour of its state there" if data.states else ""
         reading = f"Each line is a cell's path up to the dot{colours}."
         return Gallery("Tracks", reading, pictures=pictures, columns=columns)
-    colours = " in the colour of its state (white: no snippet ends here)" if findings.states else ""
+    colours = " in the colour of its state (white: no snippet ends here)" if data.states else ""
     return Gallery(
         "Outlines and tracks",
         f"Check that each cell has one outline{colours}, and that the yellow tracks do not jump "
@@ -40,18 +40,18 @@ def _overlays(findings: Findings) -> Gallery | None:
     )
 
 
-def _counts(findings: Findings) -> Chart | None:
-    frames, (time, title) = findings.table("frames"), findings.clock
+def _counts(data: ReportData) -> Chart | None:
+    frames, (time, title) = data.table("frames"), data.clock
     seen = frames[frames["status"] == "ok"]
     counts = seen.groupby([*WELL, time], as_index=False)["n_cells"].mean()
-    kept = findings.wells.loc[findings.wells["excluded"] == "", [*WELL, *TREATMENT]]
-    table = findings.labelled(kept.merge(counts, on=WELL))
+    kept = data.wells.loc[data.wells["excluded"] == "", [*WELL, *TREATMENT]]
+    table = data.labelled(kept.merge(counts, on=WELL))
     if table.empty or not table["n_cells"].any():
         return None
     return Chart(
         "Cell counts",
         "Each thin line is a well, as the mean of its fields, and the thick line is their mean."
-        + findings.limit(),
+        + data.limit(),
         draw=partial(_draw_counts, table, time, title),
         numbers=table,
     )
@@ -70,11 +70,11 @@ def _draw_counts(table: pd.DataFrame, time: str, title: str) -> Figure:
     return figure
 
 
-def _track_lengths(findings: Findings) -> Chart | None:
-    table = findings.pictures.track_lengths
+def _track_lengths(data: ReportData) -> Chart | None:
+    table = data.pictures.track_lengths
     if table.empty:
         return None
-    length = findings.length or findings.settings.embed.length
+    length = data.length or data.settings.embed.length
     return Chart(
         "Track lengths",
         "A track ends when its cell divides, leaves or is lost. A snippet needs "

@@ -12,7 +12,7 @@ from matplotlib.ticker import PercentFormatter
 
 from morphoscale.report import style
 from morphoscale.report.blocks import Chart, Section, present
-from morphoscale.report.findings import Findings
+from morphoscale.report.data import ReportData
 
 MOST_LISTED = 24
 _SWEEP_MEASURES = {
@@ -28,15 +28,15 @@ _SWEEP_DATA: dict[str, tuple[str, str, str]] = {
 }
 
 
-def checks(findings: Findings) -> Section:
+def checks(data: ReportData) -> Section:
     parts = _time_scales, _chapman_kolmogorov, _by_condition, _sweep
-    blocks = present(*(part(findings) for part in parts)) if findings.states else []
+    blocks = present(*(part(data) for part in parts)) if data.states else []
     return Section("Checks", blocks, intro="The evidence for the verdicts at the top of the page.")
 
 
-def _time_scales(findings: Findings) -> Chart:
-    memory, timescales = findings.pooled("memory"), findings.pooled("timescales")
-    spectrum = findings.table("spectrum")
+def _time_scales(data: ReportData) -> Chart:
+    memory, timescales = data.pooled("memory"), data.pooled("timescales")
+    spectrum = data.table("spectrum")
     parts = {"memory": memory, "timescales": timescales, "spectrum": spectrum}
     return Chart(
         "Memory, timescales and the number of states",
@@ -97,16 +97,16 @@ def _draw_spectrum(ax: Axes, spectrum: pd.DataFrame) -> None:
     ax.set_ylim(min(ax.get_ylim()[0], 0), 1.06)
 
 
-def _chapman_kolmogorov(findings: Findings) -> Chart | None:
-    table = findings.rows("chapman_kolmogorov")
-    if table.empty or table["lag_frames"].nunique() < 2 or len(findings.states) < 2:
+def _chapman_kolmogorov(data: ReportData) -> Chart | None:
+    table = data.rows("chapman_kolmogorov")
+    if table.empty or table["lag_frames"].nunique() < 2 or len(data.states) < 2:
         return None
     return Chart(
         "Chapman-Kolmogorov test",
         "Lines are what the shortest lag predicts, and dots what was seen, with 95% intervals over "
         "wells. They agree if a cell's future depends only on its present state. A cross marks a "
-        "disagreement." + findings.limit(),
-        draw=partial(_draw_chapman_kolmogorov, table, findings.states),
+        "disagreement." + data.limit(),
+        draw=partial(_draw_chapman_kolmogorov, table, data.states),
         numbers=table,
     )
 
@@ -125,9 +125,9 @@ def _draw_chapman_kolmogorov(table: pd.DataFrame, states: Mapping[int, str]) -> 
     return figure
 
 
-def _by_condition(findings: Findings) -> Chart | None:
+def _by_condition(data: ReportData) -> Chart | None:
     names = "coverage", "locality", "likelihood"
-    parts = {name: rows for name in names if len(rows := findings.rows(name, MOST_LISTED))}
+    parts = {name: rows for name in names if len(rows := data.rows(name, MOST_LISTED))}
     if not parts:
         return None
     reading = (
@@ -143,7 +143,7 @@ def _by_condition(findings: Findings) -> Chart | None:
         )
     return Chart(
         "Coverage, locality and likelihood",
-        reading + findings.limit(MOST_LISTED),
+        reading + data.limit(MOST_LISTED),
         draw=partial(_draw_by_condition, parts),
         numbers=pd.concat([table.assign(part=name) for name, table in parts.items()]),
     )
@@ -178,8 +178,8 @@ def _draw_by_condition(parts: dict[str, pd.DataFrame]) -> Figure:
     return figure
 
 
-def _sweep(findings: Findings) -> Chart | None:
-    table = findings.table("sweep")
+def _sweep(data: ReportData) -> Chart | None:
+    table = data.table("sweep")
     if table.empty:
         return None
     return Chart(
@@ -204,8 +204,8 @@ def _draw_sweep(table: pd.DataFrame) -> Figure:
     lengths = np.unique(table["length"])
     for ax, (dimensions, measure) in zip(axes, grid, strict=True):
         rows = table[(table["dimensions"] == dimensions) & (table["measure"] == measure)]
-        for data, line in rows.sort_values("length").groupby("data"):
-            _, colour, dashes = _SWEEP_DATA[data]
+        for arm, line in rows.sort_values("length").groupby("data"):
+            _, colour, dashes = _SWEEP_DATA[arm]
             style.band(ax, np.log2(line["length"]), line, "value", colour, ls=dashes, marker=".")
         for best in table.loc[table["recommended"], "length"].unique():
             ax.axvline(np.log2(best), color=style.FAINT, linewidth=0.8, zorder=0)

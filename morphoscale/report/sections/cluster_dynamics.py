@@ -10,7 +10,7 @@ from matplotlib.patches import Rectangle
 
 from morphoscale.report import style, words
 from morphoscale.report.blocks import Cell, Chart, Section, Table, present
-from morphoscale.report.findings import Findings
+from morphoscale.report.data import ReportData
 from morphoscale.report.sections import cluster_style as look
 from morphoscale.report.sections.shares import shares_over_time
 from morphoscale.screen.pvalues import LEVEL
@@ -21,21 +21,21 @@ LEAST_STEPS = 10
 _MOST_NUMBERED = 14
 
 
-def cluster_dynamics(findings: Findings) -> Section:
+def cluster_dynamics(data: ReportData) -> Section:
     parts = _fractions, _tests, _transitions, _intervals, _differences, _flow, _speeds
-    several = len(findings.table("clusters")) > 1
-    return Section("Cluster dynamics", present(*(part(findings) for part in parts if several)))
+    several = len(data.table("clusters")) > 1
+    return Section("Cluster dynamics", present(*(part(data) for part in parts if several)))
 
 
-def _fractions(findings: Findings) -> Chart | None:
-    names = {number: f"C{number}" for number in findings.table("clusters")["cluster"]}
+def _fractions(data: ReportData) -> Chart | None:
+    names = {number: f"C{number}" for number in data.table("clusters")["cluster"]}
     return shares_over_time(
-        findings, "cluster_fractions", "cluster", "cells", names, look.cluster_colour
+        data, "cluster_fractions", "cluster", "cells", names, look.cluster_colour
     )
 
 
-def _tests(findings: Findings) -> Table | None:
-    if (table := findings.rows("cluster_tests")).empty:
+def _tests(data: ReportData) -> Table | None:
+    if (table := data.rows("cluster_tests")).empty:
         return None
     rows = [
         [
@@ -51,13 +51,13 @@ def _tests(findings: Findings) -> Table | None:
             Cell(words.p_value(row.q_value), row.q_value, "hit" if row.q_value <= LEVEL else ""),
             Cell(words.p_value(row.chi_square_p), row.chi_square_p),
         ]
-        for name, row in zip(findings.names(table), table.itertuples(), strict=True)
+        for name, row in zip(data.names(table), table.itertuples(), strict=True)
     ]
     return Table(
         "Cluster shares in the last frame",
         "Go by q, the false discovery rate of a test between wells, which needs replicate wells. "
         "The paper's chi-square takes every cell for a replicate, so it also calls chance "
-        "differences between wells significant." + findings.limit(),
+        "differences between wells significant." + data.limit(),
         columns=[
             "Condition",
             "Cluster",
@@ -72,23 +72,23 @@ def _tests(findings: Findings) -> Table | None:
     )
 
 
-def _transitions(findings: Findings) -> Chart | None:
-    table = findings.rows("cluster_transitions")
+def _transitions(data: ReportData) -> Chart | None:
+    table = data.rows("cluster_transitions")
     if table.empty or (seen := table[table["n"] >= LEAST_STEPS]).empty:
         return None
     cells = seen.assign(value=seen["probability"], marked=False)
     return Chart(
         "Transition matrices",
         f"Of the linked cells in a row's cluster, the percentage in each column's "
-        f"{findings.duration(1)} later. Rows with under {LEAST_STEPS} links are blank. Much of the "
-        "traffic between similar clusters is flicker at their border." + findings.limit(),
-        draw=partial(_draw_matrices, cells, list(findings.table("clusters")["cluster"]), 0, 1),
+        f"{data.duration(1)} later. Rows with under {LEAST_STEPS} links are blank. Much of the "
+        "traffic between similar clusters is flicker at their border." + data.limit(),
+        draw=partial(_draw_matrices, cells, list(data.table("clusters")["cluster"]), 0, 1),
         numbers=table,
     )
 
 
-def _differences(findings: Findings) -> Chart | None:
-    table = findings.rows("cluster_differences")
+def _differences(data: ReportData) -> Chart | None:
+    table = data.rows("cluster_differences")
     if table.empty or (seen := table.dropna(subset="difference")).empty:
         return None
     cells = seen.assign(
@@ -96,11 +96,11 @@ def _differences(findings: Findings) -> Chart | None:
         value=seen["difference"],
         marked=seen["q_value"] <= LEVEL,
     )
-    reach, numbers = seen["difference"].abs().max() or 1, findings.table("clusters")["cluster"]
+    reach, numbers = seen["difference"].abs().max() or 1, data.table("clusters")["cluster"]
     return Chart(
         "Differences from the control's matrix",
         "In percentage points, red for more often. A frame marks a false discovery rate of at "
-        "most 5%, in a test between wells." + findings.limit(),
+        "most 5%, in a test between wells." + data.limit(),
         draw=partial(_draw_matrices, cells, list(numbers), -reach, reach),
         numbers=table,
     )
@@ -130,8 +130,8 @@ def _draw_matrices(table: pd.DataFrame, numbers: list[int], low: float, high: fl
     return figure
 
 
-def _intervals(findings: Findings) -> Table | None:
-    table = findings.rows("cluster_transitions")
+def _intervals(data: ReportData) -> Table | None:
+    table = data.rows("cluster_transitions")
     if table.empty or table["low"].isna().all():
         return None
     shown = table.nlargest(MOST_ROWS, "count").sort_index()
@@ -143,7 +143,7 @@ def _intervals(findings: Findings) -> Table | None:
             Cell(words.number(row.probability, 2), row.probability),
             Cell(words.interval(row.low, row.high), row.low),
         ]
-        for name, row in zip(findings.names(shown), shown.itertuples(), strict=True)
+        for name, row in zip(data.names(shown), shown.itertuples(), strict=True)
     ]
     return Table(
         "Transition probabilities with intervals",
@@ -155,15 +155,15 @@ def _intervals(findings: Findings) -> Table | None:
     )
 
 
-def _flow(findings: Findings) -> Chart | None:
-    if (table := findings.rows("cluster_flow")).empty:
+def _flow(data: ReportData) -> Chart | None:
+    if (table := data.rows("cluster_flow")).empty:
         return None
     return Chart(
         "Flow on the map of the codes",
         "Each arrow is the mean next step of the cells that start there. Panels share one scale, "
         "and the longest arrows are capped. Noise alone draws arrows towards the middle of an "
-        "island." + findings.limit(),
-        draw=partial(_draw_flow, table, look.map_cells(findings)),
+        "island." + data.limit(),
+        draw=partial(_draw_flow, table, look.map_cells(data)),
         numbers=table,
     )
 
@@ -183,11 +183,11 @@ def _draw_flow(table: pd.DataFrame, cells: pd.DataFrame) -> Figure:
     return figure
 
 
-def _speeds(findings: Findings) -> Chart | None:
-    table, steps = findings.pooled("cluster_speeds"), findings.table("cluster_steps")
+def _speeds(data: ReportData) -> Chart | None:
+    table, steps = data.pooled("cluster_speeds"), data.table("cluster_steps")
     if len(table) < 2 or steps["step_px"].nunique() < 2 or steps["eccentricity"].nunique() < 2:
         return None
-    manifest = findings.manifest
+    manifest = data.manifest
     scale = (manifest.pixel_size_um or 1) / (manifest.interval_min or 1)
     unit = "µm" if manifest.pixel_size_um else "px"
     unit += "/min" if manifest.interval_min else "/frame"

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from morphoscale.report import style
-from morphoscale.report.findings import Findings
+from morphoscale.report.data import ReportData
 
 POSITION = ["code_umap_1", "code_umap_2"]
 MOST_POINTS = 6000
@@ -29,8 +29,8 @@ def thinned(table: pd.DataFrame) -> pd.DataFrame:
     return table.sample(min(len(table), MOST_POINTS), random_state=0) if len(table) else table
 
 
-def map_cells(findings: Findings) -> pd.DataFrame:
-    return thinned(findings.table("cluster_cells"))[["cluster", *POSITION]]
+def map_cells(data: ReportData) -> pd.DataFrame:
+    return thinned(data.table("cluster_cells"))[["cluster", *POSITION]]
 
 
 def map_panels(count: int, columns: int = 4) -> tuple[Figure, list[Axes]]:

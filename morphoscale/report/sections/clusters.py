@@ -13,7 +13,7 @@ from scipy.cluster import hierarchy
 
 from morphoscale.report import style, words
 from morphoscale.report.blocks import Block, Cell, Chart, Gallery, Section, Table, present
-from morphoscale.report.findings import MOST_SHOWN, Findings
+from morphoscale.report.data import MOST_SHOWN, ReportData
 from morphoscale.report.sections import cluster_style as look
 from morphoscale.wording import counted
 
@@ -25,19 +25,19 @@ _DESCRIPTORS = {
 }
 
 
-def clusters(findings: Findings) -> Section:
-    if (table := findings.table("clusters")).empty:
+def clusters(data: ReportData) -> Section:
+    if (table := data.table("clusters")).empty:
         return Section("Clusters", [])
-    real, shapes, textures = _galleries(findings)
+    real, shapes, textures = _galleries(data)
     blocks = present(
-        _map(findings),
+        _map(data),
         _table(table),
         real,
-        *_make_up(findings),
-        _clustergram(findings),
+        *_make_up(data),
+        _clustergram(data),
         shapes,
         textures,
-        _correlations(findings),
+        _correlations(data),
     )
     intro = (
         "Two networks learned a code for each cell's shape and texture, and the codes form "
@@ -47,13 +47,13 @@ def clusters(findings: Findings) -> Section:
     return Section("Clusters", blocks, intro=intro)
 
 
-def _map(findings: Findings) -> Chart:
-    cells = look.thinned(findings.table("cluster_cells"))
+def _map(data: ReportData) -> Chart:
+    cells = look.thinned(data.table("cluster_cells"))
     return Chart(
         "The map of the codes",
         "A UMAP with a dot for each sampled cell. Cells that look alike lie together, but the gaps "
         "between islands mean little. Edge strength is the steepest gradient within a cell.",
-        draw=partial(_draw_map, cells, findings.table("clusters")),
+        draw=partial(_draw_map, cells, data.table("clusters")),
         numbers=cells,
     )
 
@@ -88,8 +88,8 @@ def _table(table: pd.DataFrame) -> Table:
     )
 
 
-def _galleries(findings: Findings) -> list[Gallery | None]:
-    drawn, reach = findings.pictures.clusters, f"{findings.settings.louvain.decode_sd:g}"
+def _galleries(data: ReportData) -> list[Gallery | None]:
+    drawn, reach = data.pictures.clusters, f"{data.settings.louvain.decode_sd:g}"
     galleries = [
         Gallery(
             "Real cells of each cluster",
@@ -117,11 +117,11 @@ def _galleries(findings: Findings) -> list[Gallery | None]:
     return [gallery if gallery.pictures else None for gallery in galleries]
 
 
-def _make_up(findings: Findings) -> list[Block]:
-    table = findings.table("cluster_make_up")
+def _make_up(data: ReportData) -> list[Block]:
+    table = data.table("cluster_make_up")
     if not 2 <= table["type"].nunique() <= MOST_TYPES:
         return []
-    cells = look.thinned(findings.table("cluster_cells"))[["type", "cluster", *look.POSITION]]
+    cells = look.thinned(data.table("cluster_cells"))[["type", "cluster", *look.POSITION]]
     types = list(table["type"].unique()[:MOST_SHOWN])
     return [
         Chart(
@@ -164,8 +164,8 @@ def _draw_types(cells: pd.DataFrame, types: list[str]) -> Figure:
     return figure
 
 
-def _clustergram(findings: Findings) -> Chart | None:
-    table = findings.table("cluster_features")
+def _clustergram(data: ReportData) -> Chart | None:
+    table = data.table("cluster_features")
     if table["cluster"].nunique() < 2 or table["feature"].nunique() < 2:
         return None
     z = table.pivot(index="cluster", columns="feature", values="z")
@@ -208,8 +208,8 @@ def _name_features(ax: Axes, features: list[str]) -> None:
     ax.spines[:].set_visible(False)
 
 
-def _correlations(findings: Findings) -> Chart | None:
-    table, features = findings.table("code_correlations"), findings.table("cluster_features")
+def _correlations(data: ReportData) -> Chart | None:
+    table, features = data.table("code_correlations"), data.table("cluster_features")
     if table.empty:
         return None
     order = features.drop_duplicates("feature").sort_values("group", kind="stable")

@@ -10,28 +10,28 @@ from matplotlib.figure import Figure
 from morphoscale.keys import TREATMENT, WELL
 from morphoscale.report import style, words
 from morphoscale.report.blocks import Cell, Chart, Section, Table, present
-from morphoscale.report.findings import Findings
+from morphoscale.report.data import ReportData
 from morphoscale.report.sections.pairs import draw_pairs, pair_matrix
 
 MOST_LISTED, MOST_CURVES, MOST_COMPARED = 24, 8, 12
 
 
-def evidence(findings: Findings) -> Section:
+def evidence(data: ReportData) -> Section:
     parts = _effects, _dose_curves, _dose_table, _z_prime, _similarity
-    return Section("Evidence", present(*(part(findings) for part in parts)))
+    return Section("Evidence", present(*(part(data) for part in parts)))
 
 
-def _effects(findings: Findings) -> Chart | None:
-    wells, hits = findings.table("well_scores"), findings.rows("hit_details", MOST_LISTED)
+def _effects(data: ReportData) -> Chart | None:
+    wells, hits = data.table("well_scores"), data.rows("hit_details", MOST_LISTED)
     if hits.empty or hits["effect"].isna().all():
         return None
-    wells = findings.labelled(wells, MOST_LISTED)
+    wells = data.labelled(wells, MOST_LISTED)
     effects = hits[[*TREATMENT, "label", "effect", "effect_low", "effect_high", "hit"]]
     return Chart(
         "Effects, well by well",
         "Each ring is one well's distance from its plate's controls. The dot is the condition's "
         "effect, less what noise adds to any distance, with its 95% interval."
-        + findings.limit(MOST_LISTED),
+        + data.limit(MOST_LISTED),
         draw=partial(_draw_effects, effects, wells[["label", "distance"]]),
         numbers=wells[[*TREATMENT, *WELL, "distance"]].merge(effects, how="left", on=TREATMENT),
     )
@@ -58,8 +58,8 @@ def _draw_effects(effects: pd.DataFrame, wells: pd.DataFrame) -> Figure:
     return figure
 
 
-def _dose_curves(findings: Findings) -> Chart | None:
-    curves, points = findings.table("dose_response"), findings.table("dose_points")
+def _dose_curves(data: ReportData) -> Chart | None:
+    curves, points = data.table("dose_response"), data.table("dose_points")
     if points.empty:
         return None
     drawn = curves[curves["condition"].isin(points["condition"])]
@@ -105,8 +105,8 @@ def _draw_dose(ax: Axes, curve: pd.Series, wells: pd.DataFrame) -> None:
     ax.set(title=words.label(curve["condition"]) + fit, xlabel=f"dose{unit}")
 
 
-def _dose_table(findings: Findings) -> Table | None:
-    curves = findings.table("dose_response")
+def _dose_table(data: ReportData) -> Table | None:
+    curves = data.table("dose_response")
     if curves.empty:
         return None
     rows = [
@@ -133,8 +133,8 @@ def _dose_table(findings: Findings) -> Table | None:
     )
 
 
-def _z_prime(findings: Findings) -> Table | None:
-    table = findings.table("z_prime")
+def _z_prime(data: ReportData) -> Table | None:
+    table = data.table("z_prime")
     if table.empty:
         return None
     rows = [
@@ -155,19 +155,18 @@ def _z_prime(findings: Findings) -> Table | None:
     )
 
 
-def _similarity(findings: Findings) -> Chart | None:
-    table = findings.table("similarity")
+def _similarity(data: ReportData) -> Chart | None:
+    table = data.table("similarity")
     if table.empty:
         return None
-    matrix = pair_matrix(findings, table, "similarity", MOST_COMPARED + 1)
+    matrix = pair_matrix(data, table, "similarity", MOST_COMPARED + 1)
     matrix = matrix.dropna(how="all").dropna(how="all", axis=1)
     if matrix.empty:
         return None
     return Chart(
         "Which hits resemble each other",
         "Near 1, two hits change cells in the same way; near 0, in unrelated ways; near -1, in "
-        "opposite ways. Each hit is compared with its ten nearest."
-        + findings.limit(MOST_COMPARED + 1),
+        "opposite ways. Each hit is compared with its ten nearest." + data.limit(MOST_COMPARED + 1),
         draw=partial(draw_pairs, matrix, "cosine similarity"),
         numbers=table,
         folded=len(matrix) < 3,

@@ -12,7 +12,7 @@ from matplotlib.patches import FancyArrowPatch
 from morphoscale.dynamics.rates import MIN_STEPS
 from morphoscale.report import style, words
 from morphoscale.report.blocks import Cell, Chart, Section, Table, present
-from morphoscale.report.findings import Findings
+from morphoscale.report.data import ReportData
 from morphoscale.report.sections.shares import shares_over_time
 
 MOST_ROWS = 400
@@ -20,25 +20,25 @@ _MOST_LABELLED_EDGES = 14
 _BEND = 0.16
 
 
-def kinetics(findings: Findings) -> Section:
-    if len(findings.states) < 2:
+def kinetics(data: ReportData) -> Section:
+    if len(data.states) < 2:
         return Section("Dynamics", [])
     parts = _networks, _occupancy, _dwell_times, _rates, _pathways
-    verdicts = findings.table("verdicts").query("topic in ('dynamics', 'metastable')")
+    verdicts = data.table("verdicts").query("topic in ('dynamics', 'metastable')")
     intro = " ".join(verdicts.loc[~verdicts["passed"].isin([True]), "sentence"])
-    return Section("Dynamics", present(*(part(findings) for part in parts)), intro=intro)
+    return Section("Dynamics", present(*(part(data) for part in parts)), intro=intro)
 
 
-def _networks(findings: Findings) -> Chart | None:
-    table = findings.rows("network")
+def _networks(data: ReportData) -> Chart | None:
+    table = data.rows("network")
     if table.empty or (table := table[table["count"] / table["probability"] >= MIN_STEPS]).empty:
         return None
     return Chart(
         "Transition networks",
         "An arrow is the share of a state's cells that are in another state "
-        f"{findings.duration(table['lag_frames'].iloc[0])} later; wider is more. Those under 3% "
-        "are left out, as are those from a state with few cells." + findings.limit(),
-        draw=partial(_draw_networks, table, findings.states),
+        f"{data.duration(table['lag_frames'].iloc[0])} later; wider is more. Those under 3% "
+        "are left out, as are those from a state with few cells." + data.limit(),
+        draw=partial(_draw_networks, table, data.states),
         numbers=table,
     )
 
@@ -93,23 +93,21 @@ def _draw_edge(
     ax.text(at.real, at.imag, text, size=7.5, ha="center", va="center", bbox=box)
 
 
-def _occupancy(findings: Findings) -> Chart | None:
-    return shares_over_time(
-        findings, "occupancy", "state", "snippets", findings.states, style.state_colour
-    )
+def _occupancy(data: ReportData) -> Chart | None:
+    return shares_over_time(data, "occupancy", "state", "snippets", data.states, style.state_colour)
 
 
-def _dwell_times(findings: Findings) -> Chart | None:
-    table = findings.rows("dwell_times")
+def _dwell_times(data: ReportData) -> Chart | None:
+    table = data.rows("dwell_times")
     if table.empty or table["status"].eq("no dynamics").all():
         return None
-    hours = (findings.manifest.interval_min or 0) / 60
+    hours = (data.manifest.interval_min or 0) / 60
     return Chart(
         "Dwell times",
         "How long a cell stays in a state, allowing for tracks that end first, with a 95% interval "
-        f"over wells. A stay under {findings.duration(2 * (findings.length or 1))}, two snippets, "
-        "is unresolved." + findings.limit(),
-        draw=partial(_draw_dwell, table, findings.states, hours or 1, "h" if hours else "frames"),
+        f"over wells. A stay under {data.duration(2 * (data.length or 1))}, two snippets, "
+        "is unresolved." + data.limit(),
+        draw=partial(_draw_dwell, table, data.states, hours or 1, "h" if hours else "frames"),
         numbers=table,
     )
 
@@ -140,26 +138,26 @@ def _draw_dwell(table: pd.DataFrame, states: Mapping[int, str], scale: float, un
     return figure
 
 
-def _rates(findings: Findings) -> Table | None:
-    table = findings.rows("transitions")
+def _rates(data: ReportData) -> Table | None:
+    table = data.rows("transitions")
     if table.empty or (table := table.dropna(subset="rate_per_frame")).empty:
         return None
-    hours = (findings.manifest.interval_min or 0) / 60
+    hours = (data.manifest.interval_min or 0) / 60
     per = hours or 1
     shown = table.nlargest(MOST_ROWS, "rate_per_frame").sort_index()
     rows = [
         [
             Cell(name),
-            Cell(findings.states[row.from_state]),
-            Cell(findings.states[row.to_state]),
+            Cell(data.states[row.from_state]),
+            Cell(data.states[row.to_state]),
             Cell(words.number(row.rate_per_frame / per, 2), row.rate_per_frame),
             Cell(words.interval(row.low / per, row.high / per), row.low),
         ]
-        for name, row in zip(findings.names(shown), shown.itertuples(), strict=True)
+        for name, row in zip(data.names(shown), shown.itertuples(), strict=True)
     ]
     return Table(
         "Switching rates",
-        "How often one cell in the first state switches to the second." + findings.limit(),
+        "How often one cell in the first state switches to the second." + data.limit(),
         columns=[
             "Condition",
             "From",
@@ -173,25 +171,25 @@ def _rates(findings: Findings) -> Table | None:
     )
 
 
-def _pathways(findings: Findings) -> Table | None:
-    table = findings.rows("pathways")
-    if table.empty or len(findings.states) < 3:
+def _pathways(data: ReportData) -> Table | None:
+    table = data.rows("pathways")
+    if table.empty or len(data.states) < 3:
         return None
     shown = table.nlargest(MOST_ROWS, "share").sort_index()
     rows = [
         [
             Cell(name),
-            Cell(findings.states[row.from_state]),
-            Cell(findings.states[row.to_state]),
+            Cell(data.states[row.from_state]),
+            Cell(data.states[row.to_state]),
             Cell(row.path.replace(">", "\N{RIGHTWARDS ARROW}")),
             Cell(words.percent(row.share), row.share, bar=(0, row.share, row.share)),
         ]
-        for name, row in zip(findings.names(shown), shown.itertuples(), strict=True)
+        for name, row in zip(data.names(shown), shown.itertuples(), strict=True)
     ]
     return Table(
         "Pathways between states",
         "Of the cells that go from one state to another, the share that take each route."
-        + findings.limit(),
+        + data.limit(),
         columns=["Condition", "From", "To", "Route", "Share"],
         rows=rows,
         numbers=table,

@@ -9,29 +9,29 @@ from matplotlib.figure import Figure
 
 from morphoscale.report import style, words
 from morphoscale.report.blocks import Chart, Gallery, Section, present
-from morphoscale.report.findings import ALL, Findings
+from morphoscale.report.data import ALL, ReportData
 from morphoscale.report.sections.atlas import POSITION, Backdrop, peak
 from morphoscale.report.sections.pairs import draw_pairs, leading_pairs, pair_matrix
 
 MOST_COMPARED = 12
 
 
-def maps(findings: Findings) -> Section:
-    if not findings.states:
+def maps(data: ReportData) -> Section:
+    if not data.states:
         return Section("Maps", [])
-    backdrop = Backdrop.of(findings)
+    backdrop = Backdrop.of(data)
     blocks = present(
-        _flow(findings, backdrop),
-        _windows(findings, backdrop),
-        _overlap(findings),
-        _trajectories(findings, backdrop),
-        _filmstrips(findings),
+        _flow(data, backdrop),
+        _windows(data, backdrop),
+        _overlap(data),
+        _trajectories(data, backdrop),
+        _filmstrips(data),
     )
     return Section("Maps", blocks)
 
 
-def _flow(findings: Findings, backdrop: Backdrop) -> Chart | None:
-    density, flow = findings.rows("density"), findings.rows("flow")
+def _flow(data: ReportData, backdrop: Backdrop) -> Chart | None:
+    density, flow = data.rows("density"), data.rows("flow")
     if density.empty:
         return None
     totals = density.groupby(
@@ -41,7 +41,7 @@ def _flow(findings: Findings, backdrop: Backdrop) -> Chart | None:
         "Density and flow",
         "Colour shows where each condition's snippets lie. Each arrow is the mean next step of the "
         "snippets that start there. Panels share one scale, and the longest arrows are capped."
-        + findings.limit(),
+        + data.limit(),
         draw=partial(_draw_flow, backdrop, totals, flow),
         numbers=pd.concat([totals.assign(part="density"), flow.assign(part="flow")]),
     )
@@ -80,23 +80,23 @@ def _draw_flow(backdrop: Backdrop, density: pd.DataFrame, flow: pd.DataFrame) ->
     return figure
 
 
-def _windows(findings: Findings, backdrop: Backdrop) -> Chart | None:
-    density, windows = findings.rows("density"), findings.table("density_windows")
+def _windows(data: ReportData, backdrop: Backdrop) -> Chart | None:
+    density, windows = data.rows("density"), data.table("density_windows")
     if density.empty or len(windows) < 2:
         return None
     titles = {
         window.window: f"{_span(window.start_h, window.end_h)} h"
-        if findings.manifest.interval_min
+        if data.manifest.interval_min
         else f"frames {_span(window.first_frame, window.last_frame)}"
         for window in windows.itertuples()
     }
     return Chart(
         "Density over time",
         "Each row is a condition, with time running to the right. Colour that moves shows a "
-        "population changing." + findings.limit(),
+        "population changing." + data.limit(),
         draw=partial(_draw_windows, backdrop, density, titles),
         numbers=density.merge(windows.drop(columns=["bin_1", "bin_2"]), on="window"),
-        folded=len(findings.conditions) > 4,
+        folded=len(data.conditions) > 4,
     )
 
 
@@ -126,28 +126,27 @@ def _draw_windows(backdrop: Backdrop, density: pd.DataFrame, titles: dict[int, s
     return figure
 
 
-def _overlap(findings: Findings) -> Chart | None:
-    table = findings.table("overlap")
-    if table.empty or len(findings.conditions) < 2:
+def _overlap(data: ReportData) -> Chart | None:
+    table = data.table("overlap")
+    if table.empty or len(data.conditions) < 2:
         return None
-    pairs = leading_pairs(findings, table, MOST_COMPARED)
+    pairs = leading_pairs(data, table, MOST_COMPARED)
     return Chart(
         "Overlap between conditions",
         "The share of two conditions' densities that coincides, from half of each one's "
         f"{' or '.join(pairs['halves'].unique())}. The diagonal is the baseline, a condition "
-        "against itself: only values well below it show a difference."
-        + findings.limit(MOST_COMPARED),
+        "against itself: only values well below it show a difference." + data.limit(MOST_COMPARED),
         draw=partial(
             draw_pairs,
-            pair_matrix(findings, table, "overlap_halves", MOST_COMPARED),
+            pair_matrix(data, table, "overlap_halves", MOST_COMPARED),
             "overlap coefficient",
         ),
         numbers=pairs.drop(columns=["label_a", "label_b"]),
     )
 
 
-def _trajectories(findings: Findings, backdrop: Backdrop) -> Chart | None:
-    if not (cells := findings.trajectories):
+def _trajectories(data: ReportData, backdrop: Backdrop) -> Chart | None:
+    if not (cells := data.trajectories):
         return None
     return Chart(
         "Single cells on the map",
@@ -175,10 +174,10 @@ def _draw_trajectories(backdrop: Backdrop, cells: list[pd.DataFrame]) -> Figure:
     return figure
 
 
-def _filmstrips(findings: Findings) -> Gallery | None:
-    if not (pictures := findings.pictures.trajectories):
+def _filmstrips(data: ReportData) -> Gallery | None:
+    if not (pictures := data.pictures.trajectories):
         return None
-    if not findings.has_images:
+    if not data.has_images:
         reading = "The path of each cell above, in the colours of its states."
         return Gallery("The same cells in the dish", reading, pictures=pictures, columns=4)
     reading = "Evenly spaced frames of each cell above, outlined in the colour of its state then."

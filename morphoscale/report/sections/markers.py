@@ -10,22 +10,22 @@ from matplotlib.ticker import LogLocator, PercentFormatter
 
 from morphoscale.report import style, words
 from morphoscale.report.blocks import Block, Chart, Section, present
-from morphoscale.report.findings import Findings
+from morphoscale.report.data import ReportData
 from morphoscale.report.sections import cluster_style as look
 
 MOST_MARKERS, MOST_PAIRS, MOST_PANELS = 6, 3, 20
 _PREFIX = "marker_"
 
 
-def markers(findings: Findings) -> Section:
-    if (cells := findings.table("marker_cells")).empty:
+def markers(data: ReportData) -> Section:
+    if (cells := data.table("marker_cells")).empty:
         return Section("Markers", [])
     cells = cells.dropna(axis=1, how="all")
     names = [c.removeprefix(_PREFIX) for c in cells if c.startswith(_PREFIX)][:MOST_MARKERS]
-    blocks = _by_cluster(findings, cells, names) if "cluster" in cells else []
+    blocks = _by_cluster(data, cells, names) if "cluster" in cells else []
     blocks += present(
-        _gates(findings),
-        *(chart(findings, name) for name in names for chart in (_over_time, _maps_over_time)),
+        _gates(data),
+        *(chart(data, name) for name in names for chart in (_over_time, _maps_over_time)),
     )
     intro = (
         "A level is a cell's mean less the median of the background around it, in the camera's "
@@ -34,20 +34,20 @@ def markers(findings: Findings) -> Section:
     return Section("Markers", blocks, intro=intro)
 
 
-def _by_cluster(findings: Findings, cells: pd.DataFrame, names: list[str]) -> list[Block]:
+def _by_cluster(data: ReportData, cells: pd.DataFrame, names: list[str]) -> list[Block]:
     few = look.thinned(cells)
     return present(
         Chart(
             "Markers on the map",
             "The map of the codes, which was made without them.",
-            draw=partial(_draw_map, few, names, findings.table("clusters")),
+            draw=partial(_draw_map, few, names, data.table("clusters")),
             numbers=few,
         ),
         Chart(
             "Levels in each cluster",
             "The dot is the median and the bar the middle half of a sample of cells.",
             draw=partial(_draw_violins, few, names),
-            numbers=findings.pooled("marker_levels"),
+            numbers=data.pooled("marker_levels"),
         ),
         *(_pair(cells, *pair) for pair in list(combinations(names, 2))[:MOST_PAIRS]),
     )
@@ -108,14 +108,14 @@ def _draw_pair(cells: pd.DataFrame, first: str, second: str) -> Figure:
     return figure
 
 
-def _gates(findings: Findings) -> Chart | None:
-    if (table := findings.pooled("marker_gates")).empty:
+def _gates(data: ReportData) -> Chart | None:
+    if (table := data.pooled("marker_gates")).empty:
         return None
     return Chart(
         "Cluster make-up of each gate",
         "The share of a gate's cells in each cluster, with a 95% interval where wells allow one.",
         draw=partial(_draw_gates, table),
-        numbers=findings.rows("marker_gates"),
+        numbers=data.rows("marker_gates"),
     )
 
 
@@ -132,19 +132,19 @@ def _draw_gates(table: pd.DataFrame) -> Figure:
     return figure
 
 
-def _of_marker(findings: Findings, table: str, name: str) -> pd.DataFrame:
-    rows = findings.rows(table)
+def _of_marker(data: ReportData, table: str, name: str) -> pd.DataFrame:
+    rows = data.rows(table)
     return rows[rows["marker"] == name] if len(rows) else rows
 
 
-def _over_time(findings: Findings, name: str) -> Chart | None:
-    if (table := _of_marker(findings, "marker_over_time", name)).empty:
+def _over_time(data: ReportData, name: str) -> Chart | None:
+    if (table := _of_marker(data, "marker_over_time", name)).empty:
         return None
     bands = ", with 95% intervals over wells" if table["low"].notna().any() else ""
     return Chart(
         f"{words.label(name)} over time",
-        f"The mean level of the cells{bands}. Bleaching is not corrected.{findings.limit()}",
-        draw=partial(_draw_over_time, table, *findings.clock),
+        f"The mean level of the cells{bands}. Bleaching is not corrected.{data.limit()}",
+        draw=partial(_draw_over_time, table, *data.clock),
         numbers=table,
     )
 
@@ -157,16 +157,16 @@ def _draw_over_time(table: pd.DataFrame, time: str, title: str) -> Figure:
     return figure
 
 
-def _maps_over_time(findings: Findings, name: str) -> Chart | None:
-    if (table := _of_marker(findings, "marker_maps", name)).empty:
+def _maps_over_time(data: ReportData, name: str) -> Chart | None:
+    if (table := _of_marker(data, "marker_maps", name)).empty:
         return None
     return Chart(
         f"{words.label(name)} on the map, over time",
         "Each row is a condition, with time running to the right. A dot's colour is the mean level "
-        "of the cells there, and its size shows how many they are." + findings.limit(),
+        "of the cells there, and its size shows how many they are." + data.limit(),
         draw=partial(_draw_maps, table),
         numbers=table,
-        folded=len(findings.conditions) > 2,
+        folded=len(data.conditions) > 2,
     )
 
 

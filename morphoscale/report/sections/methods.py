@@ -6,7 +6,7 @@ import pandas as pd
 
 from morphoscale.report import words
 from morphoscale.report.blocks import Cell, Prose, Section, Table
-from morphoscale.report.findings import Findings
+from morphoscale.report.data import ReportData
 from morphoscale.wording import counted
 
 PAPERS = {
@@ -22,26 +22,26 @@ _DRIFT = {
 }
 
 
-def methods(findings: Findings) -> Section:
+def methods(data: ReportData) -> Section:
     steps = _acquisition, _cells, _clusters, _embedding, _states, _hits
-    text = " ".join(sentence for step in steps for sentence in step(findings))
+    text = " ".join(sentence for step in steps for sentence in step(data))
     papers = [paper for citation, paper in PAPERS.items() if citation in text]
     blocks = [Prose("", paragraphs=[text]), Prose("References", paragraphs=papers)]
-    return Section("Methods", [_settings(findings), *blocks])
+    return Section("Methods", [_settings(data), *blocks])
 
 
-def _acquisition(findings: Findings) -> Iterator[str]:
-    manifest, wells = findings.manifest, findings.wells
-    kind = "movies" if findings.has_images else "tracks"
-    known = [f"one frame every {findings.duration(1)}"] if manifest.interval_min else []
+def _acquisition(data: ReportData) -> Iterator[str]:
+    manifest, wells = data.manifest, data.wells
+    kind = "movies" if data.has_images else "tracks"
+    known = [f"one frame every {data.duration(1)}"] if manifest.interval_min else []
     if manifest.pixel_size_um:
         known.append(f"{words.number(manifest.pixel_size_um)} µm a pixel")
-    preset = f" and the preset {findings.settings.preset}" if findings.settings.preset else ""
+    preset = f" and the preset {data.settings.preset}" if data.settings.preset else ""
     yield (
-        f"{'Simulated' if findings.simulated else 'Time-lapse'} {kind} of "
+        f"{'Simulated' if data.simulated else 'Time-lapse'} {kind} of "
         f"{counted(len(manifest.fields), 'field')} in {counted(len(wells), 'well')}"
         f"{' (' + ', '.join(known) + ')' if known else ''} were analysed with morphoscale "
-        f"{manifest.versions['morphoscale']}{preset} (seed {findings.settings.seed}), which builds "
+        f"{manifest.versions['morphoscale']}{preset} (seed {data.settings.seed}), which builds "
         "on trajectory embedding (Copperman et al. 2023) and UPSIDE (Nguyen et al. 2021)."
     )
     if excluded := (wells["excluded"] != "").sum():
@@ -50,15 +50,15 @@ def _acquisition(findings: Findings) -> Iterator[str]:
         yield f"It leaves out {counted(len(manifest.failures), 'field')} that failed."
 
 
-def _cells(findings: Findings) -> Iterator[str]:
-    settings, manifest = findings.settings, findings.manifest
-    if not findings.has_images:
+def _cells(data: ReportData) -> Iterator[str]:
+    settings, manifest = data.settings, data.manifest
+    if not data.has_images:
         yield "Positions and links were taken from the table, and motion from the positions."
         return
     if manifest.masks:
         yield "Cell outlines were taken from the supplied masks."
     else:
-        segmenter = _segmenter(findings)
+        segmenter = _segmenter(data)
         yield f'Cells were segmented in the channel "{manifest.channel}" with {segmenter}.'
     yield (
         "Each cell was measured for size, shape, Zernike moments, Haralick texture, and Fourier "
@@ -79,9 +79,9 @@ def _cells(findings: Findings) -> Iterator[str]:
         yield f"Cells were linked frame by frame, allowing for divisions and gaps of up to {gaps}."
 
 
-def _segmenter(findings: Findings) -> str:
+def _segmenter(data: ReportData) -> str:
     """By the weights that were used, since `cellpose_if_available` may have come to either."""
-    name, settings = next(iter(findings.manifest.weights)), findings.settings.segment
+    name, settings = next(iter(data.manifest.weights)), data.settings.segment
     if name == "builtin":
         return "the built-in U-Net"
     if name == settings.model:
@@ -90,30 +90,30 @@ def _segmenter(findings: Findings) -> str:
     return f"Cellpose ({name.removeprefix('cellpose ')}; {rounds})"
 
 
-def _clusters(findings: Findings) -> Iterator[str]:
-    settings = findings.settings
-    if len(sample := findings.table("cluster_cells")):
+def _clusters(data: ReportData) -> Iterator[str]:
+    settings = data.settings
+    if len(sample := data.table("cluster_cells")):
         yield (
             "Aligned crops of each cell's mask and texture were encoded by two variational "
-            f"autoencoders, and weighted with Omega = {findings.manifest.choices['latent.omega']}. "
+            f"autoencoders, and weighted with Omega = {data.manifest.choices['latent.omega']}. "
             f"A sample of {counted(len(sample), 'cell')}, balanced over wells, was clustered by "
             f"the Louvain method (up to {settings.louvain.n_neighbors} neighbours, resolution "
             f"{settings.louvain.resolution:g}), and other cells joined their nearest neighbours."
         )
         for group in settings.louvain.merge:
             yield f"Clusters {', '.join(map(str, group))} were merged."
-    if len(findings.table("marker_cells")):
+    if len(data.table("marker_cells")):
         yield (
             "A marker's level is its mean in a cell less the median of the background within "
             f"{settings.markers.ring_px} px."
         )
 
 
-def _embedding(findings: Findings) -> Iterator[str]:
-    if not findings.states:
+def _embedding(data: ReportData) -> Iterator[str]:
+    if not data.states:
         return
-    embed, length = findings.settings.embed, counted(findings.length or 1, "frame")
-    n_snippets = counted(findings.table("microstates")["n_snippets"].sum(), "snippet")
+    embed, length = data.settings.embed, counted(data.length or 1, "frame")
+    n_snippets = counted(data.table("microstates")["n_snippets"].sum(), "snippet")
     if embed.reference:
         yield (
             f"The {n_snippets} of {length} were placed on the map of a reference run, with its "
@@ -124,7 +124,7 @@ def _embedding(findings: Findings) -> Iterator[str]:
         f"Features ({', '.join(embed.features)}) were joined over {length} of each cell's history "
         f"into {n_snippets}."
     )
-    if findings.has_images or findings.settings.table.features:
+    if data.has_images or data.settings.table.features:
         yield (
             f"Those of appearance were first {'standardised and ' if embed.standardise else ''}"
             f"reduced to at most {counted(embed.components, 'principal component')} a frame."
@@ -132,15 +132,15 @@ def _embedding(findings: Findings) -> Iterator[str]:
     yield (
         f"Snippets were mapped to two dimensions by UMAP (up to {embed.n_neighbors} neighbours, "
         f"seed {embed.umap_seed}), fitted on a sample balanced over wells, and divided into "
-        f"{len(findings.table('microstates'))} microstates by k-means."
+        f"{len(data.table('microstates'))} microstates by k-means."
     )
 
 
-def _states(findings: Findings) -> Iterator[str]:
-    if not findings.states:
+def _states(data: ReportData) -> Iterator[str]:
+    if not data.states:
         return
-    settings = findings.settings.states
-    yield findings.table("verdicts").set_index("topic")["sentence"]["states"]
+    settings = data.settings.states
+    yield data.table("verdicts").set_index("topic")["sentence"]["states"]
     if settings.count:
         yield f"The number of states was set to {settings.count}."
     for group in settings.merge:
@@ -151,20 +151,20 @@ def _states(findings: Findings) -> Iterator[str]:
     )
 
 
-def _hits(findings: Findings) -> Iterator[str]:
-    hits = findings.table("hits")
+def _hits(data: ReportData) -> Iterator[str]:
+    hits = data.table("hits")
     if len(hits) and hits["p_value"].notna().any():
         yield (
             "Each well was summarised by the mean appearance, motion and change of its snippets, "
-            f'without the map. Conditions were compared with "{findings.control}" in a well-level '
+            f'without the map. Conditions were compared with "{data.control}" in a well-level '
             "model with plates as blocks, and called hits at a false discovery rate of 5%."
         )
-    if len(findings.table("dose_response")):
+    if len(data.table("dose_response")):
         yield "Hill curves were fitted to wells, with profile-likelihood intervals for the EC50."
 
 
-def _settings(findings: Findings) -> Table:
-    manifest = findings.manifest
+def _settings(data: ReportData) -> Table:
+    manifest = data.manifest
     used = {name: value for name, value in manifest.settings.items() if name != "cluster"}
     flat = pd.json_normalize(used | {"sha256": manifest.weights, "version": manifest.versions})
     texts = flat.iloc[0].dropna().map(str)

@@ -6,21 +6,21 @@ from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
 from morphoscale.report import style
-from morphoscale.report.findings import Findings
+from morphoscale.report.data import ReportData
 
 
-def leading_pairs(findings: Findings, table: pd.DataFrame, most: int) -> pd.DataFrame:
+def leading_pairs(data: ReportData, table: pd.DataFrame, most: int) -> pd.DataFrame:
     """The rows in which both conditions lead, with their `label_a` and `label_b`."""
-    shown = findings.conditions.head(most).drop(columns="name")
+    shown = data.conditions.head(most).drop(columns="name")
     for side in ("_a", "_b"):
         table = table.merge(shown.add_suffix(side), on=[f"condition{side}", f"dose{side}"])
     return table
 
 
-def pair_matrix(findings: Findings, table: pd.DataFrame, value: str, most: int) -> pd.DataFrame:
+def pair_matrix(data: ReportData, table: pd.DataFrame, value: str, most: int) -> pd.DataFrame:
     """A symmetric table by label, NaN for pairs that have no row."""
-    labels = list(findings.conditions["label"].head(most))
-    pairs = leading_pairs(findings, table, most)
+    labels = list(data.conditions["label"].head(most))
+    pairs = leading_pairs(data, table, most)
     matrix = pairs.pivot(index="label_a", columns="label_b", values=value).reindex(
         index=labels, columns=labels
     )

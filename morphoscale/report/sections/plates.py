@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 from matplotlib.colors import to_hex
 
+from morphoscale.design.wells import natural_order, row_letters, well_position
 from morphoscale.keys import TREATMENT, WELL
 from morphoscale.report import words
 from morphoscale.report.blocks import Drawing, Section, Tabs
-from morphoscale.report.findings import Findings
+from morphoscale.report.data import ReportData
 from morphoscale.report.markup import fill
 from morphoscale.report.style import RAMP, state_colour
-from morphoscale.sources.wells import natural_order, row_letters, well_position
 
 MOST_WELLS = 3072
 """Whole plates are drawn up to this many wells."""
@@ -48,23 +48,23 @@ _MEASURES = (
 )
 
 
-def plates(findings: Findings) -> Section:
-    wells = _drawn(_measured(findings))
+def plates(data: ReportData) -> Section:
+    wells = _drawn(_measured(data))
     if len(wells) < 2:
         return Section("Plates", [])
-    views = [_heat_map(wells, measure, findings.control) for measure in _present(wells)]
+    views = [_heat_map(wells, measure, data.control) for measure in _present(wells)]
     intro = ""
-    if len(wells) < len(findings.wells):
+    if len(wells) < len(data.wells):
         intro = (
-            f"{wells['plate'].nunique()} of {findings.wells['plate'].nunique()} plates are drawn. "
+            f"{wells['plate'].nunique()} of {data.wells['plate'].nunique()} plates are drawn. "
             "results/well_scores.csv and results/well_qc.csv have them all."
         )
     return Section("Plates", [Tabs("", views=views)] if views else [], intro=intro)
 
 
-def well_cards(findings: Findings) -> dict[int, dict[str, Any]]:
+def well_cards(data: ReportData) -> dict[int, dict[str, Any]]:
     """What the page shows of each well, by its row in the wells table."""
-    wells, shares = _measured(findings), findings.table("well_states")
+    wells, shares = _measured(data), data.table("well_states")
     states = dict(list(shares[shares["cell_share"] > 0].groupby(WELL))) if len(shares) else {}
     measures, cards = _present(wells), {}
     for index, well in zip(wells.index, wells.to_dict("records"), strict=True):
@@ -75,21 +75,21 @@ def well_cards(findings: Findings) -> dict[int, dict[str, Any]]:
         cards[index] = {
             "title": f"{well['short']} \N{MIDDLE DOT} {well['name']}",
             "facts": facts + [remark for remark in remarks if remark[1]],
-            "states": [(findings.states[s], state_colour(int(s)), share) for s, share in mix],
-            "picture": findings.pictures.wells.get(key),
+            "states": [(data.states[s], state_colour(int(s)), share) for s, share in mix],
+            "picture": data.pictures.wells.get(key),
         }
     return cards
 
 
-def _measured(findings: Findings) -> pd.DataFrame:
+def _measured(data: ReportData) -> pd.DataFrame:
     """The wells table, in its own order, with every measure that the run has."""
-    wells = findings.wells[[*WELL, *TREATMENT, "name", "excluded"]].reset_index(drop=True)
+    wells = data.wells[[*WELL, *TREATMENT, "name", "excluded"]].reset_index(drop=True)
     for name in ("well_scores", "well_qc", "novelty"):
-        if len(table := findings.table(name).rename(columns={"share": "novel"})):
+        if len(table := data.table(name).rename(columns={"share": "novel"})):
             new = [column for column in table if column not in wells]
             wells = wells.merge(table[[*WELL, *new]], how="left", on=WELL)
     flags = wells["flags"].fillna("") if "flags" in wells else ""
-    return wells.assign(flags=flags, short=findings.well_names(wells))
+    return wells.assign(flags=flags, short=data.well_names(wells))
 
 
 def _present(wells: pd.DataFrame) -> list[_Measure]:

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from morphoscale.keys import TREATMENT, WELL
 from morphoscale.report import style, words
 from morphoscale.report.blocks import Cell, Chart, Section, Table, present
-from morphoscale.report.findings import Findings
+from morphoscale.report.data import ReportData
 
 MOST_ROWS = 1000
 _FRAME_MEASURES = {
@@ -21,24 +21,24 @@ _FRAME_MEASURES = {
 _WELL_MEASURES = {"n_cells": "cell count", "track_survival": "tracking"}
 
 
-def quality(findings: Findings) -> Section:
+def quality(data: ReportData) -> Section:
     parts = _excluded, _flagged, _position_effects, _novelty, _frames
-    blocks = present(*(part(findings) for part in parts))
-    checked = findings.table("well_qc")
+    blocks = present(*(part(data) for part in parts))
+    checked = data.table("well_qc")
     clean = len(checked) and not checked["flags"].fillna("").ne("").any()
     return Section("Quality", blocks, intro="No well has a quality flag." if clean else "")
 
 
-def _well_cells(findings: Findings, table: pd.DataFrame) -> list[list[Cell]]:
-    names = zip(findings.well_names(table), findings.names(table), strict=True)
+def _well_cells(data: ReportData, table: pd.DataFrame) -> list[list[Cell]]:
+    names = zip(data.well_names(table), data.names(table), strict=True)
     return [[Cell(well), Cell(condition)] for well, condition in names]
 
 
-def _excluded(findings: Findings) -> Table | None:
-    wells = findings.wells[findings.wells["excluded"] != ""]
+def _excluded(data: ReportData) -> Table | None:
+    wells = data.wells[data.wells["excluded"] != ""]
     if wells.empty:
         return None
-    rows = zip(_well_cells(findings, wells), wells["excluded"], strict=True)
+    rows = zip(_well_cells(data, wells), wells["excluded"], strict=True)
     return Table(
         "Excluded wells",
         "These wells have no part in any result.",
@@ -48,8 +48,8 @@ def _excluded(findings: Findings) -> Table | None:
     )
 
 
-def _flagged(findings: Findings) -> Table | None:
-    table = findings.table("well_qc")
+def _flagged(data: ReportData) -> Table | None:
+    table = data.table("well_qc")
     if table.empty or (flagged := table[table["flags"].fillna("") != ""].head(MOST_ROWS)).empty:
         return None
     rows = [
@@ -59,7 +59,7 @@ def _flagged(findings: Findings) -> Table | None:
             Cell(words.number(row.n_cells), row.n_cells),
             Cell(words.percent(row.track_survival), row.track_survival),
         ]
-        for well, row in zip(_well_cells(findings, flagged), flagged.itertuples(), strict=True)
+        for well, row in zip(_well_cells(data, flagged), flagged.itertuples(), strict=True)
     ]
     return Table(
         "Flagged wells",
@@ -71,8 +71,8 @@ def _flagged(findings: Findings) -> Table | None:
     )
 
 
-def _position_effects(findings: Findings) -> Table | None:
-    table = findings.table("position_effects")
+def _position_effects(data: ReportData) -> Table | None:
+    table = data.table("position_effects")
     if table.empty:
         return None
     rows = [
@@ -96,18 +96,18 @@ def _position_effects(findings: Findings) -> Table | None:
     )
 
 
-def _novelty(findings: Findings) -> Table | None:
-    table = findings.table("novelty")
+def _novelty(data: ReportData) -> Table | None:
+    table = data.table("novelty")
     if table.empty:
         return None
-    wells = table.merge(findings.wells[[*WELL, *TREATMENT]], on=WELL).nlargest(MOST_ROWS, "share")
+    wells = table.merge(data.wells[[*WELL, *TREATMENT]], on=WELL).nlargest(MOST_ROWS, "share")
     rows = [
         [
             *well,
             Cell(f"{row.n_snippets:,}", row.n_snippets),
             Cell(words.percent(row.share), row.share, bar=(0, row.share, row.share)),
         ]
-        for well, row in zip(_well_cells(findings, wells), wells.itertuples(), strict=True)
+        for well, row in zip(_well_cells(data, wells), wells.itertuples(), strict=True)
     ]
     return Table(
         "Cells unlike the reference",
@@ -119,12 +119,12 @@ def _novelty(findings: Findings) -> Table | None:
     )
 
 
-def _frames(findings: Findings) -> Chart | None:
-    checked, (time, title) = findings.table("frame_qc"), findings.clock
+def _frames(data: ReportData) -> Chart | None:
+    checked, (time, title) = data.table("frame_qc"), data.clock
     if checked.empty:
         return None
-    frames = findings.table("frames").merge(checked, on=[*WELL, "field", "frame"])
-    wanted = _FRAME_MEASURES if findings.has_images else ["track_survival"]
+    frames = data.table("frames").merge(checked, on=[*WELL, "field", "frame"])
+    wanted = _FRAME_MEASURES if data.has_images else ["track_survival"]
     measures = [name for name in wanted if name in frames and frames[name].notna().any()]
     if not measures:
         return None

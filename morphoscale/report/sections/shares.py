@@ -9,23 +9,23 @@ from matplotlib.ticker import PercentFormatter
 
 from morphoscale.report import style
 from morphoscale.report.blocks import Chart
-from morphoscale.report.findings import Findings
+from morphoscale.report.data import ReportData
 
 Colour = Callable[[int], str]
 
 
 def shares_over_time(
-    findings: Findings, name: str, kind: str, whole: str, names: Mapping[int, str], colour: Colour
+    data: ReportData, name: str, kind: str, whole: str, names: Mapping[int, str], colour: Colour
 ) -> Chart | None:
     """From the table `name`, which has each `kind`'s share of the `whole` in each period."""
-    table = findings.rows(name)
+    table = data.rows(name)
     if table.empty or table["frame"].nunique() < 2:
         return None
     bands = ", and bands are 95% intervals over wells" if table["low"].notna().any() else ""
     return Chart(
         f"{kind.capitalize()}s over time",
-        f"Each line is a {kind}'s share of the {whole}{bands}.{findings.limit()}",
-        draw=partial(_draw, table, kind, whole, names, colour, *findings.clock),
+        f"Each line is a {kind}'s share of the {whole}{bands}.{data.limit()}",
+        draw=partial(_draw, table, kind, whole, names, colour, *data.clock),
         numbers=table,
     )
 

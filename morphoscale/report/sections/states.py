@@ -12,7 +12,7 @@ from matplotlib.ticker import PercentFormatter
 from morphoscale.keys import TREATMENT, WELL
 from morphoscale.report import style, words
 from morphoscale.report.blocks import Chart, Gallery, Section, StateCard, StateCards, present
-from morphoscale.report.findings import Findings, Picture
+from morphoscale.report.data import Picture, ReportData
 from morphoscale.report.sections.atlas import POSITION, Backdrop
 from morphoscale.wording import counted
 
@@ -20,34 +20,34 @@ MOST_LISTED = 24
 _MOST_FEATURES = 5
 
 
-def states(findings: Findings) -> Section:
-    if not findings.states:
+def states(data: ReportData) -> Section:
+    if not data.states:
         return Section("States", [])
-    blocks = present(_cards(findings), _shares(findings), _map(findings), _landmarks(findings))
+    blocks = present(_cards(data), _shares(data), _map(data), _landmarks(data))
     intro = (
-        f"A snippet is one cell followed for {counted(findings.length or 1, 'frame')}. States are "
+        f"A snippet is one cell followed for {counted(data.length or 1, 'frame')}. States are "
         "groups of similar snippets, and each keeps its colour throughout this report."
     )
     return Section("States", blocks, intro=intro)
 
 
-def _cards(findings: Findings) -> StateCards:
-    features = findings.table("state_features")
+def _cards(data: ReportData) -> StateCards:
+    features = data.table("state_features")
     cards = [
         StateCard(
             state.state,
             state.name,
             style.state_colour(state.state),
-            _summary(state, findings),
+            _summary(state, data),
             _features(features[features["state"] == state.state]),
-            findings.pictures.states.get(state.state, []),
-            in_view=2 if findings.has_images and (findings.length or 1) > 2 else 4,
+            data.pictures.states.get(state.state, []),
+            in_view=2 if data.has_images and (data.length or 1) > 2 else 4,
         )
-        for state in findings.table("states").itertuples()
+        for state in data.table("states").itertuples()
     ]
     example = (
         "Each strip is one cell, frame by frame"
-        if findings.has_images
+        if data.has_images
         else "Each square is one cell's path, all at one scale"
     )
     return StateCards(
@@ -59,14 +59,14 @@ def _cards(findings: Findings) -> StateCards:
     )
 
 
-def _summary(state: Any, findings: Findings) -> str:
+def _summary(state: Any, data: ReportData) -> str:
     summary = f"{words.percent(state.share)} of snippets."
     if state.tracks_end:
         return f"{summary} Tracks end here, as those of dying cells do."
-    if pd.isna(state.stay) or len(findings.states) == 1:
+    if pd.isna(state.stay) or len(data.states) == 1:
         return summary
     stay, chance = words.percent(state.stay), words.percent(state.stay_by_chance)
-    later = findings.duration(findings.length or 1)
+    later = data.duration(data.length or 1)
     return f"{summary} After {later}, {stay} are still in it ({chance} by chance)."
 
 
@@ -76,26 +76,26 @@ def _features(rows: pd.DataFrame) -> list[tuple[str, float]]:
     return list(zip(strongest["description"], strongest["difference_sd"], strict=True))
 
 
-def _shares(findings: Findings) -> Chart | None:
-    wells = findings.table("well_states").merge(findings.wells[[*WELL, *TREATMENT]], on=WELL)
-    if len(findings.conditions) < 2 or len(findings.states) < 2:
+def _shares(data: ReportData) -> Chart | None:
+    wells = data.table("well_states").merge(data.wells[[*WELL, *TREATMENT]], on=WELL)
+    if len(data.conditions) < 2 or len(data.states) < 2:
         return None
     shares = wells.groupby([*TREATMENT, "state"], dropna=False, as_index=False).agg(
         share=("cell_share", "mean")
     )
-    by_frame = findings.table("transitions")["rates_from"].eq("frames").any()
+    by_frame = data.table("transitions")["rates_from"].eq("frames").any()
     how = (
         " A cell's state is read from one frame, as a snippet may span a switch."
         if by_frame
         else ""
     )
-    table = findings.labelled(shares, MOST_LISTED)
+    table = data.labelled(shares, MOST_LISTED)
     return Chart(
         "States by condition",
         "Each bar divides a condition's cells among the states, as the mean of its wells."
         + how
-        + findings.limit(MOST_LISTED),
-        draw=partial(_draw_shares, table, findings.states),
+        + data.limit(MOST_LISTED),
+        draw=partial(_draw_shares, table, data.states),
         numbers=shares,
     )
 
@@ -124,15 +124,15 @@ def _draw_shares(table: pd.DataFrame, states: Mapping[int, str]) -> Figure:
     return figure
 
 
-def _map(findings: Findings) -> Chart:
-    landmarks = [(x, y) for _, x, y in findings.pictures.landmarks]
+def _map(data: ReportData) -> Chart:
+    landmarks = [(x, y) for _, x, y in data.pictures.landmarks]
     return Chart(
         "The map of snippets",
         "Snippets that are alike lie close together, and deeper colour means more of them. The "
         "axes have no units, and the gaps between islands mean little. Letters mark the cells "
         "shown below.",
-        draw=partial(_draw_map, Backdrop.of(findings), findings.states, landmarks),
-        numbers=findings.table("microstates")[["microstate", "state", *POSITION, "n_snippets"]],
+        draw=partial(_draw_map, Backdrop.of(data), data.states, landmarks),
+        numbers=data.table("microstates")[["microstate", "state", *POSITION, "n_snippets"]],
     )
 
 
@@ -153,12 +153,10 @@ def _draw_map(
     return figure
 
 
-def _landmarks(findings: Findings) -> Gallery | None:
+def _landmarks(data: ReportData) -> Gallery | None:
     pictures = [
         Picture(picture.jpeg, f"{letter} \N{MIDDLE DOT} {picture.caption}")
-        for letter, (picture, _, _) in zip(
-            ascii_uppercase, findings.pictures.landmarks, strict=False
-        )
+        for letter, (picture, _, _) in zip(ascii_uppercase, data.pictures.landmarks, strict=False)
     ]
     if not pictures:
         return None
@@ -167,5 +165,5 @@ def _landmarks(findings: Findings) -> Gallery | None:
         "One snippet from each lettered place, in the colour of its state. The places are chosen "
         "to be far apart, so they include rare kinds of cell and faults of segmentation.",
         pictures=pictures,
-        columns=2 if findings.has_images and (findings.length or 1) > 2 else 8,
+        columns=2 if data.has_images and (data.length or 1) > 2 else 8,
     )

@@ -1,0 +1,164 @@
+"""The frames that `morphoscale train` uses, and what each teacher makes of them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+
+from morphoscale.arrays import Image
+from morphoscale.config import Settings
+from morphoscale.engine.progress import Progress
+from morphoscale.errors import InputError, UnreadableImageError
+from morphoscale.features.scale import USUAL_DIAMETER_PX
+from morphoscale.keys import FieldKey
+from morphoscale.segment.cellpose_cost import cpu_cost
+from morphoscale.segment.cellpose_weights import resolve_weights
+from morphoscale.segment.network_segmenter import BUILTIN_WEIGHTS, NetworkSegmenter
+from morphoscale.segment.settings import SegmentSettings
+from morphoscale.segment.tiles import middle
+from morphoscale.segment.training_data import LabelledFrame, cytoplasmic_lessons, nuclear_lessons
+from morphoscale.sources.images.inventory import Inventory, Plane
+from morphoscale.sources.images.masks import scan_masks
+from morphoscale.sources.images.planes import PlaneReader
+from morphoscale.sources.images.scan import scan
+
+_LARGEST_SIDE_PX = 2048
+_SIZING_FRAMES = 6
+_CELL_TO_NUCLEUS = 1.9
+"""The ratio of diameters that the filters for nuclei assume. It need not be the cells' own."""
+
+
+@dataclass(frozen=True)
+class Teacher:
+    """Exactly one of: the path of masks, Cellpose, or the channel of a stain."""
+
+    masks: str | None = None
+    cellpose: bool = False
+    nuclei: str | None = None
+    cytoplasm: str | None = None
+
+    def __post_init__(self) -> None:
+        if sum(map(bool, (self.masks, self.cellpose, self.nuclei, self.cytoplasm))) != 1:
+            raise InputError("Choose one teacher: --masks, --cellpose, --nuclei or --cytoplasm.")
+
+    @property
+    def stain(self) -> str | None:
+        return self.nuclei or self.cytoplasm
+
+
+@dataclass(frozen=True)
+class Sample:
+    key: FieldKey
+    frame: int
+    image: Image
+    guide: Image
+    """What the teacher looks at: the mask, the stain, or for Cellpose the image itself."""
+
+    def columns(self, start: int, stop: int) -> "Sample":
+        return replace(self, image=self.image[:, start:stop], guide=self.guide[:, start:stop])
+
+
+def read_samples(
+    path: str, teacher: Teacher, settings: Settings, count: int, progress: Progress
+) -> list[Sample]:
+    """Up to `count` frames, spread over the fields and over time."""
+    inventory = scan(path, settings.input)
+    guides = _guides(path, inventory, teacher, settings)
+    images = {key: movie.planes[inventory.channel] for key, movie in inventory.movies.items()}
+    usable = {key: sorted(images[key].keys() & guides[key].keys()) for key in images}
+    samples = []
+    with PlaneReader() as reader:
+        read_guide = reader.labels if teacher.masks else reader.image
+        for key, frame in _spread(usable, count, np.random.default_rng(settings.seed)):
+            try:
+                planes = reader.image(images[key][frame]), read_guide(guides[key][frame])
+            except UnreadableImageError as error:
+                progress.say(f"Left out: {error}")
+                continue
+            image, guide = (middle(plane, _LARGEST_SIDE_PX).copy() for plane in planes)
+            samples.append(Sample(key, frame, image, guide))
+    if not samples:
+        raise InputError(f"{path} has no frame that can be read together with its teacher's image.")
+    return samples
+
+
+def teach(
+    samples: Sequence[Sample], teacher: Teacher, settings: SegmentSettings, progress: Progress
+) -> list[LabelledFrame]:
+    """One lesson for each sample."""
+    images, guides = [s.image for s in samples], [s.guide for s in samples]
+    if teacher.masks:
+        return [LabelledFrame(sample.image, sample.guide) for sample in samples]
+    if teacher.cellpose:
+        return list(_cellpose_lessons(images, settings, progress))
+    progress.say(f"Finding cells in channel {teacher.stain}...")
+    diameter_px = settings.cell_diameter_px or _diameter_from_stain(guides, teacher)
+    lessons = nuclear_lessons if teacher.nuclei else cytoplasmic_lessons
+    return lessons(images, guides, diameter_px)
+
+
+def _guides(
+    path: str, inventory: Inventory, teacher: Teacher, settings: Settings
+) -> dict[FieldKey, dict[int, Plane]]:
+    if teacher.masks:
+        return scan_masks(teacher.masks, inventory, settings.input)
+    channel = inventory.channel
+    if teacher.stain:
+        stains = {name.casefold(): name for name in inventory.channels if name != channel}
+        if teacher.stain.casefold() not in stains:
+            raise InputError(
+                f'{path} has no stain "{teacher.stain}". Beside the label-free channel "{channel}" '
+                f"it has: {', '.join(stains.values()) or 'nothing'}."
+            )
+        channel = stains[teacher.stain.casefold()]
+    return {key: movie.planes.get(channel, {}) for key, movie in inventory.movies.items()}
+
+
+def _spread(
+    frames: dict[FieldKey, list[int]], count: int, rng: np.random.Generator
+) -> Iterator[tuple[FieldKey, int]]:
+    """Fields at even steps through the plate, and in each frames at even steps through time."""
+    keys = [key for key in frames if frames[key]]
+    chosen = _evenly(len(keys), count, rng)
+    for turn, index in enumerate(chosen):
+        own = frames[keys[index]]
+        quota = (count + turn) // len(chosen)
+        yield from ((keys[index], own[i]) for i in _evenly(len(own), quota, rng))
+
+
+def _evenly(length: int, count: int, rng: np.random.Generator) -> list[int]:
+    count, offset = min(count, length), rng.random()
+    return [int((i + offset) * length / count) for i in range(count)]
+
+
+def _diameter_from_stain(stains: Sequence[Image], teacher: Teacher) -> float:
+    """The shipped network finds bright blobs, even where the label-free images defeat it."""
+    some = stains[:: -(-len(stains) // _SIZING_FRAMES)]
+    diameter_px = NetworkSegmenter(BUILTIN_WEIGHTS).estimate_diameter(some)
+    if diameter_px is None:
+        raise InputError(
+            f'No cells show in channel "{teacher.stain}". Check the channel, or give their size '
+            "with --set segment.cell_diameter_px=N."
+        )
+    return diameter_px * (_CELL_TO_NUCLEUS if teacher.nuclei else 1)
+
+
+def _cellpose_lessons(
+    images: Sequence[Image], settings: SegmentSettings, progress: Progress
+) -> Iterator[LabelledFrame]:
+    weights, rounds = resolve_weights(settings.cellpose.weights), settings.cellpose.rounds
+    from morphoscale.segment.cellpose_segmenter import CellposeSegmenter
+
+    has_gpu, diameter_px = torch.cuda.is_available(), settings.cell_diameter_px
+    if not has_gpu:
+        height, width = images[0].shape
+        progress.say(
+            cpu_cost(len(images), (height, width), diameter_px or USUAL_DIAMETER_PX, rounds)
+        )
+    cellpose = CellposeSegmenter(weights, "cuda" if has_gpu else "cpu", rounds=rounds)
+    diameter_px = diameter_px or cellpose.estimate_diameter(images) or USUAL_DIAMETER_PX
+    progress.expect("cellpose", len(images), "frames")
+    for image in images:
+        yield LabelledFrame(image, cellpose.segment([image], diameter_px)[0])
+        progress.advance("cellpose", 1)

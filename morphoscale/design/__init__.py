@@ -1,0 +1,1 @@
+"""The experiment's design: wells, their treatments, and which are compared with which."""

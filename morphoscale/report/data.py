@@ -1,0 +1,152 @@
+"""What a report is made from, and the choices that all its sections share."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import pandas as pd
+
+from morphoscale.config import Settings
+from morphoscale.keys import POOLED, TREATMENT
+from morphoscale.report import words
+from morphoscale.screen.plan import treatment_names, well_names
+from morphoscale.store.manifest import Manifest
+
+ALL = "all cells"
+MOST_SHOWN = 8
+"""Conditions that get panels of their own."""
+
+
+@dataclass(frozen=True)
+class Picture:
+    jpeg: bytes
+    caption: str
+
+
+@dataclass(frozen=True)
+class ClusterPictures:
+    cells: Sequence[Picture] = ()
+    shapes: Sequence[Picture] = ()
+    """Decoded, above real cells; as are the `textures`."""
+    textures: Sequence[Picture] = ()
+
+
+@dataclass(frozen=True)
+class Pictures:
+    """Real cells. From a table of tracks, their paths stand in for images."""
+
+    wells: Mapping[tuple[str, str], Picture] = field(default_factory=dict)
+    overlays: Sequence[Picture] = ()
+    states: Mapping[int, Sequence[Picture]] = field(default_factory=dict)
+    trajectories: Sequence[Picture] = ()
+    """One for each of `ReportData.trajectories`."""
+    landmarks: Sequence[tuple[Picture, float, float]] = ()
+    """Snippets from across the map, each with its position there."""
+    track_lengths: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """frames, n_tracks: over one field of each pictured well."""
+    clusters: ClusterPictures = ClusterPictures()
+
+
+@dataclass(frozen=True)
+class ReportData:
+    manifest: Manifest
+    settings: Settings
+    table: Callable[[str], pd.DataFrame]
+    """A results table by name; one with no rows or columns if the run has none."""
+    control: str | None
+    length: int | None
+    """Frames in a snippet; None if the run has no model."""
+    simulated: bool = False
+    pictures: Pictures = field(default_factory=Pictures)
+
+    @property
+    def has_images(self) -> bool:
+        return self.manifest.channel is not None
+
+    @cached_property
+    def wells(self) -> pd.DataFrame:
+        """The wells table, with each well's condition and dose as one `name`."""
+        wells = self.table("wells")
+        names = treatment_names(wells)
+        return wells.assign(name=names if self.manifest.plate_map or names.nunique() > 1 else ALL)
+
+    @cached_property
+    def conditions(self) -> pd.DataFrame:
+        """condition, dose, name and a distinct short label: the control, hits, then the others."""
+        kept = self.wells[self.wells["excluded"] == ""]
+        table = kept.drop_duplicates(TREATMENT)[[*TREATMENT, "name"]].assign(hit=False, effect=0.0)
+        if len(hits := self.table("hits")):
+            table = table[[*TREATMENT, "name"]].merge(hits, how="left", on=TREATMENT)
+        order = table.assign(control=table["condition"] == self.control, hit=table["hit"].eq(True))
+        table = order.sort_values(
+            ["control", "hit", "effect", *TREATMENT], ascending=[False, False, False, True, True]
+        )
+        labels = table["name"].map(words.label)
+        repeat = labels.groupby(labels).cumcount()
+        labels = labels.where(repeat == 0, labels + " #" + (repeat + 1).astype(str))
+        return table[[*TREATMENT, "name"]].assign(label=labels).reset_index(drop=True)
+
+    def rows(self, name: str, most: int = MOST_SHOWN) -> pd.DataFrame:
+        """A table's rows for the leading conditions. `label` is a category for each of them."""
+        return self.labelled(self.table(name), most)
+
+    def labelled(self, table: pd.DataFrame, most: int = MOST_SHOWN) -> pd.DataFrame:
+        if table.empty:
+            return table
+        shown = self.conditions.head(most)
+        labels = pd.Categorical(shown["label"], shown["label"])
+        # The cells' own `label` is of no use to a chart.
+        others = table.drop(columns="label", errors="ignore")
+        return shown[TREATMENT].assign(label=labels).merge(others, on=TREATMENT)
+
+    def pooled(self, name: str) -> pd.DataFrame:
+        """A table's rows for the whole run."""
+        table = self.table(name)
+        return table[table["condition"] == POOLED] if len(table) else table
+
+    def names(self, table: pd.DataFrame, suffix: str = "") -> list[str]:
+        """The full name of each row's condition and dose."""
+        keys = table[[column + suffix for column in TREATMENT]].set_axis(TREATMENT, axis=1)
+        known = self.wells.drop_duplicates(TREATMENT)
+        return list(keys.merge(known, how="left", on=TREATMENT)["name"].fillna(ALL))
+
+    def well_names(self, table: pd.DataFrame) -> list[str]:
+        return list(well_names(table, among=self.wells))
+
+    def limit(self, most: int = MOST_SHOWN) -> str:
+        """A sentence on which conditions a chart leaves out; empty if it has all."""
+        if (total := len(self.conditions)) <= most:
+            return ""
+        which = "the control and the strongest effects" if self.control else "the first by name"
+        return f" Shown: {most} of {total:,} conditions, {which}. results/ has them all."
+
+    @cached_property
+    def states(self) -> dict[int, str]:
+        """Each state's label, which always holds its number."""
+        table = self.table("states")
+        return {
+            state: name if name == f"state {state}" else f"{state}: {words.label(name)}"
+            for state, name in zip(table.get("state", []), table.get("name", []), strict=True)
+        }
+
+    @cached_property
+    def trajectories(self) -> list[pd.DataFrame]:
+        """Single cells to show: four at most, from as many conditions as can be."""
+        table = self.table("trajectories")
+        if table.empty:
+            return []
+        shown = self.conditions.head(MOST_SHOWN).reset_index(names="place")
+        rows = shown[[*TREATMENT, "name", "place"]].merge(table, on=TREATMENT)
+        return [cell for _, cell in rows.groupby(["trajectory", "place"])][:4]
+
+    @property
+    def clock(self) -> tuple[str, str]:
+        """The column that holds time, and the title of its axis."""
+        return ("time_h", "time (h)") if self.manifest.interval_min else ("frame", "time (frames)")
+
+    def duration(self, frames: float) -> str:
+        minutes = self.manifest.interval_min
+        if not minutes:
+            return f"{words.number(frames)} {'frame' if frames == 1 else 'frames'}"
+        span = frames * minutes
+        return f"{words.number(span)} min" if span < 120 else f"{words.number(span / 60)} h"

@@ -1,0 +1,105 @@
+"""What a teacher says about a frame, how the network learns it, and how it is then examined."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from skimage.filters import threshold_otsu
+
+from morphoscale.arrays import Bools, Floats, Image, Ints, Labels
+from morphoscale.segment.examples import cell_tiles, draw_shares, stain_tiles
+from morphoscale.segment.fit import Schedule, fit
+from morphoscale.segment.model_file import CELL_OUTPUTS, Model
+from morphoscale.segment.scores import MatchCounts, match_nuclei, match_outlines
+from morphoscale.segment.stains import cells_around_nuclei, find_nuclei, split_stained, stain_level
+from morphoscale.segment.unet import UNet
+
+
+@dataclass(frozen=True)
+class LabelledFrame:
+    """A label-free frame with the teacher's cells."""
+
+    image: Image
+    labels: Labels
+    known: Bools | None = None
+    """Where the labels can be trusted, if not everywhere."""
+    nuclei: Ints | None = None
+    """From a nuclear stain. They are surer than the outlines around them, so they set the exam."""
+    level: Floats | None = None
+    """The stain itself, as `stain_level` gives it."""
+
+    def score(self, found: Labels) -> MatchCounts:
+        if self.nuclei is not None:
+            return match_nuclei(found, self.nuclei)
+        return match_outlines(found, self.labels, self.known)
+
+
+def nuclear_lessons(
+    images: Sequence[Image], stains: Sequence[Image], diameter_px: float
+) -> list[LabelledFrame]:
+    lessons = []
+    for image, stain in zip(images, stains, strict=True):
+        nuclei = find_nuclei(stain, diameter_px)
+        labels, known = cells_around_nuclei(image, nuclei, diameter_px)
+        lessons.append(LabelledFrame(image, labels, known, nuclei, stain_level(stain, diameter_px)))
+    return lessons
+
+
+def cytoplasmic_lessons(
+    images: Sequence[Image], stains: Sequence[Image], diameter_px: float
+) -> list[LabelledFrame]:
+    levels = [stain_level(stain, diameter_px) for stain in stains]
+    threshold = _threshold(levels)
+    return [
+        LabelledFrame(
+            image, split_stained(level, threshold, diameter_px).astype(np.uint32), level=level
+        )
+        for image, level in zip(images, levels, strict=True)
+    ]
+
+
+def learn(
+    lessons: Sequence[LabelledFrame],
+    diameter_px: float,
+    start: Model | None,
+    schedule: Schedule,
+    *,
+    predict_stain: bool = False,
+    on_step: Callable[[], object] = lambda: None,
+) -> Model:
+    """Fit a network to the lessons' cells, or to their stain. Uses a GPU if there is one."""
+    if predict_stain:
+        stained = [(lesson.image, lesson.level) for lesson in lessons if lesson.level is not None]
+        tiles = np.concatenate([stain_tiles(*pair, diameter_px) for pair in stained])
+        threshold = _threshold([level for _, level in stained])
+    else:
+        tiles = np.concatenate([cell_tiles(*_outlines(lesson), diameter_px) for lesson in lessons])
+        threshold = None
+    network = _network(1 if predict_stain else CELL_OUTPUTS, start, schedule.seed)
+    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    fit(network, tiles, draw_shares(tiles), schedule, device, on_step)
+    return Model(network, diameter_px, threshold)
+
+
+def _outlines(lesson: LabelledFrame) -> tuple[Image, Labels, Bools]:
+    known = np.ones(lesson.image.shape, bool) if lesson.known is None else lesson.known
+    return lesson.image, lesson.labels, known
+
+
+def _threshold(levels: Sequence[Floats]) -> float:
+    """One Otsu threshold for all frames: a frame's own would find cells in an empty one."""
+    pooled = np.concatenate([level[::4, ::4].ravel() for level in levels])
+    return max(float(threshold_otsu(pooled)), 0.1)
+
+
+def _network(outputs: int, start: Model | None, seed: int) -> UNet:
+    """A new network, with every layer of `start` that fits."""
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(seed)
+        network = UNet(outputs)
+    if start:
+        own = network.state_dict()
+        given = start.network.state_dict()
+        network.load_state_dict(own | {k: v for k, v in given.items() if v.shape == own[k].shape})
+    return network

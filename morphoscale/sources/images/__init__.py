@@ -1,0 +1,1 @@
+"""Folders and files of images, as an inventory of movies and their planes."""

@@ -1,0 +1,98 @@
+"""One way to describe and to read every kind of image file."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from importlib import import_module
+from types import ModuleType
+
+import numpy as np
+import PIL.Image
+
+from morphoscale.errors import InputError
+from morphoscale.paths import suffix_of
+from morphoscale.sources.files import File, open_file, read_bytes
+from morphoscale.sources.images import ome_zarr
+from morphoscale.sources.images.damage import decoding
+from morphoscale.sources.images.ome_xml import MAX_XML_BYTES, ome_shots
+from morphoscale.sources.images.stored_image import Read, StoredImage
+from morphoscale.sources.images.tiff import open_tiff, read_page, stack_shots
+from morphoscale.sources.settings import InputSettings
+
+TIFF = frozenset({".tif", ".tiff", ".tf8", ".btf"})
+PICTURES = frozenset({".png", ".jpg", ".jpeg", ".bmp"})
+
+_VENDOR_MODULES = {".nd2": "nikon", ".lif": "leica", ".czi": "zeiss"}
+_SUFFIXES = TIFF | PICTURES | {".ome", *_VENDOR_MODULES}
+_PICTURE_DTYPES = {"1": "bool", "I;16": "uint16", "I": "int32", "F": "float32"}
+
+
+def is_image(file: File) -> bool:
+    """Whether a file can be read as images. MetaXpress's thumbnails are not wanted."""
+    return file.is_zarr or (file.suffix in _SUFFIXES and "_thumb" not in file.name.lower())
+
+
+def describe(file: File, settings: InputSettings, masks: bool) -> list[StoredImage]:
+    """The images in a file, from its header alone."""
+    with decoding(file.path):
+        if file.is_zarr:
+            return ome_zarr.describe(file, masks)
+        if file.suffix in PICTURES:
+            return [_picture_shot(file)]
+        if file.suffix in _VENDOR_MODULES:
+            return list(_vendor(file.path).describe(file))
+        if file.suffix == ".ome":
+            return ome_shots(file, read_bytes(file.path, MAX_XML_BYTES))
+        with open_tiff(file.path) as tiff:
+            is_ome = tiff.is_ome and not settings.axes
+            shots = ome_shots(file, tiff.pages.first.description) if is_ome else []
+            return shots or stack_shots(file, tiff, settings.axes)
+
+
+def open_reader(path: str, masks: bool) -> AbstractContextManager[Read]:
+    """A function from a `Slice.at` to its pixels, as (y, x) or (y, x, samples)."""
+    suffix = suffix_of(path)
+    if suffix in TIFF:
+        return _open_tiff(path)
+    if suffix in PICTURES:
+        return _open_picture(path, masks)
+    if suffix in _VENDOR_MODULES:
+        reader: AbstractContextManager[Read] = _vendor(path).open_reader(path)
+        return reader
+    return ome_zarr.open_reader(path, masks)
+
+
+def _vendor(path: str) -> ModuleType:
+    try:
+        return import_module(
+            f"morphoscale.sources.images.vendors.{_VENDOR_MODULES[suffix_of(path)]}"
+        )
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"Reading {path} needs {error.name}: pip install 'morphoscale[formats]'"
+        ) from None
+
+
+@contextmanager
+def _open_tiff(path: str) -> Iterator[Read]:
+    with open_tiff(path) as tiff:
+        yield lambda at: read_page(tiff, at[0])
+
+
+@contextmanager
+def _open_picture(path: str, masks: bool) -> Iterator[Read]:
+    with open_file(path) as stream, PIL.Image.open(stream) as picture:
+        # A palette holds an image's grey levels, but only a mask's display colours.
+        apply_palette = picture.mode == "P" and not masks
+        yield lambda _: np.array(picture.convert("RGBA") if apply_palette else picture)
+
+
+def _picture_shot(file: File) -> StoredImage:
+    with open_file(file.path) as stream, PIL.Image.open(stream) as picture:
+        return StoredImage(
+            file,
+            frame=0,
+            shape=(picture.height, picture.width),
+            dtype=_PICTURE_DTYPES.get(picture.mode, "uint8"),
+            samples=len(picture.getbands()),
+            is_rgb=picture.mode in ("RGB", "RGBA", "P"),
+        )

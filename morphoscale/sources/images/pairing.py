@@ -1,0 +1,109 @@
+"""Giving each label-free image its counterpart in another folder: a mask, or probabilities."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from morphoscale.errors import InputError
+from morphoscale.keys import FieldKey
+from morphoscale.sources.images.assembly import assemble, z_levels
+from morphoscale.sources.images.inventory import Inventory, Plane
+from morphoscale.sources.images.planes import size_text
+from morphoscale.sources.images.stills import as_stills, check_stills
+from morphoscale.sources.images.stored_image import StoredImage
+from morphoscale.sources.images.time_axis import number_frames
+from morphoscale.sources.settings import InputSettings
+from morphoscale.wording import counted, some
+
+_CLOCK = re.compile(r"\d\dh\d\dm$")
+
+
+def own_settings(settings: InputSettings) -> InputSettings:
+    """Those of the images' settings that also hold for files made from them."""
+    z = None if isinstance(settings.z, str) else settings.z
+    axes = settings.axes if "T" in (settings.axes or "") else None
+    return InputSettings(pattern=settings.pattern, z=z, axes=axes, stills=settings.stills)
+
+
+def pair(
+    root: str,
+    shots: Sequence[StoredImage],
+    inventory: Inventory,
+    settings: InputSettings,
+    noun: str,
+) -> dict[FieldKey, dict[int, Plane]]:
+    """A plane for every label-free image, from placed shots of one channel that are `noun`s."""
+    channel = shots[0].channel
+    if len(z_levels(shots)[channel]) > 1 and settings.z is None:
+        raise InputError(f"The {noun}s in {root} are z-stacks. Give a 2-D one for each frame.")
+    shots = number_frames(shots, channel)
+    shots = as_stills(shots, channel) if settings.stills else shots
+    planes, duplicates = assemble(shots, channel, settings)
+    if duplicates:
+        raise InputError(
+            f"{duplicates[0].first} and {duplicates[0].second} are for one image. Remove one."
+        )
+    fields = _match_fields(root, list(inventory.movies), list(planes), noun)
+    paired = {}
+    for key, movie in inventory.movies.items():
+        images, found = movie.planes[inventory.channel], planes[fields[key]][channel]
+        paired[key] = _match_frames(images, found, len(inventory.times_h[key.plate]))
+        if len(paired[key]) < len(images):
+            lacking = some((p.name for frame, p in images.items() if frame not in paired[key]), 3)
+            raise InputError(
+                f"The {noun}s do not match the images: {root} has {counted(len(found), noun)} for "
+                f"the {counted(len(images), 'image')} of {key}, and none that is surely for "
+                f"{lacking}. Give one for each image."
+            )
+        for frame, plane in paired[key].items():
+            check_size(plane, images[frame], noun)
+    if settings.stills:
+        movies = inventory.movies.values()
+        pairs = [(movie.planes[inventory.channel][0], paired[movie.key][0]) for movie in movies]
+        check_stills(root, pairs, len(planes), noun)
+    return paired
+
+
+def check_size(plane: Plane, image: Plane, noun: str) -> None:
+    if plane.shape != image.shape:
+        raise InputError(
+            f"The {noun}s do not match the images: {plane.name} is {size_text(plane.shape)}, but "
+            f"{image.name} is {size_text(image.shape)}. Give {noun}s of the same size."
+        )
+
+
+def _match_fields(
+    root: str, images: Sequence[FieldKey], found: Sequence[FieldKey], noun: str
+) -> dict[FieldKey, FieldKey]:
+    if len(images) == len(found) == 1 and "A01" in (images[0].well, found[0].well):
+        return {images[0]: found[0]}
+    ours, theirs = ({key.plate for key in keys} for keys in (images, found))
+    plates = {name: name for name in ours}
+    for name in ours - theirs:
+        # Masks often get a prefix of their own, or the images' with a word added.
+        like = [other for other in theirs - ours if len(ours) == 1 or f"_{name}_" in f"_{other}_"]
+        plates[name] = like[0] if len(like) == 1 else name
+    fields = {key: key._replace(plate=plates[key.plate]) for key in images}
+    present = set(found)
+    if lacking := [f"({key})" for key, match in fields.items() if match not in present]:
+        raise InputError(
+            f"{root} has no {noun}s for {counted(len(lacking), 'field')}: {some(lacking, 3)}. It "
+            f"has them for {some((f'({key})' for key in found), 3)}. Name them like the images."
+        )
+    return fields
+
+
+def _match_frames(
+    images: Mapping[int, Plane], found: Mapping[int, Plane], n_frames: int
+) -> dict[int, Plane]:
+    """By the time in their names; failing that by frame or order. What is unsure is left out."""
+    by_moment = {plane.moment: plane for plane in found.values() if plane.moment}
+    named = {f: by_moment[image.moment] for f, image in images.items() if image.moment in by_moment}
+    # Numbers may start anywhere, but a file stamped with another time is another image's.
+    stamped = all(_CLOCK.search(next(iter(each.values())).moment) for each in (images, found))
+    if stamped or len(named) == len(images) or (named and len(found) != len(images)):
+        return named
+    if images.keys() <= found.keys() and max(found) in (max(images), n_frames - 1):
+        return {frame: found[frame] for frame in images}
+    if not named and len(found) == len(images) == max(found) + 1:
+        return dict(zip(images, found.values(), strict=True))
+    return named

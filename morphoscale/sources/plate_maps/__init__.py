@@ -1,0 +1,1 @@
+"""Plate maps in any layout, as one row for each well."""

@@ -1,0 +1,1 @@
+"""Tables of tracked cells, for people who bring their own tracker."""

@@ -1,0 +1,62 @@
+"""All that linking needs of a stretch of consecutive frames.
+
+This is the only part of tracking that reads pixels. A movie may be cut anywhere, observed piece
+by piece in parallel, and joined again, with the same result.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from morphoscale.arrays import Image, Labels
+from morphoscale.track.cells import FrameCells
+from morphoscale.track.drift import Shift, View, measure_shift, view_frame
+from morphoscale.track.settings import TrackScales, TrackSettings
+
+
+@dataclass(frozen=True)
+class Stretch:
+    cells: tuple[FrameCells | None, ...] = ()
+    """Of each frame; None for a missed scan."""
+    lead: tuple[View | None, ...] = ()
+    """The frames up to the first with cells, whose shifts depend on what came before."""
+    shifts: tuple[Shift | None, ...] = ()
+    """Of each frame after the lead, from the last one that was of use."""
+    reference: View | None = None
+    """What the next frame is measured against; None until a frame has cells."""
+
+    def join(self, later: "Stretch", scales: TrackScales) -> "Stretch":
+        cells = self.cells + later.cells
+        if self.reference is None:
+            return Stretch(cells, self.lead + later.lead, later.shifts, later.reference)
+        between, reference = _follow(self.reference, later.lead, scales)
+        shifts = self.shifts + between + later.shifts
+        return Stretch(cells, self.lead, shifts, later.reference or reference)
+
+    def all_shifts(self, scales: TrackScales) -> tuple[Shift | None, ...]:
+        """One for each frame, if the movie starts with this stretch."""
+        return _follow(None, self.lead, scales)[0] + self.shifts
+
+
+def observe(
+    frames: Iterable[tuple[Image, Labels] | None], scales: TrackScales, settings: TrackSettings
+) -> Stretch:
+    """Read the frames once, in order. None stands for a missed scan."""
+    stretch = Stretch()
+    for pixels in frames:
+        view = None if pixels is None else view_frame(*pixels, settings.drift)
+        reference = view if view and len(view.cells.label) else None
+        frame = Stretch((view.cells if view else None,), (view,), (), reference)
+        stretch = stretch.join(frame, scales)
+    return stretch
+
+
+def _follow(
+    reference: View | None, views: Sequence[View | None], scales: TrackScales
+) -> tuple[tuple[Shift | None, ...], View | None]:
+    """Follow the stage past missed scans and blank frames: the shifts, and the last reference."""
+    shifts = []
+    for view in views:
+        shifts.append(measure_shift(reference, view, scales) if reference and view else None)
+        if view and (shifts[-1] or not reference or not len(reference.cells.label)):
+            reference = view
+    return tuple(shifts), reference
