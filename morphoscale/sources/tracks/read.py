@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,7 @@ from morphoscale.sources.tracks.columns import Loaded, load_csv, load_parquet
 from morphoscale.sources.tracks.places import PLACE_COLUMNS, read_places
 from morphoscale.sources.tracks.settings import TableSettings
 from morphoscale.sources.tracks.trackmate import load_trackmate
+from morphoscale.store.digest import digest
 from morphoscale.wording import counted, some
 
 _LOADERS = {
@@ -42,6 +44,11 @@ class TrackTable:
     pixel_size_um: float | None
     interval_min: float | None
     notes: tuple[str, ...]
+
+    @cached_property
+    def stamps(self) -> dict[FieldKey, str]:
+        """A digest of each field's content."""
+        return {key: digest(cells) for key, cells in self.fields.items()}
 
 
 def is_track_table(path: str) -> bool:
