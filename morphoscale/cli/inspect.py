@@ -17,7 +17,7 @@ def inspect(
     from morphoscale.config import load_settings, parse_assignments
     from morphoscale.sources import overview
     from morphoscale.sources.images.masks import scan_masks
-    from morphoscale.sources.images.scan import survey
+    from morphoscale.sources.images.scan import examine
     from morphoscale.sources.plate_maps.read import read_plate_map
     from morphoscale.sources.tracks.read import is_track_table, read_tracks
 
@@ -29,7 +29,7 @@ def inspect(
         conditions = table.plate_map if conditions is None else conditions
         typer.echo("\n".join(overview.lines(overview.of_tracks(table), conditions)))
         return
-    found = survey(source, settings.input)
+    found = examine(source, settings.input)
     typer.echo("\n".join(overview.lines(overview.of_images(found), conditions)))
     if masks and not found.problems:
         scan_masks(masks, found.inventory, settings.input)

@@ -1,4 +1,4 @@
-"""From shots to planes: fields get their numbers, and z-stacks become one image."""
+"""From images to planes: fields get their numbers, and z-stacks become one image."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -27,11 +27,11 @@ class Assembly(NamedTuple):
     duplicates: list[Duplicate]
 
 
-def place(shots: Sequence[StoredImage]) -> list[StoredImage]:
+def place(images: Sequence[StoredImage]) -> list[StoredImage]:
     """Fill in what no name gave: plate 1, well A01, and fields in the order of their names."""
     named: dict[tuple[str, str], set[str]] = defaultdict(set)
     taken: dict[tuple[str, str], int] = defaultdict(int)
-    for plate, well, field in {(s.plate or "1", s.well or "A01", s.field) for s in shots}:
+    for plate, well, field in {(s.plate or "1", s.well or "A01", s.field) for s in images}:
         if isinstance(field, str):
             named[plate, well].add(field)
         else:
@@ -42,33 +42,33 @@ def place(shots: Sequence[StoredImage]) -> list[StoredImage]:
         for number, name in enumerate(sorted(names, key=natural_order), taken[well] + 1)
     }
 
-    def placed(shot: StoredImage) -> StoredImage:
-        plate, well = shot.plate or "1", shot.well or "A01"
-        field = numbers.get((plate, well, shot.field), shot.field)
-        return StoredImage(shot.file, plate, well, field, shot.channel or UNNAMED, *shot[5:])
+    def placed(image: StoredImage) -> StoredImage:
+        plate, well = image.plate or "1", image.well or "A01"
+        field = numbers.get((plate, well, image.field), image.field)
+        return StoredImage(image.file, plate, well, field, image.channel or UNNAMED, *image[5:])
 
-    return list(map(placed, shots))
+    return list(map(placed, images))
 
 
-def z_levels(shots: Iterable[StoredImage]) -> dict[str, list[int]]:
+def z_levels(images: Iterable[StoredImage]) -> dict[str, list[int]]:
     """The z positions of each channel."""
     levels = defaultdict(list)
-    for channel, z in sorted({(shot.channel, shot.z) for shot in shots}):
+    for channel, z in sorted({(image.channel, image.z) for image in images}):
         levels[channel].append(z)
     return levels
 
 
-def assemble(shots: Sequence[StoredImage], channel: str, settings: InputSettings) -> Assembly:
+def assemble(images: Sequence[StoredImage], channel: str, settings: InputSettings) -> Assembly:
     """Planes by field, channel and frame. Files that are announced but absent leave holes."""
     stacks: dict[tuple[FieldKey, str, int], dict[int, StoredImage]] = defaultdict(dict)
     duplicates = []
-    for shot in shots:
-        if shot.file.stamp:
-            key = FieldKey(shot.plate, shot.well, int(shot.field))
-            first = stacks[key, shot.channel, frame_of(shot)].setdefault(shot.z, shot)
-            if first is not shot:
-                duplicates.append(Duplicate(key, first.file.path, shot.file.path))
-    chosen = {name: _choose_z(levels, settings) for name, levels in z_levels(shots).items()}
+    for image in images:
+        if image.file.stamp:
+            key = FieldKey(image.plate, image.well, int(image.field))
+            first = stacks[key, image.channel, frame_of(image)].setdefault(image.z, image)
+            if first is not image:
+                duplicates.append(Duplicate(key, first.file.path, image.file.path))
+    chosen = {name: _choose_z(levels, settings) for name, levels in z_levels(images).items()}
     planes: dict[FieldKey, dict[str, dict[int, Plane]]] = defaultdict(lambda: defaultdict(dict))
     for (key, name, frame), stack in sorted(stacks.items(), key=lambda item: item[0][2]):
         # The projection of part of a stack would look like a change in the cells.
@@ -98,7 +98,7 @@ def _plane(stack: Sequence[StoredImage], settings: InputSettings, colour: Colour
     colour = colour if first.is_rgb else None
     parts = [f"{s.file.relative}|{s.file.stamp}|{s.at}|{s.sample}" for s in stack]
     return Plane(
-        slices=tuple(Slice(shot.file.path, shot.at, shot.sample) for shot in stack),
+        slices=tuple(Slice(image.file.path, image.at, image.sample) for image in stack),
         stamp="|".join([*parts, projection or "", colour or ""]),
         shape=first.shape,
         dtype="uint8" if first.dtype == "bool" else first.dtype,

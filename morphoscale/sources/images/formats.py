@@ -13,9 +13,9 @@ from morphoscale.paths import suffix_of
 from morphoscale.sources.files import File, open_file, read_bytes
 from morphoscale.sources.images import ome_zarr
 from morphoscale.sources.images.damage import decoding
-from morphoscale.sources.images.ome_xml import MAX_XML_BYTES, ome_shots
+from morphoscale.sources.images.ome_xml import MAX_XML_BYTES, ome_images
 from morphoscale.sources.images.stored_image import Read, StoredImage
-from morphoscale.sources.images.tiff import open_tiff, read_page, stack_shots
+from morphoscale.sources.images.tiff import open_tiff, read_page, stack_images
 from morphoscale.sources.settings import InputSettings
 
 TIFF = frozenset({".tif", ".tiff", ".tf8", ".btf"})
@@ -37,15 +37,15 @@ def describe(file: File, settings: InputSettings, masks: bool) -> list[StoredIma
         if file.is_zarr:
             return ome_zarr.describe(file, masks)
         if file.suffix in PICTURES:
-            return [_picture_shot(file)]
+            return [_picture_image(file)]
         if file.suffix in _VENDOR_MODULES:
             return list(_vendor(file.path).describe(file))
         if file.suffix == ".ome":
-            return ome_shots(file, read_bytes(file.path, MAX_XML_BYTES))
+            return ome_images(file, read_bytes(file.path, MAX_XML_BYTES))
         with open_tiff(file.path) as tiff:
             is_ome = tiff.is_ome and not settings.axes
-            shots = ome_shots(file, tiff.pages.first.description) if is_ome else []
-            return shots or stack_shots(file, tiff, settings.axes)
+            images = ome_images(file, tiff.pages.first.description) if is_ome else []
+            return images or stack_images(file, tiff, settings.axes)
 
 
 def open_reader(path: str, masks: bool) -> AbstractContextManager[Read]:
@@ -86,7 +86,7 @@ def _open_picture(path: str, masks: bool) -> Iterator[Read]:
         yield lambda _: np.array(picture.convert("RGBA") if apply_palette else picture)
 
 
-def _picture_shot(file: File) -> StoredImage:
+def _picture_image(file: File) -> StoredImage:
     with open_file(file.path) as stream, PIL.Image.open(stream) as picture:
         return StoredImage(
             file,

@@ -33,9 +33,9 @@ def scan_masks(
 ) -> dict[FieldKey, dict[int, Plane]]:
     """A mask for every label-free image, by field and frame."""
     root, settings = absolute(path), own_settings(settings)
-    shots = place(discover(root, list_files(root), settings, masks=True).shots)
-    channel = _mask_channel(root, sorted({s.channel for s in shots}), inventory.channel)
-    masks = pair(root, [s for s in shots if s.channel == channel], inventory, settings, "mask")
+    stored = place(discover(root, list_files(root), settings, masks=True).images)
+    channel = _mask_channel(root, sorted({s.channel for s in stored}), inventory.channel)
+    masks = pair(root, [s for s in stored if s.channel == channel], inventory, settings, "mask")
     _check_values(list(next(iter(masks.values())).values()))
     return masks
 
@@ -51,10 +51,10 @@ def scan_probabilities(
     if sum(map(is_image, files)) > len(inventory.movies):  # a file a frame: pages are classes
         settings = settings.model_copy(update={"axes": "C"})
     frames = defaultdict(list)
-    for shot in place(discover(root, files, settings, masks=True).shots):
-        frames[shot.file, shot.field, shot.frame, shot.z].append(shot)
-    shots = [_of_class(classes, cell_class) for classes in frames.values()]
-    return pair(root, shots, inventory, settings, "probability map")
+    for image in place(discover(root, files, settings, masks=True).images):
+        frames[image.file, image.field, image.frame, image.z].append(image)
+    stored = [_of_class(classes, cell_class) for classes in frames.values()]
+    return pair(root, stored, inventory, settings, "probability map")
 
 
 def scan_scribbles(
@@ -138,11 +138,11 @@ def _namesake(file: File, by_stem: Mapping[str, Sequence[str]]) -> str:
 def _scribbles_of(
     file: File, images: Mapping[int, Plane], inventory: Inventory, settings: InputSettings
 ) -> list[tuple[Plane, Plane]]:
-    shots = place(describe(file, settings, masks=True))
-    channel = shots[0].channel
-    marks = next(iter(assemble(shots, channel, settings).planes.values()))[channel]
+    stored = place(describe(file, settings, masks=True))
+    channel = stored[0].channel
+    marks = next(iter(assemble(stored, channel, settings).planes.values()))[channel]
     if not images and len(marks) > 1 and len(inventory.movies) == 1:
-        ((key, paired),) = pair(file.path, shots, inventory, settings, "scribble").items()
+        ((key, paired),) = pair(file.path, stored, inventory, settings, "scribble").items()
         return [(inventory.movies[key].planes[inventory.channel][f], paired[f]) for f in paired]
     if len(images) != len(marks):
         raise InputError(

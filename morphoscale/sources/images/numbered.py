@@ -22,19 +22,21 @@ _PATTERN_HINT = (
 )
 
 
-def pattern_shots(images: Sequence[File], pattern: str) -> list[StoredImage]:
+def pattern_images(image_files: Sequence[File], pattern: str) -> list[StoredImage]:
     """The files that the user's regular expression matches."""
     search = re.compile(pattern).search
-    found = [(file, m.groupdict(default="")) for file in images if (m := search(file.relative))]
+    found = [
+        (file, m.groupdict(default="")) for file in image_files if (m := search(file.relative))
+    ]
     numbers = [_number(file, groups, "frame") for file, groups in found]
     if not found:
         return []
     frames = frames_of_numbers(n for n in numbers if n is not None) if any(numbers) else {0: 0}
     fields_from_zero = any(re.fullmatch("0+", groups.get("field", "")) for _, groups in found)
-    shots = []
+    images = []
     for (file, groups), number in zip(found, numbers, strict=True):
         field = groups.get("field", "")
-        shots.append(
+        images.append(
             StoredImage(
                 file,
                 plate=groups.get("plate", ""),
@@ -46,35 +48,35 @@ def pattern_shots(images: Sequence[File], pattern: str) -> list[StoredImage]:
                 moment="" if number is None else str(number),
             )
         )
-    return shots
+    return images
 
 
-def numbered_shots(images: Sequence[File]) -> list[StoredImage]:
+def numbered_images(image_files: Sequence[File]) -> list[StoredImage]:
     """One movie from files whose names differ in a number. The first file is frame 0.
 
     Several series are channels if one of their names says that it is label-free, or a mask.
     """
     series: dict[str, list[File]] = defaultdict(list)
-    for file in images:
+    for file in image_files:
         series[_DIGITS.sub("#", _stem(file))].append(file)
     movies = {name: files for name, files in series.items() if len(files) > 1}
     words = {name: re.sub(r"[\W_]+", "_", name).strip("_") for name in movies}
     channels = distinct_parts(list(words.values()), "_") if movies else {}
     telling = [name for name in channels.values() if names_label_free(name) or names_mask(name)]
     strays = len(series) - len(movies)
-    if not movies or strays * 2 > len(images) or (len(movies) > 1 and len(telling) != 1):
+    if not movies or strays * 2 > len(image_files) or (len(movies) > 1 and len(telling) != 1):
         raise InputError(
             f"The images are not one numbered series: {some(f[0].path for f in series.values())}. "
             + _PATTERN_HINT
         )
     found = [
-        (shot._replace(channel=f"{channels[words[name]]}_{shot.channel}".strip("_")), number)
+        (image._replace(channel=f"{channels[words[name]]}_{image.channel}".strip("_")), number)
         for name, files in movies.items()
-        for shot, number in _read_series(files)
+        for image, number in _read_series(files)
     ]
     numbers = [number for _, number in found if number is not None]
     frames = frames_of_numbers(numbers) if numbers else {}
-    return [shot if n is None else shot._replace(frame=frames[n]) for shot, n in found]
+    return [image if n is None else image._replace(frame=frames[n]) for image, n in found]
 
 
 def _read_series(files: Sequence[File]) -> list[tuple[StoredImage, int | None]]:
@@ -86,26 +88,30 @@ def _read_series(files: Sequence[File]) -> list[tuple[StoredImage, int | None]]:
         next((i for i in varying if len(varying) > 1 and tag.search(parts[0][i - 1])), None)
         for tag in (_CHANNEL_TAG, _Z_TAG)
     ]
-    shots = []
+    images = []
     for file, part in zip(files, parts, strict=True):
         channel, z = ("" if i is None else part[i] for i in tagged)
-        shots.append(StoredImage(file, channel=channel, z=int(z or 0), moment=_stem(file)))
-    dated = [shot._replace(hours=date_hours(shot.file.path, shot.file.relative)) for shot in shots]
-    hours = [shot.hours for shot in dated]
-    if None not in hours and len(set(hours)) > 1 and _tell_apart(shots, hours):
-        return [(shot, None) for shot in dated]
+        images.append(StoredImage(file, channel=channel, z=int(z or 0), moment=_stem(file)))
+    dated = [
+        image._replace(hours=date_hours(image.file.path, image.file.relative)) for image in images
+    ]
+    hours = [image.hours for image in dated]
+    if None not in hours and len(set(hours)) > 1 and _tell_apart(images, hours):
+        return [(image, None) for image in dated]
     untagged = [i for i in varying if i not in tagged] or [len(parts[0]) - 2]
     for numbers in ([int(part[i]) for part in parts] for i in untagged):
-        if len(untagged) == 1 or _tell_apart(shots, numbers):
-            return list(zip(shots, numbers, strict=True))
+        if len(untagged) == 1 or _tell_apart(images, numbers):
+            return list(zip(images, numbers, strict=True))
     raise InputError(
         f"More than one number changes in these names, so they may be several movies: "
         f"{some(file.path for file in files)}. {_PATTERN_HINT}"
     )
 
 
-def _tell_apart(shots: Sequence[StoredImage], times: Sequence[object]) -> bool:
-    return len({(s.channel, s.z, time) for s, time in zip(shots, times, strict=True)}) == len(shots)
+def _tell_apart(images: Sequence[StoredImage], times: Sequence[object]) -> bool:
+    return len({(s.channel, s.z, time) for s, time in zip(images, times, strict=True)}) == len(
+        images
+    )
 
 
 def _stem(file: File) -> str:

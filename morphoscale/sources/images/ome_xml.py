@@ -21,7 +21,7 @@ MAX_XML_BYTES = 2**30
 _DTYPES = {"float": "float32", "double": "float64", "bit": "bool"}
 
 
-def ome_shots(file: File, xml: str | bytes) -> list[StoredImage]:
+def ome_images(file: File, xml: str | bytes) -> list[StoredImage]:
     """The planes that an OME-XML block describes, in `file` or in the files beside it."""
 
     @cache
@@ -38,25 +38,25 @@ def ome_shots(file: File, xml: str | bytes) -> list[StoredImage]:
     places = dict(_places(root))
     # A renamed file still holds its old name, so it is known by its UUID.
     own_id = root.get("UUID")
-    shots = []
-    for scene, image in enumerate(root.iterfind("{*}Image"), 1):
-        plate, well, field = places.get(image.get("ID", ""), ("", "", ""))
-        for pixels in image.iterfind("{*}Pixels"):
-            for shot, link in _planes(file, pixels):
+    images = []
+    for scene, element in enumerate(root.iterfind("{*}Image"), 1):
+        plate, well, field = places.get(element.get("ID", ""), ("", "", ""))
+        for pixels in element.iterfind("{*}Pixels"):
+            for image, link in _planes(file, pixels):
                 name = None if link is None or link.text == own_id else link.get("FileName")
                 holder = beside(name) if name else file
-                shots.append(
-                    shot._replace(file=holder, plate=plate, well=well, field=field or f"#{scene}")
+                images.append(
+                    image._replace(file=holder, plate=plate, well=well, field=field or f"#{scene}")
                 )
-    return shots
+    return images
 
 
 def _places(root: Element) -> Iterator[tuple[str, tuple[str, str, int | str]]]:
     for number, plate in enumerate(root.iterfind("{*}Plate"), 1):
         for well in plate.iterfind("{*}Well"):
             name = join_well(*(str(int(well.attrib[axis]) + 1) for axis in ("Row", "Column")))
-            for field, image in enumerate(well.iterfind("{*}WellSample/{*}ImageRef"), 1):
-                yield image.attrib["ID"], (plate.get("Name") or str(number), name or "", field)
+            for field, element in enumerate(well.iterfind("{*}WellSample/{*}ImageRef"), 1):
+                yield element.attrib["ID"], (plate.get("Name") or str(number), name or "", field)
 
 
 def _planes(file: File, pixels: Element) -> Iterator[tuple[StoredImage, Element | None]]:
@@ -90,10 +90,10 @@ def _planes(file: File, pixels: Element) -> Iterator[tuple[StoredImage, Element 
         for page, index in enumerate(indices[start : start + count], int(data.get("IFD", 0))):
             at, time = dict(zip(order, index, strict=True)), taken.get(index)
             hours = None if time is None else time / 60
-            shot = base._replace(
+            image = base._replace(
                 at=(page,), frame=at["T"], z=at["Z"], channel=names[at["C"]], hours=hours
             )
-            yield shot, data.find("{*}UUID")
+            yield image, data.find("{*}UUID")
 
 
 def _minutes(element: Element, name: str) -> float | None:

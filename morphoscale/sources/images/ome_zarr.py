@@ -32,15 +32,15 @@ def describe(file: File, masks: bool) -> list[StoredImage]:
     """Every plane at full resolution. With `masks`, an image's labels stand in for it."""
     attributes = _attributes(file.path)
     if "plate" in attributes:
-        return list(_plate_shots(file, attributes["plate"], masks))
+        return list(_plate_images(file, attributes["plate"], masks))
     if "well" in attributes or "bioformats2raw.layout" in attributes:
         folders = [name for name, stamp in entries(file.path) if stamp is None and name.isdecimal()]
         return [
-            shot._replace(field=f"#{int(name) + 1}")
+            image._replace(field=f"#{int(name) + 1}")
             for name in folders
-            for shot in _image_shots(_child(file, name), masks)
+            for image in _multiscale_images(_child(file, name), masks)
         ]
-    return list(_image_shots(file, masks))
+    return list(_multiscale_images(file, masks))
 
 
 @contextmanager
@@ -71,7 +71,7 @@ def _child(file: File, name: str) -> File:
     return file._replace(path=f"{file.path}/{name}", relative=f"{file.relative}/{name}")
 
 
-def _plate_shots(file: File, plate: dict[str, Any], masks: bool) -> Iterator[StoredImage]:
+def _plate_images(file: File, plate: dict[str, Any], masks: bool) -> Iterator[StoredImage]:
     for entry in plate["wells"]:
         folder = _child(file, entry["path"])
         well = join_well(*entry["path"].split("/"))
@@ -79,16 +79,16 @@ def _plate_shots(file: File, plate: dict[str, Any], masks: bool) -> Iterator[Sto
             raise InputError(
                 f"{folder.path}: {entry['path']} is not a row and a column of a plate."
             )
-        images = [image["path"] for image in _attributes(folder.path)["well"]["images"]]
-        for position, name in enumerate(images, 1):
+        names = [listed["path"] for listed in _attributes(folder.path)["well"]["images"]]
+        for position, name in enumerate(names, 1):
             # Writers number fields from 0 or from 1. A gap in the numbers is kept.
-            numbered = all(map(str.isdecimal, images))
-            field = int(name) + ("0" in images) if numbered else position
-            for shot in _image_shots(_child(folder, name), masks):
-                yield shot._replace(plate=plate.get("name") or "", well=well, field=field)
+            numbered = all(map(str.isdecimal, names))
+            field = int(name) + ("0" in names) if numbered else position
+            for image in _multiscale_images(_child(folder, name), masks):
+                yield image._replace(plate=plate.get("name") or "", well=well, field=field)
 
 
-def _image_shots(file: File, masks: bool) -> Iterator[StoredImage]:
+def _multiscale_images(file: File, masks: bool) -> Iterator[StoredImage]:
     if masks and ("labels", None) in entries(file.path):
         names = _attributes(f"{file.path}/labels")["labels"]
         if len(names) != 1:

@@ -26,18 +26,18 @@ def own_settings(settings: InputSettings) -> InputSettings:
 
 def pair(
     root: str,
-    shots: Sequence[StoredImage],
+    stored: Sequence[StoredImage],
     inventory: Inventory,
     settings: InputSettings,
     noun: str,
 ) -> dict[FieldKey, dict[int, Plane]]:
-    """A plane for every label-free image, from placed shots of one channel that are `noun`s."""
-    channel = shots[0].channel
-    if len(z_levels(shots)[channel]) > 1 and settings.z is None:
+    """A plane for every label-free image, from placed images of one channel that are `noun`s."""
+    channel = stored[0].channel
+    if len(z_levels(stored)[channel]) > 1 and settings.z is None:
         raise InputError(f"The {noun}s in {root} are z-stacks. Give a 2-D one for each frame.")
-    shots = number_frames(shots, channel)
-    shots = as_stills(shots, channel) if settings.stills else shots
-    planes, duplicates = assemble(shots, channel, settings)
+    stored = number_frames(stored, channel)
+    stored = as_stills(stored, channel) if settings.stills else stored
+    planes, duplicates = assemble(stored, channel, settings)
     if duplicates:
         raise InputError(
             f"{duplicates[0].first} and {duplicates[0].second} are for one image. Remove one."

@@ -18,7 +18,7 @@ from morphoscale.sources.images.inventory import Inventory, Movie, Plane
 from morphoscale.sources.images.planes import PlaneReader, size_text
 from morphoscale.sources.images.stills import as_stills
 from morphoscale.sources.images.stored_image import StoredImage
-from morphoscale.sources.images.time_axis import number_frames, schedule, shared_pixel_size
+from morphoscale.sources.images.time_axis import number_frames, plate_time_axis, shared_pixel_size
 from morphoscale.sources.settings import InputSettings
 from morphoscale.wording import counted, some
 
@@ -34,51 +34,51 @@ class ScanResult(NamedTuple):
 
 def scan(path: str, settings: InputSettings) -> Inventory:
     """The movies in a folder, a file or an OME-Zarr, from one listing and a sample of headers."""
-    found = survey(path, settings)
+    found = examine(path, settings)
     if found.problems:
         raise InputError("\n".join(found.problems))
     return found.inventory
 
 
-def survey(path: str, settings: InputSettings) -> ScanResult:
+def examine(path: str, settings: InputSettings) -> ScanResult:
     """Like `scan`, but goes on past whatever a setting or a removed file would settle."""
     root = absolute(path)
-    layout, shots, notes = discover(root, list_files(root), settings)
-    notes += [] if settings.stills else _unplaced_note(shots)
-    shots, problems = place(shots), []
-    channels = sorted({shot.channel for shot in shots}, key=natural_order)
+    layout, images, notes = discover(root, list_files(root), settings)
+    notes += [] if settings.stills else _unplaced_note(images)
+    images, problems = place(images), []
+    channels = sorted({image.channel for image in images}, key=natural_order)
     channel = label_free_channel(channels, settings.channel, root)
     if channel is None:
         channel = channels[0]
-        one_frame = layout == "image stack" and not any(shot.frame for shot in shots)
+        one_frame = layout == "image stack" and not any(image.frame for image in images)
         problems.append(
             f"{root} has several channels, and their names do not say which is label-free. "
             f"Give --channel one of: {some(channels, 20)}."
             + " If they are time points, add --set input.axes=T."
             * one_frame
         )
-    shots, left_out = _usable_channels(number_frames(shots, channel), channel, settings)
-    shots = as_stills(shots, channel) if settings.stills else shots
-    leading = [shot for shot in shots if shot.channel == channel]
-    planes, duplicates = assemble(shots, channel, settings)
+    images, left_out = _usable_channels(number_frames(images, channel), channel, settings)
+    images = as_stills(images, channel) if settings.stills else images
+    leading = [image for image in images if image.channel == channel]
+    planes, duplicates = assemble(images, channel, settings)
     movies = {
         key: _movie(key, by_channel, channel, in_place=leading[0].file.is_zarr)
         for key, by_channel in planes.items()
         if channel in by_channel
     }
     problems += _problems(root, leading, movies, duplicates, settings)
-    problems += _mixtures(shots)
+    problems += _mixtures(images)
     problems += _colour_problem(leading, movies.values(), channel)
-    times_h, interval_min, time_notes = schedule(shots, channel, settings.interval_min)
+    times_h, interval_min, time_notes = plate_time_axis(images, channel, settings.interval_min)
     if settings.stills:
         time_notes = ["Each still is a field, numbered within its well by name and then by time."]
     pixel_size_um, size_notes = shared_pixel_size(leading, settings.pixel_size_um)
-    expected = dict.fromkeys(FieldKey(s.plate, s.well, int(s.field)) for s in shots)
+    expected = dict.fromkeys(FieldKey(s.plate, s.well, int(s.field)) for s in images)
     notes += left_out + _hole_notes(expected, movies, channel, times_h) + time_notes + size_notes
     plates = dict.fromkeys(key.plate for key in movies) or times_h
     inventory = Inventory(
         movies=movies,
-        channels=tuple(sorted({shot.channel for shot in shots}, key=natural_order)),
+        channels=tuple(sorted({image.channel for image in images}, key=natural_order)),
         channel=channel,
         times_h={plate: times_h[plate] for plate in plates},
         pixel_size_um=pixel_size_um,
@@ -96,8 +96,8 @@ def _movie(
     return Movie(key, first.shape, first.dtype, planes, in_place)
 
 
-def _unplaced_note(shots: Sequence[StoredImage]) -> list[str]:
-    count = len({shot.field for shot in shots if not shot.well})
+def _unplaced_note(images: Sequence[StoredImage]) -> list[str]:
+    count = len({image.field for image in images if not image.well})
     if count < 2:
         return []
     return [
@@ -107,12 +107,12 @@ def _unplaced_note(shots: Sequence[StoredImage]) -> list[str]:
 
 
 def _usable_channels(
-    shots: Sequence[StoredImage], channel: str, settings: InputSettings
+    images: Sequence[StoredImage], channel: str, settings: InputSettings
 ) -> tuple[list[StoredImage], list[str]]:
     """Leave out the other channels that cannot be laid over the label-free one."""
     shapes = defaultdict(set)
-    for shot in shots:
-        shapes[shot.channel].add(shot.shape)
+    for image in images:
+        shapes[image.channel].add(image.shape)
     reasons = {
         name: "its images have another size"
         for name in shapes
@@ -120,11 +120,11 @@ def _usable_channels(
     }
     derived = [name for name in shapes if name != channel and names_mask(name)]
     reasons |= dict.fromkeys(derived, "its name says that it was made from the images")
-    stacks = [name for name, levels in z_levels(shots).items() if len(levels) > 1]
+    stacks = [name for name, levels in z_levels(images).items() if len(levels) > 1]
     if settings.z is None and channel not in stacks:
         reasons |= dict.fromkeys(stacks, "it is a z-stack, and input.z is not set")
     notes = [f"Channel {name} is left out: {reason}." for name, reason in reasons.items()]
-    return [shot for shot in shots if shot.channel not in reasons], notes
+    return [image for image in images if image.channel not in reasons], notes
 
 
 def _problems(
@@ -135,14 +135,14 @@ def _problems(
     settings: InputSettings,
 ) -> list[str]:
     problems = []
-    depth = len({shot.z for shot in leading})
+    depth = len({image.z for image in leading})
     if depth > 1 and settings.z is None:
         problems.append(
             f"{root} holds z-stacks of {depth} planes. Choose a plane, as in --set input.z="
             f"{(depth + 1) // 2}, or a projection: --set input.z=max (or mean or min)."
         )
     if not movies:
-        absent = some(dict.fromkeys(shot.file.path for shot in leading), limit=2)
+        absent = some(dict.fromkeys(image.file.path for image in leading), limit=2)
         problems.append(f"{root} describes images whose pixels are not there: {absent}.")
     if duplicates:
         problems.append(
@@ -153,14 +153,14 @@ def _problems(
     return problems
 
 
-def _mixtures(shots: Sequence[StoredImage]) -> list[str]:
+def _mixtures(images: Sequence[StoredImage]) -> list[str]:
     """Frames from one camera share a size, and so does each stack. A channel has one bit depth."""
     groups: dict[tuple[str, object], list[tuple[str, str]]] = defaultdict(list)
     text_of = cache(size_text)
-    for shot in shots:
-        movie = None if shot.moment else (shot.plate, shot.well, shot.field)
-        groups["frame sizes", movie].append((text_of(shot.shape), shot.file.path))
-        groups["bit depths", shot.channel].append((shot.dtype, shot.file.path))
+    for image in images:
+        movie = None if image.moment else (image.plate, image.well, image.field)
+        groups["frame sizes", movie].append((text_of(image.shape), image.file.path))
+        groups["bit depths", image.channel].append((image.dtype, image.file.path))
     for (what, _), group in groups.items():
         if len(counts := Counter(value for value, _ in group)) > 1:
             usual = counts.most_common(1)[0][0]

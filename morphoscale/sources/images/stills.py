@@ -13,9 +13,9 @@ from morphoscale.sources.images.stored_image import StoredImage
 from morphoscale.sources.images.time_axis import frame_of
 
 
-def still_shots(images: Sequence[File], masks: bool) -> list[StoredImage]:
+def still_images(image_files: Sequence[File], masks: bool) -> list[StoredImage]:
     """Files with any names. Each subfolder is a plate, so that folders can sort cell types."""
-    files = [file for file in images if names_mask(file.name) == masks] or list(images)
+    files = [file for file in image_files if names_mask(file.name) == masks] or list(image_files)
     label_free = [file for file in files if names_label_free(file.name)]
     stains = [f for f in files if names_channel(f.name) and not names_label_free(f.name)]
     if label_free and stains and not masks:
@@ -26,21 +26,21 @@ def still_shots(images: Sequence[File], masks: bool) -> list[StoredImage]:
     return [StoredImage(file, plate=file.folder) for file in files]
 
 
-def as_stills(shots: Sequence[StoredImage], channel: str) -> list[StoredImage]:
-    """Make a field of each time point that `channel` has. Shots must have fields and frames."""
+def as_stills(images: Sequence[StoredImage], channel: str) -> list[StoredImage]:
+    """Make a field of each time point that `channel` has. Images must have fields and frames."""
     times: dict[tuple[str, str], set[tuple[int, int]]] = defaultdict(set)
-    for shot in shots:
-        if shot.channel == channel:
-            times[shot.plate, shot.well].add((int(shot.field), frame_of(shot)))
+    for image in images:
+        if image.channel == channel:
+            times[image.plate, image.well].add((int(image.field), frame_of(image)))
     numbers = {}
     for well, seen in times.items():
         one_each = len({field for field, _ in seen}) == len(seen)
         for number, (field, frame) in enumerate(sorted(seen), 1):
             numbers[*well, field, frame] = field if one_each else number
     return [
-        shot._replace(field=numbers[place], frame=0, hours=None, interval_min=None)
-        for shot in shots
-        if (place := (shot.plate, shot.well, int(shot.field), frame_of(shot))) in numbers
+        image._replace(field=numbers[place], frame=0, hours=None, interval_min=None)
+        for image in images
+        if (place := (image.plate, image.well, int(image.field), frame_of(image))) in numbers
     ]
 
 

@@ -12,7 +12,7 @@ Read: TypeAlias = Callable[[tuple[int, ...]], Image]
 """An open file: from a place in it to the pixels there."""
 
 MAX_FRAMES = 100_000
-MAX_SHOTS = 5_000_000
+MAX_IMAGES = 5_000_000
 MAX_PIXELS = 2**31
 
 _MICROMETRES = {
@@ -91,5 +91,5 @@ def check_axes(name: str, sizes: Mapping[str, int], known: str) -> None:
         raise InputError(f"{name} is not a 2-D movie: its axes are {shape}.")
     if axes.get("T", 1) > MAX_FRAMES:
         raise InputError(f"{name} announces {axes['T']:,} frames; the limit is {MAX_FRAMES:,}.")
-    if (count := math.prod(size for axis, size in axes.items() if axis not in "YX")) > MAX_SHOTS:
-        raise InputError(f"{name} announces {count:,} images; the limit is {MAX_SHOTS:,}.")
+    if (count := math.prod(size for axis, size in axes.items() if axis not in "YX")) > MAX_IMAGES:
+        raise InputError(f"{name} announces {count:,} images; the limit is {MAX_IMAGES:,}.")

@@ -43,7 +43,7 @@ def first_page(file: File, tiff: TiffFile) -> StoredImage:
     imagej = tiff.imagej_metadata or {}
     unit = imagej.get("unit", _UNITS.get(page.resolutionunit))
     per_unit = page.resolution[0]
-    shot = StoredImage(
+    image = StoredImage(
         file,
         at=(0,),
         shape=(page.imagelength, page.imagewidth),
@@ -53,10 +53,10 @@ def first_page(file: File, tiff: TiffFile) -> StoredImage:
         pixel_size_um=pixel_size_um(1 / per_unit, unit) if per_unit else None,
         interval_min=minutes(imagej.get("finterval"), imagej.get("tunit", "s")) or None,
     )
-    return _with_metaseries(shot, (tiff.metaseries_metadata or {}).get("PlaneInfo", {}))
+    return _with_metaseries(image, (tiff.metaseries_metadata or {}).get("PlaneInfo", {}))
 
 
-def stack_shots(file: File, tiff: TiffFile, axes: str | None) -> list[StoredImage]:
+def stack_images(file: File, tiff: TiffFile, axes: str | None) -> list[StoredImage]:
     """Every image of an ImageJ, tifffile or plain stack. `axes` overrides the file's own."""
     first = first_page(file, tiff)
     letters, sizes = _stated_axes(tiff) or ("Q", (_count_pages(file, tiff),))
@@ -72,12 +72,12 @@ def stack_shots(file: File, tiff: TiffFile, axes: str | None) -> list[StoredImag
             "time. Name those before y and x from T, C and Z, as in --set input.axes=TC."
         )
     check_axes(file.path, dict(zip(f"{letters}YX", (*sizes, *first.shape), strict=True)), "TCZYX")
-    shots = []
+    images = []
     for page, index in enumerate(np.ndindex(sizes)):
         at = dict(zip(letters, index, strict=True))
         for sample in _channel_samples(tiff.pages.first, first.is_rgb):
             channel = at.get("C", sample)
-            shots.append(
+            images.append(
                 first._replace(
                     at=(page,),
                     sample=sample,
@@ -88,7 +88,7 @@ def stack_shots(file: File, tiff: TiffFile, axes: str | None) -> list[StoredImag
                     time_is_assumed=assumed,
                 )
             )
-    return shots
+    return images
 
 
 def read_page(tiff: TiffFile, number: int) -> Image:
@@ -155,11 +155,11 @@ def _channel_samples(page: TiffPage, is_rgb: bool) -> list[int | None]:
     return list(range(page.samplesperpixel))
 
 
-def _with_metaseries(shot: StoredImage, plane: dict[str, Any]) -> StoredImage:
+def _with_metaseries(image: StoredImage, plane: dict[str, Any]) -> StoredImage:
     """MetaXpress keeps the calibration and the time in each image."""
     if plane.get("spatial-calibration-state", True) and "spatial-calibration-x" in plane:
         unit = plane.get("spatial-calibration-units", "um")
-        shot = shot._replace(pixel_size_um=pixel_size_um(plane["spatial-calibration-x"], unit))
+        image = image._replace(pixel_size_um=pixel_size_um(plane["spatial-calibration-x"], unit))
     if taken := plane.get("acquisition-time-local"):
-        shot = shot._replace(hours=(taken - taken.min).total_seconds() / 3600)
-    return shot
+        image = image._replace(hours=(taken - taken.min).total_seconds() / 3600)
+    return image

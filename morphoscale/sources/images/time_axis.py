@@ -1,4 +1,4 @@
-"""Putting shots on their plate's time axis, and finding the calibration that they share."""
+"""Putting images on their plate's time axis, and finding the calibration that they share."""
 
 import math
 from collections import defaultdict
@@ -26,14 +26,14 @@ class TimeAxis(NamedTuple):
     notes: list[str]
 
 
-def number_frames(shots: Sequence[StoredImage], channel: str) -> list[StoredImage]:
-    """Give a frame to each shot that has only a time. The label-free channel sets the pace."""
+def number_frames(images: Sequence[StoredImage], channel: str) -> list[StoredImage]:
+    """Give a frame to each image that has only a time. The label-free channel sets the pace."""
     numbered = []
-    for plate in _by_plate(shots).values():
+    for plate in _by_plate(images).values():
         timed: dict[Hashable, set[float]] = defaultdict(set)
-        for shot in plate:
-            if shot.frame is None and shot.hours is not None:
-                timed[shot.well, shot.field, shot.channel].add(shot.hours)
+        for image in plate:
+            if image.frame is None and image.hours is not None:
+                timed[image.well, image.field, image.channel].add(image.hours)
         if timed:
             series = {name: sorted(times) for name, times in timed.items()}
             leading = {(s.well, s.field, s.channel) for s in plate if s.channel == channel}
@@ -51,13 +51,15 @@ def number_frames(shots: Sequence[StoredImage], channel: str) -> list[StoredImag
     return numbered
 
 
-def frame_of(shot: StoredImage) -> int:
-    return shot.frame or 0
+def frame_of(image: StoredImage) -> int:
+    return image.frame or 0
 
 
-def schedule(shots: Sequence[StoredImage], channel: str, given_min: float | None) -> TimeAxis:
+def plate_time_axis(
+    images: Sequence[StoredImage], channel: str, given_min: float | None
+) -> TimeAxis:
     """Each plate's frame times, and the interval that all of them share."""
-    plates = _by_plate(shots)
+    plates = _by_plate(images)
     leading = {name: [s for s in plate if s.channel == channel] for name, plate in plates.items()}
     intervals = {k: v for plate in leading.values() for k, v in _intervals_min(plate).items()}
     found = _agreed(intervals, _INTERVAL_TOLERANCE, "intervals", "min")
@@ -86,10 +88,10 @@ def schedule(shots: Sequence[StoredImage], channel: str, given_min: float | None
 
 
 def shared_pixel_size(
-    shots: Sequence[StoredImage], given_um: float | None
+    images: Sequence[StoredImage], given_um: float | None
 ) -> tuple[float | None, list[str]]:
-    """The pixel size that all shots share, and notes."""
-    sizes = {shot.pixel_size_um: shot.file.path for shot in shots if shot.pixel_size_um}
+    """The pixel size that all images share, and notes."""
+    sizes = {image.pixel_size_um: image.file.path for image in images if image.pixel_size_um}
     found = _agreed(sizes, _PIXEL_SIZE_TOLERANCE, "pixel sizes", "um")
     size = given_um or found
     if size is None:
@@ -101,29 +103,29 @@ def shared_pixel_size(
     return size, []
 
 
-def _by_plate(shots: Sequence[StoredImage]) -> dict[str, list[StoredImage]]:
+def _by_plate(images: Sequence[StoredImage]) -> dict[str, list[StoredImage]]:
     plates = defaultdict(list)
-    for shot in shots:
-        plates[shot.plate].append(shot)
+    for image in images:
+        plates[image.plate].append(image)
     return plates
 
 
-def _known_times(shots: Sequence[StoredImage]) -> dict[int, float]:
+def _known_times(images: Sequence[StoredImage]) -> dict[int, float]:
     """When each scan began, if the times rise as they should."""
     starts: dict[int, float] = {}
-    for shot in shots:
-        if shot.hours is not None:
-            starts[frame_of(shot)] = min(shot.hours, starts.get(frame_of(shot), math.inf))
+    for image in images:
+        if image.hours is not None:
+            starts[frame_of(image)] = min(image.hours, starts.get(frame_of(image), math.inf))
     rising = all(starts[a] < starts[b] for a, b in pairwise(sorted(starts)))
     return starts if rising else {}
 
 
-def _intervals_min(shots: Sequence[StoredImage]) -> dict[float, str]:
+def _intervals_min(images: Sequence[StoredImage]) -> dict[float, str]:
     """The intervals on one plate, each with a file that has it. Measured ones beat stated ones."""
     fields = defaultdict(list)
-    for shot in shots:
+    for image in images:
         # Times in names were put on one axis already; stacks each bring their own.
-        fields[None if shot.moment else (shot.well, shot.field)].append(shot)
+        fields[None if image.moment else (image.well, image.field)].append(image)
     intervals = {}
     for field in fields.values():
         known = _known_times(field)

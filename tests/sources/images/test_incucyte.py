@@ -93,7 +93,7 @@ def test_plates_with_different_intervals_are_not_pooled(tmp_path):
         look(tmp_path)
 
 
-def test_an_uneven_schedule_is_pointed_out(tmp_path):
+def test_uneven_scan_times_are_pointed_out(tmp_path):
     inventory = look(write_all(tmp_path, {f"B2_1_{at(m)}.tif": 1 for m in (0, 10, 70, 130, 190)}))
     assert len(inventory.times_h["1"]) == 5
     assert "not scanned evenly: 1 step of 10 to 10 min" in inventory.notes[0]

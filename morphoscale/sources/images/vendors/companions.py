@@ -53,17 +53,19 @@ def iso_hours(text: str | None) -> float | None:
 
 
 def on_plates(found: Sequence[tuple[StoredImage, str]]) -> list[StoredImage]:
-    """Shots with their acquisition's folder, which parts plates of the same name."""
-    plates = name_plates(((shot.plate, folder), shot.well) for shot, folder in found)
-    return [shot._replace(plate=plates[shot.plate, folder]) for shot, folder in found]
+    """Images with their acquisition's folder, which parts plates of the same name."""
+    plates = name_plates(((image.plate, folder), image.well) for image, folder in found)
+    return [image._replace(plate=plates[image.plate, folder]) for image, folder in found]
 
 
-def with_planned_end(shots: Sequence[StoredImage], planned: Sequence[int]) -> list[StoredImage]:
-    """Stretch each plate's axis to the frames that its index announces for each shot, so that a
+def with_planned_end(images: Sequence[StoredImage], planned: Sequence[int]) -> list[StoredImage]:
+    """Stretch each plate's axis to the frames that its index announces for each image, so that a
     failed last scan shows as a hole."""
-    ends = {shot.plate: (shot, count) for shot, count in zip(shots, planned, strict=True) if count}
+    ends = {
+        image.plate: (image, count) for image, count in zip(images, planned, strict=True) if count
+    }
     absent = [
-        shot._replace(file=shot.file._replace(stamp=""), frame=count - 1, hours=None)
-        for shot, count in ends.values()
+        image._replace(file=image.file._replace(stamp=""), frame=count - 1, hours=None)
+        for image, count in ends.values()
     ]
-    return [*shots, *absent]
+    return [*images, *absent]

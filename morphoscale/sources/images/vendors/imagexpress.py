@@ -19,13 +19,13 @@ _FOLDER = re.compile(r"(?P<plate>.*?)(?:/?TimePoint_(?P<time>\d+))?(?:/?ZStep_(?
 _MAX_HTD_BYTES = 2**24
 
 
-def imagexpress_shots(
-    images: Sequence[File], files: Sequence[File], settings: InputSettings
+def imagexpress_images(
+    image_files: Sequence[File], files: Sequence[File], settings: InputSettings
 ) -> list[StoredImage]:
     """`TimePoint_<t>/[ZStep_<z>/]<name>_C07_s1_w1<GUID>.tif`; site, wave and GUID are optional."""
     htd_of = nearest((file for file in files if file.suffix == ".htd"), _read_htd)
     found = []
-    for file in images:
+    for file in image_files:
         name, folder = _NAME.fullmatch(file.name), _FOLDER.fullmatch(file.folder)
         if not (name and folder and (well := parse_well(name["well"]))):
             continue
@@ -35,18 +35,20 @@ def imagexpress_shots(
             channel = htd.get(f"WaveName{wave}") or (f"w{wave}" if name["wave"] else "")
             frame = max(0, int(folder["time"] or 1) - 1)
             site, z = int(name["site"] or 1), int(folder["z"] or 0)
-            shot = StoredImage(file, name["name"], well, site, channel, z, frame, moment=str(frame))
-            found.append((shot, folder["plate"]))
-    shots = _projection_or_stack(on_plates(found), settings)
-    counts = ((htd_of(shot.file.folder) or {}).get("TimePoints", "") for shot in shots)
-    return with_planned_end(shots, [int(count) if count.isdecimal() else 0 for count in counts])
+            image = StoredImage(
+                file, name["name"], well, site, channel, z, frame, moment=str(frame)
+            )
+            found.append((image, folder["plate"]))
+    images = _projection_or_stack(on_plates(found), settings)
+    counts = ((htd_of(image.file.folder) or {}).get("TimePoints", "") for image in images)
+    return with_planned_end(images, [int(count) if count.isdecimal() else 0 for count in counts])
 
 
-def _projection_or_stack(shots: list[StoredImage], settings: InputSettings) -> list[StoredImage]:
+def _projection_or_stack(images: list[StoredImage], settings: InputSettings) -> list[StoredImage]:
     """`ZStep_0` is the instrument's own projection. It serves unless `input.z` asks otherwise."""
     wants_stack = settings.z is not None
-    available = {shot.channel for shot in shots if bool(shot.z) == wants_stack}
-    return [s for s in shots if bool(s.z) == wants_stack or s.channel not in available]
+    available = {image.channel for image in images if bool(image.z) == wants_stack}
+    return [s for s in images if bool(s.z) == wants_stack or s.channel not in available]
 
 
 def _read_htd(file: File) -> dict[str, str]:

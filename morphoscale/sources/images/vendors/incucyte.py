@@ -31,23 +31,25 @@ _SCAN_DATA = re.compile(r"/(\d\d)([01]\d)/([0-3]\d)/([0-2]\d)([0-5]\d)/[^/]+/[^/
 _MAX_LOG_BYTES = 2**24
 
 
-def export_shots(images: Sequence[File], _: Sequence[File], __: InputSettings) -> list[StoredImage]:
+def export_images(
+    image_files: Sequence[File], _: Sequence[File], __: InputSettings
+) -> list[StoredImage]:
     """`<prefix>_B2_1_01d23h34m.tif` and `<prefix>_B2_1_2024y03m09d_14h30m.tif`."""
     found = [
         (file, match, well)
-        for file in images
+        for file in image_files
         if (match := _EXPORT.fullmatch(file.name)) and (well := parse_well(match["well"]))
     ]
     labels = [(f.folder, m["prefix"] or "", _COPY.sub("", m["suffix"])) for f, m, _ in found]
     meaning = split_labels(zip(labels, (well for *_, well in found), strict=True))
     hours: dict[str, float] = {}
-    shots = []
+    images = []
     for (file, match, well), label in zip(found, labels, strict=True):
         time = match["time"].lower()
         if time not in hours:
             hours[time] = _stamp_hours(file, time)
         plate, channel = meaning[label]
-        shots.append(
+        images.append(
             StoredImage(
                 file,
                 plate,
@@ -59,14 +61,16 @@ def export_shots(images: Sequence[File], _: Sequence[File], __: InputSettings) -
                 is_elapsed="y" not in time,
             )
         )
-    return shots
+    return images
 
 
-def raw_shots(images: Sequence[File], files: Sequence[File], _: InputSettings) -> list[StoredImage]:
+def raw_images(
+    image_files: Sequence[File], files: Sequence[File], _: InputSettings
+) -> list[StoredImage]:
     """`ScanData/YYMM/DD/HHMM/<vessel>/A1-1-Ph.tif`, and `<time>/<vessel>/B2_1_Ph.tif`."""
     found = [
         (file, match, well)
-        for file in images
+        for file in image_files
         if (match := _RAW.fullmatch(file.name)) and (well := parse_well(match["well"]))
     ]
     # Without a phase image or a folder for each scan, such names are not an archive's.
@@ -75,15 +79,15 @@ def raw_shots(images: Sequence[File], files: Sequence[File], _: InputSettings) -
     times = _scan_times({file.folder: file for file, *_ in found})
     logs = [file for file in files if file.name.lower() == "diag.zip"]
     size_of = cache(lambda vessel: _logged_pixel_size(logs, vessel))
-    shots = []
+    images = []
     for file, match, well in found:
         vessel, scan = _split_folder(file.folder)
         frame, hours = times[file.folder]
-        shot = StoredImage(
+        image = StoredImage(
             file, vessel, well, int(match["field"]), match["channel"], 0, frame, hours, scan
         )
-        shots.append((shot._replace(pixel_size_um=size_of(vessel)), ""))
-    return on_plates(shots)
+        images.append((image._replace(pixel_size_um=size_of(vessel)), ""))
+    return on_plates(images)
 
 
 def _stamp_hours(file: File, time: str) -> float:

@@ -28,16 +28,16 @@ def describe(file: File) -> list[StoredImage]:
     """The file's 2-D images. A project often holds other scans too, which are passed over if it
     has time-lapse ones. The tiles of a mosaic are fields."""
     with open_file(file.path) as stream, LifFile(stream) as source:
-        shots, reasons = [], []
-        for number, image in enumerate(source.images):
+        images, reasons = [], []
+        for number, series in enumerate(source.images):
             try:
-                shots += _image_shots(file, number, image)
+                images += _series_images(file, number, series)
             except InputError as reason:
                 reasons.append(str(reason))
-    if not shots:
+    if not images:
         raise InputError("\n".join(reasons[:3]) or f"{file.path} holds no images.")
-    movies = {shot.at[0] for shot in shots if shot.frame}
-    return [shot for shot in shots if shot.at[0] in movies] or shots
+    movies = {image.at[0] for image in images if image.frame}
+    return [image for image in images if image.at[0] in movies] or images
 
 
 @contextmanager
@@ -45,27 +45,27 @@ def open_reader(path: str) -> Iterator[Read]:
     with open_file(path) as stream, LifFile(stream) as source:
 
         def read(at: tuple[int, ...]) -> Image:
-            image = cast(LifImage, source.images[at[0]])
+            series = cast(LifImage, source.images[at[0]])
             index = {
-                axis: i for axis, i in zip(_INDEXED, at[1:], strict=True) if axis in image.sizes
+                axis: i for axis, i in zip(_INDEXED, at[1:], strict=True) if axis in series.sizes
             }
-            return image.frame(out=None, **index)
+            return series.frame(out=None, **index)
 
         yield read
 
 
-def _image_shots(file: File, number: int, image: LifImageABC) -> list[StoredImage]:
-    sizes, coords = image.sizes, image.coords
-    name = f"{file.path}, scene {image.name},"
+def _series_images(file: File, number: int, series: LifImageABC) -> list[StoredImage]:
+    sizes, coords = series.sizes, series.coords
+    name = f"{file.path}, scene {series.name},"
     check_axes(name, sizes, f"{_INDEXED}YXS")
     if not "".join(sizes).removesuffix("S").endswith("YX"):
         raise InputError(f"{name} is not a 2-D movie: it was scanned in planes of x and z.")
-    folders = _WELL_FOLDERS.search(image.path)
+    folders = _WELL_FOLDERS.search(series.path)
     base = StoredImage(
         file,
         well=(join_well(folders[1], folders[2]) or "") if folders else "",
         shape=(sizes["Y"], sizes["X"]),
-        dtype=image.dtype.name,
+        dtype=series.dtype.name,
         is_rgb="S" in sizes,
         pixel_size_um=pixel_size_um(float(np.diff(coords["X"])[0]), "m") if "X" in coords else None,
     )

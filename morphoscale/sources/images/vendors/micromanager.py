@@ -27,15 +27,15 @@ _SITE = re.compile(r"(?P<well>[A-Z]{1,2}\d+)-Site_(?P<site>\d+)")
 _MAX_METADATA_BYTES = 2**30
 
 
-def micromanager_shots(
-    images: Sequence[File], files: Sequence[File], _: InputSettings
+def micromanager_images(
+    image_files: Sequence[File], files: Sequence[File], _: InputSettings
 ) -> list[StoredImage]:
     """Only a position named like `B2-Site_0` gives a well. The others are fields of A01."""
-    present = {file.relative: file for file in images}
+    present = {file.relative: file for file in image_files}
     return on_plates(
         [
-            *_single_files(images, files),
-            *_stacks([file for file in images if _STACK.fullmatch(file.name)]),
+            *_single_files(image_files, files),
+            *_stacks([file for file in image_files if _STACK.fullmatch(file.name)]),
             *(
                 f
                 for index in files
@@ -46,18 +46,18 @@ def micromanager_shots(
     )
 
 
-def _at_position(shot: StoredImage, position: str) -> StoredImage:
+def _at_position(image: StoredImage, position: str) -> StoredImage:
     if (site := _SITE.fullmatch(position)) and (well := parse_well(site["well"])):
-        return shot._replace(well=well, field=int(site["site"]) + 1)
-    return shot._replace(field=position)
+        return image._replace(well=well, field=int(site["site"]) + 1)
+    return image._replace(field=position)
 
 
 def _with_metadata(
-    shot: StoredImage, summary: dict[str, Any], image: dict[str, Any]
+    image: StoredImage, summary: dict[str, Any], entry: dict[str, Any]
 ) -> StoredImage:
-    elapsed = image.get("ElapsedTime-ms")
-    size = image.get("PixelSizeUm") or summary.get("PixelSize_um") or 0
-    return shot._replace(
+    elapsed = entry.get("ElapsedTime-ms")
+    size = entry.get("PixelSizeUm") or summary.get("PixelSize_um") or 0
+    return image._replace(
         hours=None if elapsed is None else float(elapsed) / 3.6e6,
         interval_min=minutes(float(summary.get("Interval_ms") or 0), "ms") or None,
         pixel_size_um=pixel_size_um(float(size), "um"),
@@ -70,23 +70,23 @@ def _channel_name(summary: dict[str, Any], number: int) -> str:
 
 
 def _single_files(
-    images: Sequence[File], files: Sequence[File]
+    image_files: Sequence[File], files: Sequence[File]
 ) -> Iterator[tuple[StoredImage, str]]:
     metadata_of = nearest((f for f in files if f.name == "metadata.txt"), _read_metadata)
-    for file in images:
+    for file in image_files:
         if not (match := _OLD.fullmatch(file.name) or _NEW.fullmatch(file.name)):
             continue
         name, metadata = match.groupdict(), metadata_of(file.folder) or {}
         summary, frame, z = metadata.get("Summary", {}), int(name["time"]), int(name["z"])
         channel = name["channel"] if "channel" in name else _channel_name(summary, int(name["c"]))
-        image = metadata.get(file.name) or metadata.get(f"FrameKey-{frame}-0-0", {})
-        shot = StoredImage(file, channel=channel, z=z, frame=frame, moment=str(frame))
+        entry = metadata.get(file.name) or metadata.get(f"FrameKey-{frame}-0-0", {})
+        image = StoredImage(file, channel=channel, z=z, frame=frame, moment=str(frame))
         acquisition, _, folder = file.folder.rpartition("/")
-        position = image.get("PositionName") or folder
-        shot = _at_position(_with_metadata(shot, summary, image), position)
-        if not shot.well:
-            shot = shot._replace(field=f"{name.get('p', '')} {position}")
-        yield shot, acquisition
+        position = entry.get("PositionName") or folder
+        image = _at_position(_with_metadata(image, summary, entry), position)
+        if not image.well:
+            image = image._replace(field=f"{name.get('p', '')} {position}")
+        yield image, acquisition
 
 
 def _read_metadata(file: File) -> dict[str, Any]:
@@ -106,27 +106,27 @@ def _stacks(files: Sequence[File]) -> Iterator[tuple[StoredImage, str]]:
     for file in sorted(files, key=lambda file: (len(file.name), file.name)):
         prefix, _, rest = file.name.removesuffix(".ome.tif").partition("_MMStack")
         with decoding(file.path):
-            shots = _stack_shots(file)
-        for number, shot in shots:
+            images = _stack_images(file)
+        for number, image in images:
             position = positions.setdefault((file.folder, prefix, number), rest.lstrip("_"))
-            shot = _at_position(shot._replace(plate=prefix if several else ""), position)
-            yield shot if shot.well else shot._replace(field=f"#{number}"), file.folder
+            image = _at_position(image._replace(plate=prefix if several else ""), position)
+            yield image if image.well else image._replace(field=f"#{number}"), file.folder
 
 
-def _stack_shots(file: File) -> list[tuple[int, StoredImage]]:
+def _stack_images(file: File) -> list[tuple[int, StoredImage]]:
     """One file's images, each with the number of its position. Position 0 gives the times."""
     with open_file(file.path) as stream:
         header = read_micromanager_metadata(stream, {"Summary", "IndexMap"})
     summary, written = header["Summary"], header["IndexMap"][header["IndexMap"][:, 4] > 0]
-    shots = []
+    images = []
     with open_tiff(file.path) as tiff:
         base = _with_metadata(first_page(file, tiff), summary, _page_metadata(tiff, 0))
         for page, (c, z, frame, number, _) in enumerate(written[written[:, 4].argsort()].tolist()):
-            shot = base._replace(hours=None, at=(page,), frame=frame, z=z, moment=str(frame))
+            image = base._replace(hours=None, at=(page,), frame=frame, z=z, moment=str(frame))
             if number == 0 and page < len(tiff.pages):
-                shot = _with_metadata(shot, summary, _page_metadata(tiff, page))
-            shots.append((number, shot._replace(channel=_channel_name(summary, c))))
-    return shots
+                image = _with_metadata(image, summary, _page_metadata(tiff, page))
+            images.append((number, image._replace(channel=_channel_name(summary, c))))
+    return images
 
 
 def _page_metadata(tiff: TiffFile, page: int) -> dict[str, Any]:
@@ -148,11 +148,11 @@ def _ndtiff(index: File, present: dict[str, File]) -> Iterator[tuple[StoredImage
                     summary = (tiff.micromanager_metadata or {}).get("Summary", {})
                     first = _with_metadata(first_page(file, tiff), summary, _page_metadata(tiff, 0))
                 bases[file] = first._replace(hours=None)
-            shot = bases[file]._replace(
+            image = bases[file]._replace(
                 at=(pages[name],),
                 frame=int(axes.get("time", 0)),
                 z=int(axes.get("z", 0)),
                 channel=str(axes.get("channel", "")),
             )
             pages[name] += 1
-            yield _at_position(shot, str(axes.get("position", ""))), index.folder
+            yield _at_position(image, str(axes.get("position", ""))), index.folder

@@ -34,18 +34,18 @@ def describe(file: File) -> list[StoredImage]:
             pixel_size_um=pixel_size_um(source.voxel_size().x, "um") if calibrated else None,
         )
         wells = _wells(source)
-        shots = []
+        images = []
         for number, index in enumerate(source.loop_indices[: source.attributes.sequenceCount]):
             position, z = index.get("P", 0), index.get("Z", 0)
-            shot = base._replace(
+            image = base._replace(
                 well=wells.get(position, ""),
                 field=f"#{position + 1}",
                 frame=index.get("T", 0),
                 z=z,
                 hours=None if position or z else _hours(source, number),
             )
-            shots += [shot._replace(channel=name, at=(number, c)) for c, name in enumerate(names)]
-    return shots
+            images += [image._replace(channel=name, at=(number, c)) for c, name in enumerate(names)]
+    return images
 
 
 @contextmanager

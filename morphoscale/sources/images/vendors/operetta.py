@@ -34,18 +34,18 @@ class _Index(NamedTuple):
     n_frames: int
 
 
-def operetta_shots(
-    images: Sequence[File], files: Sequence[File], _: InputSettings
+def operetta_images(
+    image_files: Sequence[File], files: Sequence[File], _: InputSettings
 ) -> list[StoredImage]:
     """`r01c01f01p01-ch1sk1fk1fl1.tiff`, with the index beside the images or above their folders."""
     indexes = (_in_acquisition(file) for file in files if _INDEX.fullmatch(file.name))
     index_of = nearest(indexes, _read_index)
     found, planned = [], []
-    for file in images:
+    for file in image_files:
         if (name := _NAME.fullmatch(file.name)) and (well := parse_well(name["well"])):
             index = index_of(file.folder) or _Index("", {}, {}, None, 0)
             channel = int(name["channel"])
-            shot = StoredImage(
+            image = StoredImage(
                 file,
                 plate=index.plate,
                 well=well,
@@ -57,7 +57,7 @@ def operetta_shots(
                 moment=name["time"],
                 pixel_size_um=index.pixel_size_um,
             )
-            found.append((shot, _IMAGE_FOLDERS.sub("", file.folder)))
+            found.append((image, _IMAGE_FOLDERS.sub("", file.folder)))
             planned.append(index.n_frames)
     return with_planned_end(on_plates(found), planned)
 

@@ -22,17 +22,17 @@ _NAME = re.compile(
 )
 
 
-def yokogawa_shots(
-    images: Sequence[File], files: Sequence[File], _: InputSettings
+def yokogawa_images(
+    image_files: Sequence[File], files: Sequence[File], _: InputSettings
 ) -> list[StoredImage]:
     """`<plate>_D08_T0001F001L01A01Z01C01.tif`, with times from the .mlf and sizes from the .mrf."""
     records_of = nearest((f for f in files if f.suffix == ".mlf"), _read_records)
     sizes_of = nearest((f for f in files if f.suffix == ".mrf"), _read_pixel_sizes)
     found, planned = [], []
-    for file in images:
+    for file in image_files:
         if (name := _NAME.fullmatch(file.name)) and (well := parse_well(name["well"])):
             hours, n_frames = records_of(file.folder) or ({}, 0)
-            shot = StoredImage(
+            image = StoredImage(
                 file,
                 plate=name["plate"] or "",
                 well=well,
@@ -44,7 +44,7 @@ def yokogawa_shots(
                 moment=name["time"],
                 pixel_size_um=(sizes_of(file.folder) or {}).get(int(name["channel"])),
             )
-            found.append((shot, file.folder))
+            found.append((image, file.folder))
             planned.append(n_frames)
     return with_planned_end(on_plates(found), planned)
 

@@ -49,10 +49,10 @@ def describe(file: File) -> list[StoredImage]:
         }
         width_m = float(xml.findtext("Metadata/Scaling/Items/Distance[@Id='X']/Value") or 0)
         first_frame = min(starts["T"], default=0)
-        shots: list[StoredImage] = []
+        images: list[StoredImage] = []
         for number, entry, start in blocks:
             field = f"#{start.get('S', 0) + 1}.{(entry.mosaic_index or 0) + 1}"
-            shots.append(
+            images.append(
                 StoredImage(
                     file,
                     well=wells.get(start.get("S", 0)) or "",
@@ -60,7 +60,7 @@ def describe(file: File) -> list[StoredImage]:
                     channel=names[start.get("C", 0)],
                     z=start.get("Z", 0),
                     frame=start.get("T", 0) - first_frame,
-                    hours=_hours(entry) if not shots or field == shots[0].field else None,
+                    hours=_hours(entry) if not images or field == images[0].field else None,
                     pixel_size_um=pixel_size_um(width_m, "m"),
                     at=(number,),
                     shape=entry.shape[-3:-1],
@@ -68,7 +68,7 @@ def describe(file: File) -> list[StoredImage]:
                     is_rgb=entry.shape[-1] > 1,
                 )
             )
-    return shots
+    return images
 
 
 @contextmanager
