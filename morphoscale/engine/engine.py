@@ -60,7 +60,11 @@ class Engine:
         progress: Progress,
         needs: WorkerRequirements = WorkerRequirements(),  # noqa: B008 - frozen
         client: Client | None = None,
+        *,
+        watch: Callable[[], None] = lambda: None,
     ) -> None:
+        """`watch` is called about once a second while tasks run. What it raises ends them."""
+        self._watch = watch
         self.settings = settings
         self.progress = progress
         self.seconds: Counter[str] = Counter()
@@ -169,6 +173,7 @@ class Engine:
         try:
             while waiting or running:
                 if time.monotonic() - checked >= _POLL_S:
+                    self._watch()
                     workers, checked = Workers.of(self.client), time.monotonic()
                     stranded_since = self._stranded(workers, stranded_since)
                 while waiting and n_open < workers.window:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from pystackreg import StackReg
 from scipy import ndimage
 from scipy.spatial import KDTree
 
@@ -90,6 +89,8 @@ def _find_clusters(cells: FrameCells, min_area_px: int) -> list[_Cluster]:
 
 def _registered_overlaps(before: FrameCells, after: FrameCells, shift: Floats) -> tuple[Ints, Ints]:
     """For each cell of a cluster: the earlier cell that it overlaps most, and by how much."""
+    from pystackreg import StackReg  # not installed on every system
+
     offset = np.rint(shift).astype(np.int64)
     corners = np.concatenate([_box(before) + offset, _box(after)])
     low = corners.min(axis=0) - MARGIN_PX

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from pystackreg import StackReg
 from scipy import ndimage, special
 from scipy.spatial import KDTree
 
@@ -68,6 +67,8 @@ def measure_shift(before: View, after: View, scales: TrackScales) -> Shift | Non
         return None
     shift = np.zeros(2)
     if before.pixels is not None:
+        from pystackreg import StackReg  # not installed on every system
+
         shift = StackReg(StackReg.TRANSLATION).register(before.pixels, after.pixels)[1::-1, 2]
     return Shift(shift, shift)
 
