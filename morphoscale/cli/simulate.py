@@ -33,9 +33,40 @@ def simulate(
     seed: Annotated[
         int, typer.Option(metavar="N", help="The same seed gives the same screen.")
     ] = _DEFAULT.seed,
+    flatness: Annotated[
+        float, typer.Option(metavar="0..1", help="How wide, thin and faint the cells are.")
+    ] = _DEFAULT.flatness,
+    sheets: Annotated[
+        bool, typer.Option("--sheets", help="Cells grow in islands, with no gaps between them.")
+    ] = _DEFAULT.sheets,
+    mitosis_frames: Annotated[
+        int, typer.Option(metavar="N", help="Frames that a mother takes to round up.")
+    ] = _DEFAULT.mitosis_frames,
+    debris: Annotated[
+        float, typer.Option(metavar="N", help="Clumps of debris for every 100 x 100 pixels.")
+    ] = _DEFAULT.debris,
+    focus_drift_px: Annotated[
+        float, typer.Option(metavar="PX", help="The greatest blur, as the focus wanders.")
+    ] = _DEFAULT.focus_drift_px,
+    open_edges: Annotated[
+        bool, typer.Option("--open-edges", help="Cells enter and leave the field.")
+    ] = _DEFAULT.open_edges,
 ) -> None:
     """Write a simulated phase-contrast screen, with its masks, plate map and true answers."""
-    spec = ScreenSpec(wells=wells, fields=fields, frames=frames, cells=cells, size=size, seed=seed)
+    spec = ScreenSpec(
+        wells=wells,
+        fields=fields,
+        frames=frames,
+        cells=cells,
+        size=size,
+        seed=seed,
+        flatness=flatness,
+        sheets=sheets,
+        mitosis_frames=mitosis_frames,
+        debris=debris,
+        focus_drift_px=focus_drift_px,
+        open_edges=open_edges,
+    )
 
     from morphoscale.simulate.screen import write_screen
 

@@ -11,7 +11,6 @@ from morphoscale.arrays import Floats, Ints, kernel
 
 _CONTACT_PX = 30.0
 _REACH_PX = 45.0
-_ADHESION = 1.0
 
 
 def crawl(
@@ -20,10 +19,12 @@ def crawl(
     low: Floats,
     high: Floats,
     steps: int,
+    adhesion: float,
     rng: np.random.Generator,
 ) -> tuple[Floats, Floats]:
     """Move each cell by up to its (y, x) velocity, in `steps` steps, between two corners.
 
+    `adhesion` is the energy that parts two touching cells.
     Returns the new positions, and -1 for cells that now face backwards, else 1.
     """
     position, step = position.copy(), velocity / steps
@@ -32,7 +33,7 @@ def crawl(
     bins = (position // bin_px).astype(np.int64) + 1
     first = np.full((high // bin_px).astype(np.int64) + 3, -1)
     facing = np.ones(len(position))
-    allowance = rng.standard_exponential((steps, len(position)))
+    allowance = rng.standard_exponential((steps, len(position))) / adhesion
     _walk(position, step, facing, allowance, low, high, bins, first, np.full(len(position), -1))
     return position, facing
 
@@ -86,4 +87,4 @@ def _cost(
 def _energy(dy: float, dx: float) -> float:
     """Lennard-Jones: lowest where two cells just touch, and flat out of reach."""
     closeness = (_CONTACT_PX**2 / min(dy * dy + dx * dx, _REACH_PX**2)) ** 3
-    return _ADHESION * closeness * (closeness - 2)
+    return closeness * (closeness - 2)

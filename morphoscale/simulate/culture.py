@@ -30,6 +30,9 @@ _YOUNGEST_MOTHER = 12
 _DAUGHTER_OFFSET_PX = 9.0
 _CONFLUENT_PX_PER_CELL = 1200
 _CORPSE_FRAMES = 6
+_SHEET_ADHESION = 3.0
+_CELLS_PER_ISLAND = 25
+_ISLAND_PX = 42.0
 
 _CELL = np.dtype(
     [
@@ -37,7 +40,7 @@ _CELL = np.dtype(
         ("parent_label", np.int64),
         ("state", np.int64),
         ("age", np.int64),
-        ("dividing", np.bool_),
+        ("frames_dividing", np.int64),
         ("frames_dead", np.int64),
         ("position", np.float64, 2),
         ("angle", np.float64),
@@ -75,6 +78,25 @@ class _Batch:
     division: float
 
 
+@dataclass(frozen=True)
+class _Dish:
+    """The corners between which cells crawl, and how firmly they stick together."""
+
+    low: Floats
+    high: Floats
+    adhesion: float
+
+    @classmethod
+    def of(cls, spec: ScreenSpec) -> "_Dish":
+        high = np.array(spec.culture_size) - 1 - _MARGIN_PX
+        return cls(np.full(2, _MARGIN_PX), high, _SHEET_ADHESION if spec.sheets else 1.0)
+
+    def crawl(
+        self, position: Floats, velocity: Floats, rng: np.random.Generator
+    ) -> tuple[Floats, Floats]:
+        return crawl(position, velocity, self.low, self.high, 3, self.adhesion, rng)
+
+
 def random_stream(spec: ScreenSpec, well: Well, field: int, purpose: int) -> np.random.Generator:
     """Random numbers that depend on the seed and the place alone. Field 0 is the whole well."""
     place = (well.row, well.column, field, purpose)
@@ -85,20 +107,20 @@ def grow(spec: ScreenSpec, well: Well, field: int) -> Iterator[Snapshot]:
     """Every frame of one field. A longer movie starts with the frames of a shorter one."""
     rng = random_stream(spec, well, field, purpose=0)
     batch = _draw_batch(spec, well)
-    low, high = np.full(2, _MARGIN_PX), np.array(spec.size) - 1 - _MARGIN_PX
-    cells = _seed(spec.first_cells, well.condition, low, high, rng)
+    dish = _Dish.of(spec)
+    cells = _seed(spec, well.condition, dish, rng)
     drift = np.zeros(2)
     for frame in range(spec.frames):
         cells = cells[rng.permutation(len(cells))]
         cells["parent_label"] = cells["label"]
         cells["label"] = np.arange(1, len(cells) + 1)
-        yield _snapshot(cells, frame, drift, batch)
+        yield _snapshot(spec, cells, frame, drift, batch)
 
         cells = cells[cells["frames_dead"] < _CORPSE_FRAMES]
         _switch(cells, well.condition, rng)
-        _move(cells, batch.speed, low, high, rng)
-        cells = _divide(cells, low, high, rng)
-        has_room = len(cells) * _CONFLUENT_PX_PER_CELL < spec.area_px
+        _move(cells, batch.speed, dish, rng)
+        cells = _divide(cells, cells["frames_dividing"] == spec.mitosis_frames, dish, rng)
+        has_room = len(cells) * _CONFLUENT_PX_PER_CELL < np.prod(spec.culture_size)
         division = well.condition.division * batch.division * has_room
         _decide_fates(cells, division, well.condition.death, rng)
         _fluctuate(cells, rng)
@@ -125,10 +147,9 @@ def _draw_batch(spec: ScreenSpec, well: Well) -> _Batch:
     return _Batch(0.15 * effects[2:], np.exp(0.04 * effects[0]), np.exp(0.08 * effects[1]))
 
 
-def _seed(
-    count: int, condition: Condition, low: Floats, high: Floats, rng: np.random.Generator
-) -> Cells:
+def _seed(spec: ScreenSpec, condition: Condition, dish: _Dish, rng: np.random.Generator) -> Cells:
     """A first frame that is like any other: stationary states, and clusters already formed."""
+    count = spec.first_cells * int(np.prod(spec.culture_size)) // spec.area_px
     cells = np.zeros(count, _CELL)
     cells["state"] = rng.choice(len(condition.proportions), count, p=condition.proportions)
     cells["age"] = _YOUNGEST_MOTHER
@@ -137,9 +158,14 @@ def _seed(
     cells["grain"] = rng.uniform(0, 1000, (count, 2))
     for name in ("traits", "wobble", "outline"):
         cells[name] = rng.standard_normal(cells[name].shape)
-    position: Floats = rng.uniform(low, high, (count, 2))
+    position: Floats = rng.uniform(dish.low, dish.high, (count, 2))
+    if spec.sheets:
+        island = position[np.arange(count) // _CELLS_PER_ISLAND]
+        scattered = island + rng.normal(0, _ISLAND_PX, (count, 2))
+        inside = ((scattered > dish.low) & (scattered < dish.high)).all(axis=1, keepdims=True)
+        position = np.where(inside, scattered, position)
     for _ in range(30):
-        position, _ = crawl(position, rng.uniform(-16, 16, (count, 2)), low, high, 3, rng)
+        position, _ = dish.crawl(position, rng.uniform(-16, 16, (count, 2)), rng)
     cells["position"] = position
     return cells
 
@@ -151,28 +177,28 @@ def _switch(cells: Cells, condition: Condition, rng: np.random.Generator) -> Non
     cells["state"] = np.where(_is_resting(cells), cells["state"], drawn)
 
 
-def _move(cells: Cells, pace: float, low: Floats, high: Floats, rng: np.random.Generator) -> None:
+def _move(cells: Cells, pace: float, dish: _Dish, rng: np.random.Generator) -> None:
     """A persistent walk along the cell's long axis."""
     cells["angle"] += _TURNING[cells["state"]] * rng.standard_normal(len(cells))
     speed = np.where(_is_resting(cells), 0.4, _SPEED_PX[cells["state"]] * pace)
     speed *= cells["facing"] * rng.lognormal(0, 0.25, len(cells))
     velocity = speed[:, None] * _long_axis(cells)
-    cells["position"], facing = crawl(cells["position"], velocity, low, high, 3, rng)
+    cells["position"], facing = dish.crawl(cells["position"], velocity, rng)
     cells["facing"] *= facing
 
 
-def _divide(cells: Cells, low: Floats, high: Floats, rng: np.random.Generator) -> Cells:
+def _divide(cells: Cells, ready: Bools, dish: _Dish, rng: np.random.Generator) -> Cells:
     """Replace each cell that has rounded up by two daughters, which set off in opposite ways."""
-    if not cells["dividing"].any():
+    if not ready.any():
         return cells
-    daughters = np.repeat(cells[cells["dividing"]], 2)
+    daughters = np.repeat(cells[ready], 2)
     daughters["facing"] = np.resize([1, -1], len(daughters))
     offset = _DAUGHTER_OFFSET_PX * daughters["facing"][:, None] * _long_axis(daughters)
-    daughters["position"] = (daughters["position"] + offset).clip(low, high)
+    daughters["position"] = (daughters["position"] + offset).clip(dish.low, dish.high)
     daughters["traits"] = _renew(daughters["traits"], _HEREDITY, rng)
     daughters["grain"] += rng.uniform(0, 1000, (len(daughters), 2))
-    daughters["age"] = -1
-    return np.concatenate([cells[~cells["dividing"]], daughters])
+    daughters["age"], daughters["frames_dividing"] = -1, 0
+    return np.concatenate([cells[~ready], daughters])
 
 
 def _decide_fates(cells: Cells, division: float, death: float, rng: np.random.Generator) -> None:
@@ -181,7 +207,9 @@ def _decide_fates(cells: Cells, division: float, death: float, rng: np.random.Ge
     fate = rng.random(len(cells))
     dead = (cells["frames_dead"] > 0) | (fate < death)
     cells["frames_dead"] += dead
-    cells["dividing"] = ~dead & (cells["age"] >= _YOUNGEST_MOTHER) & (fate > 1 - division)
+    starts = (cells["age"] >= _YOUNGEST_MOTHER) & (fate > 1 - division)
+    dividing = ~dead & (starts | (cells["frames_dividing"] > 0))
+    cells["frames_dividing"] = dividing * (cells["frames_dividing"] + 1)
 
 
 def _fluctuate(cells: Cells, rng: np.random.Generator) -> None:
@@ -196,16 +224,16 @@ def _renew(values: Floats, correlation: float, rng: np.random.Generator) -> Floa
 
 
 def _is_resting(cells: Cells) -> Bools:
-    return np.asarray(cells["dividing"] | (cells["frames_dead"] > 0))
+    return np.asarray(cells["frames_dividing"] + cells["frames_dead"] > 0)
 
 
 def _long_axis(cells: Cells) -> Floats:
     return np.column_stack([np.sin(cells["angle"]), np.cos(cells["angle"])])
 
 
-def _snapshot(cells: Cells, frame: int, drift: Floats, batch: _Batch) -> Snapshot:
+def _snapshot(spec: ScreenSpec, cells: Cells, frame: int, drift: Floats, batch: _Batch) -> Snapshot:
     cells = cells.copy()
-    dead = cells["frames_dead"] > 0
+    dead, mitosis = cells["frames_dead"] > 0, cells["frames_dividing"]
     variation = 0.6 * cells["traits"] + 0.8 * cells["wobble"] + batch.look
     columns = {
         "frame": np.full(len(cells), frame),
@@ -214,10 +242,10 @@ def _snapshot(cells: Cells, frame: int, drift: Floats, batch: _Batch) -> Snapsho
         "parent_label": cells["parent_label"],
         "state": cells["state"],
         "dead": dead,
-        "dividing": cells["dividing"],
-        "y": cells["position"][:, 0] - drift[0],
-        "x": cells["position"][:, 1] - drift[1],
+        "dividing": mitosis > 0,
+        "y": cells["position"][:, 0] - drift[0] - spec.surround_px,
+        "x": cells["position"][:, 1] - drift[1] - spec.surround_px,
         "angle": cells["angle"] % (2 * np.pi),
-        **appearance(cells["state"], cells["dividing"], dead, cells["age"], variation),
+        **appearance(spec, cells["state"], mitosis, dead, cells["age"], variation),
     }
     return Snapshot(drift, columns, cells["outline"], cells["grain"])

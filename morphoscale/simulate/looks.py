@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from morphoscale.arrays import Bools, Floats, Ints
+from morphoscale.simulate.settings import ScreenSpec
 
 
 class Look(NamedTuple):
@@ -38,18 +39,26 @@ DEAD = Look(8.5, 1.10, 0.13, 1.20, 0.40, 0.55)
 STATES = (COMPACT, SPINDLE, SPREAD)
 """In the order of the `state` column."""
 
-_LOOKS = np.array([*STATES, DIVIDING, DEAD])
+_FLAT = np.array(Look(1.25, 1.0, 1.0, 0.3, 0.5, 1.0))
+_IN_SHEET = np.array(Look(1.5, 0.9, 0.7, 0.9, 1.0, 1.0))
+"""Factors on the look of a cell that has not rounded up."""
 _LOG_SPREAD = np.array(Look(0.06, 0.08, 0.12, 0.08, 0.12, 0.10))
 _NEWBORN_SHRINKAGE = 0.27
 _REGROWTH_FRAMES = 2.5
 
 
 def appearance(
-    state: Ints, dividing: Bools, dead: Bools, age: Ints, variation: Floats
+    spec: ScreenSpec, state: Ints, mitosis: Ints, dead: Bools, age: Ints, variation: Floats
 ) -> dict[str, Floats]:
-    """A column for each field of `Look`. `variation` is (cells, fields), in standard deviations."""
-    kind = np.where(dead, len(STATES) + 1, np.where(dividing, len(STATES), state))
-    values = _LOOKS[kind] * np.exp(_LOG_SPREAD * variation)
+    """A column for each field of `Look`.
+
+    `mitosis` counts the frames that a cell has been dividing for. `variation` is (cells, fields),
+    in standard deviations.
+    """
+    spread = np.array(STATES)[state] * _FLAT**spec.flatness * _IN_SHEET**spec.sheets
+    rounded = (np.maximum(mitosis, spec.mitosis_frames - 1 - age) / spec.mitosis_frames)[:, None]
+    alive = (1 - rounded) * spread + rounded * np.array(DIVIDING)
+    values = np.where(dead[:, None], DEAD, alive) * np.exp(_LOG_SPREAD * variation)
     columns = dict(zip(Look._fields, np.ascontiguousarray(values.T), strict=True))
     # A daughter starts with about half the area of a grown cell.
     columns["radius_px"] *= 1 - _NEWBORN_SHRINKAGE * np.exp(-age / _REGROWTH_FRAMES)

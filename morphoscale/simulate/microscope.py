@@ -1,4 +1,4 @@
-"""A phase-contrast microscope: blur, halos, specks on the plate, uneven light and noise."""
+"""A phase-contrast microscope: blur, halos, specks and debris, uneven light and noise."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -17,6 +17,9 @@ _BACKGROUND = 118.0
 _BLUR_PX = 0.7
 _HALO_PX = 2.8
 _PX_PER_SPECK = 6000
+_SPECKS_PER_CLUMP = 12
+_FLOATING_PX = 12.0
+_FOCUS_PERIOD_FRAMES = (20, 60)
 _NOISE = (2.0 * special.ndtri((np.arange(256) + 0.5) / 256)).astype(np.float32)
 """Camera noise in grey levels for each value of a random byte, which is cheap to draw."""
 
@@ -34,13 +37,16 @@ def film(spec: ScreenSpec, well: Well, field: int) -> Iterator[Frame]:
     rng = random_stream(spec, well, field, purpose=1)
     light = _illumination(spec.size, rng)
     specks = _scatter_specks(spec, rng)
-    for snapshot in grow(spec, well, field):
-        labels, shade, thickness = paint(snapshot, spec.size)
-        _add_specks(specks, snapshot.drift, shade, thickness)
+    debris = _debris(spec, random_stream(spec, well, field, purpose=2))
+    defocus = _defocus(spec, random_stream(spec, well, field, purpose=3))
+    for snapshot, clumps, blur_px in zip(grow(spec, well, field), debris, defocus, strict=False):
+        labels, shade, thickness = paint(snapshot, spec)
+        _add_specks(np.vstack([specks, clumps]), snapshot.drift, shade, thickness)
         noise = np.frombuffer(rng.bytes(spec.area_px), np.uint8).reshape(spec.size)
         image = np.empty(spec.size, np.uint8)
         lamp = rng.normal(1, 0.005)
-        _expose(_blur(shade, _BLUR_PX), _blur(thickness, _HALO_PX), light, lamp, noise, image)
+        halo = _blur(thickness, np.hypot(_HALO_PX, blur_px))
+        _expose(_blur(shade, np.hypot(_BLUR_PX, blur_px)), halo, light, lamp, noise, image)
         yield Frame(image, labels, snapshot)
 
 
@@ -55,6 +61,23 @@ def _scatter_specks(spec: ScreenSpec, rng: np.random.Generator) -> Floats:
     low = (-MAX_JITTER_PX, -MAX_JITTER_PX, 0.8, 0.2)
     high = (spec.size[0] + MAX_JITTER_PX, spec.size[1] + MAX_JITTER_PX, 2.2, 0.8)
     return rng.uniform(low, high, (spec.area_px // _PX_PER_SPECK, 4))
+
+
+def _debris(spec: ScreenSpec, rng: np.random.Generator) -> Iterator[Floats]:
+    """Each frame's clumps of specks. Every second one floats about, and wraps around the frame."""
+    count = round(spec.debris * spec.area_px / 100**2)
+    centre = rng.uniform(0, spec.size, (count, 2))
+    offset = rng.normal(0, rng.uniform(1, 5, (count, 1, 1)), (count, _SPECKS_PER_CLUMP, 2))
+    look = rng.uniform((1.0, 0.2), (2.2, 0.7), (count * _SPECKS_PER_CLUMP, 2))
+    while True:
+        yield np.hstack([(centre[:, None] % spec.size + offset).reshape(-1, 2), look])
+        centre[::2] += rng.normal(0, _FLOATING_PX, centre[::2].shape)
+
+
+def _defocus(spec: ScreenSpec, rng: np.random.Generator) -> Floats:
+    """Each frame's blur. The first is in focus."""
+    phase = np.arange(spec.frames) / rng.uniform(*_FOCUS_PERIOD_FRAMES)
+    return np.asarray(spec.focus_drift_px * np.abs(np.sin(np.pi * phase)))
 
 
 @fast_kernel

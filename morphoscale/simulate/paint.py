@@ -1,6 +1,7 @@
 """From the numbers that describe cells to their masks, and to how they bend the light."""
 
 import math
+from collections.abc import Mapping
 from functools import cache
 
 import numpy as np
@@ -8,6 +9,7 @@ from scipy import ndimage
 
 from morphoscale.arrays import Floats, Ints, Labels, fast_kernel, kernel
 from morphoscale.simulate.culture import HARMONICS, Snapshot
+from morphoscale.simulate.settings import ScreenSpec
 
 _SHEET_PX = 256
 _SPECTRUM = np.array([0.5, 1.0, 0.9, 0.8, 0.55, 0.4])
@@ -17,34 +19,47 @@ _TAPER = 0.05
 _MAX_RIPPLE = 0.45
 
 
-def paint(snapshot: Snapshot, size: tuple[int, int]) -> tuple[Labels, Floats, Floats]:
-    """The label image, the cells' own light and shade, and their optical thickness.
-
-    Where outlines overlap, a pixel goes to the cell that it lies deepest in.
-    """
-    cells = snapshot.columns
-    centre = np.column_stack([cells["y"], cells["x"]])
-    stretch = np.sqrt(cells["aspect"])
-    axes = np.column_stack([cells["radius_px"] * stretch, cells["radius_px"] / stretch])
-    pose = np.column_stack([centre, np.sin(cells["angle"]), np.cos(cells["angle"]), axes])
-    waves = snapshot.outline.reshape(-1, HARMONICS, 2) * _SPECTRUM[:, None]
-    waves *= cells["roughness"][:, None, None] / np.linalg.norm(_SPECTRUM)
-    waves[:, 2, 0] += _TAPER * (cells["aspect"] - 1)
-
-    claims, level = np.zeros(size, np.uint32), np.ones(size, np.float32)
-    swell = 1 + np.minimum(np.linalg.norm(waves, axis=2).sum(axis=1), _MAX_RIPPLE)
-    _claim(pose, waves, swell, claims, level)
-    labels = np.zeros(size, np.uint32)
-    _keep_connected(
-        centre, claims, labels, np.empty((8 * math.ceil(axes.max(initial=1)) ** 2, 2), int)
-    )
-
+def paint(snapshot: Snapshot, spec: ScreenSpec) -> tuple[Labels, Floats, Floats]:
+    """The label image, the cells' own light and shade, and their optical thickness."""
+    cells, size, edge = snapshot.columns, spec.culture_size, spec.surround_px
+    cells = cells | {"y": cells["y"] + edge, "x": cells["x"] + edge}
+    labels, level = draw_outlines(cells, snapshot.outline, size)
     shade, thickness = np.zeros(size, np.float32), np.zeros(size, np.float32)
     optics = np.column_stack(
         [cells["thickness"], cells["granularity"], cells["glow"], snapshot.grain]
     )
-    _shade(labels, level, pose, optics, _granules(), shade, thickness)
-    return labels, shade, thickness
+    _shade(labels, level, _pose(cells), optics, _granules(), shade, thickness)
+    view = np.s_[edge : size[0] - edge, edge : size[1] - edge]
+    return labels[view].copy(), shade[view].copy(), thickness[view].copy()
+
+
+def draw_outlines(
+    cells: Mapping[str, Floats], outline: Floats, size: tuple[int, int]
+) -> tuple[Labels, Floats]:
+    """Labels from 1, and each pixel's level: 0 at its cell's centre and 1 on the outline.
+
+    `cells` has `y` and `x`, within the image, and `angle`, `radius_px`, `aspect` and `roughness`.
+    Where outlines overlap, a pixel goes to the cell that it lies deepest in.
+    """
+    pose = _pose(cells)
+    waves = outline.reshape(-1, HARMONICS, 2) * _SPECTRUM[:, None]
+    waves *= cells["roughness"][:, None, None] / np.linalg.norm(_SPECTRUM)
+    waves[:, 2, 0] += _TAPER * (cells["aspect"] - 1)
+    claims, level = np.zeros(size, np.uint32), np.ones(size, np.float32)
+    swell = 1 + np.minimum(np.linalg.norm(waves, axis=2).sum(axis=1), _MAX_RIPPLE)
+    _claim(pose, waves, swell, claims, level)
+    labels = np.zeros(size, np.uint32)
+    stack = np.empty((8 * math.ceil(pose[:, 4:].max(initial=1)) ** 2, 2), int)
+    _keep_connected(pose, claims, labels, stack)
+    return labels, level
+
+
+def _pose(cells: Mapping[str, Floats]) -> Floats:
+    """Rows of y, x, the sine and cosine of the long axis, and the two half axes."""
+    angle, radius, stretch = cells["angle"], cells["radius_px"], np.sqrt(cells["aspect"])
+    return np.column_stack(
+        [cells["y"], cells["x"], np.sin(angle), np.cos(angle), radius * stretch, radius / stretch]
+    )
 
 
 @cache
@@ -96,11 +111,11 @@ def _ripple(waves: Floats, cell: int, cos: float, sin: float) -> float:
 
 
 @kernel
-def _keep_connected(centre: Floats, claims: Labels, labels: Labels, stack: Ints) -> None:
+def _keep_connected(pose: Floats, claims: Labels, labels: Labels, stack: Ints) -> None:
     """Flood each cell from its centre, which drops any tip that a neighbour has cut off."""
     height, width = claims.shape
-    for cell in range(len(centre)):
-        stack[0, 0], stack[0, 1] = round(centre[cell, 0]), round(centre[cell, 1])
+    for cell in range(len(pose)):
+        stack[0, 0], stack[0, 1] = round(pose[cell, 0]), round(pose[cell, 1])
         labels[stack[0, 0], stack[0, 1]] = cell + 1
         waiting = 1
         while waiting:

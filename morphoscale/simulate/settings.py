@@ -13,6 +13,7 @@ INTERVAL_MIN = 30
 
 _USUAL_PX_PER_CELL = 4096
 _LEAST_PX_PER_CELL = 600
+_SURROUND_PX = 80
 
 Side = Annotated[int, Field(ge=64, le=12_000)]
 
@@ -32,6 +33,28 @@ class ScreenSpec(Section):
     """Height and width of a frame, in pixels."""
     seed: int = Field(default=0, ge=0)
     """The same seed gives the same screen."""
+    flatness: float = Field(default=0, ge=0, le=1)
+    """How wide, thin and faint the cells are, unless they have rounded up."""
+    sheets: bool = False
+    """Cells grow in islands, with no gaps between them."""
+    mitosis_frames: int = Field(default=1, ge=1, le=10)
+    """Frames that a mother takes to round up, and her daughters to spread again."""
+    debris: float = Field(default=0, ge=0, le=10)
+    """Clumps of debris for every 100 x 100 pixels. Half of them float."""
+    focus_drift_px: float = Field(default=0, ge=0, le=10)
+    """The greatest blur, as the focus wanders."""
+    open_edges: bool = False
+    """Cells enter and leave the field."""
+
+    @property
+    def surround_px(self) -> int:
+        """How far the culture reaches beyond each edge of the frame."""
+        return _SURROUND_PX * self.open_edges
+
+    @property
+    def culture_size(self) -> tuple[int, int]:
+        """Height and width of the frame with its surround."""
+        return self.size[0] + 2 * self.surround_px, self.size[1] + 2 * self.surround_px
 
     @property
     def area_px(self) -> int:
@@ -50,7 +73,8 @@ class ScreenSpec(Section):
             spec = validate(values)
         except ValidationError as error:
             fault = error.errors()[0]
-            raise InputError(f"--{fault['loc'][0]} {fault['input']}: {fault['msg']}.") from None
+            option = str(fault["loc"][0]).replace("_", "-")
+            raise InputError(f"--{option} {fault['input']}: {fault['msg']}.") from None
         most = spec.area_px // _LEAST_PX_PER_CELL
         if spec.first_cells > most:
             raise InputError(
