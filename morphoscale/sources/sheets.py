@@ -2,7 +2,9 @@
 
 import csv
 import io
+import json
 import re
+import shlex
 import unicodedata
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
@@ -12,19 +14,21 @@ from xml.etree.ElementTree import ParseError
 
 import numpy as np
 import pandas as pd
-from bs4 import UnicodeDammit
+from charset_normalizer import from_bytes
 
 from morphoscale.errors import InputError
 
 Rows: TypeAlias = list[list[str]]
 
+DELIMITERS = ",;\t|"
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 MAX_WORKBOOK_BYTES = 2**28
 MAX_SHEET_CELLS = 5_000_000
 BLANKS = frozenset({"", "na", "n/a", "#n/a", "nan", "none", "null", "-", "\u2013", "\u2014"})
 """What people write for no value, in lower case. It applies to numbers, never to names."""
 
 _TOTALS = ("total", "totals", "grand total", "sum", "mean", "average")
-_DELIMITERS = ",;\t|"
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _THOUSANDS = r"[+-]?[1-9]\d{0,2}"
 _SPACES = " \u00a0\u202f\u2019'"
 _TEXT = pd.StringDtype("pyarrow", na_value=np.nan)
@@ -41,9 +45,24 @@ class Header(NamedTuple):
     cells: list[str]
 
 
-def decode(content: bytes) -> str:
-    """The text of a file as Excel and editors write it: with a BOM, in UTF-8, or in cp1252."""
-    return UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+def encoding_of(content: bytes, path: str) -> str:
+    """The first that fits of the encodings that Excel and editors write."""
+    fitting = from_bytes(content, cp_isolation=_ENCODINGS, threshold=np.inf)
+    if not fitting:
+        raise InputError(f"{path} is not text in UTF-8, UTF-16 or cp1252. Save it as UTF-8.")
+    return min((match.encoding for match in fitting), key=_ENCODINGS.index)
+
+
+def decode(content: bytes, path: str = "A text file") -> str:
+    return content.decode(encoding_of(content, path)).removeprefix("\ufeff")
+
+
+def set_option(name: str, value: str | list[str]) -> str:
+    """A setting as it is typed in a shell, for a message to offer."""
+    plain = isinstance(value, str) and value.isidentifier()
+    return "--set " + shlex.quote(
+        f"{name}={value if plain else json.dumps(value, ensure_ascii=False)}"
+    )
 
 
 def tidy(text: str) -> str:
@@ -71,21 +90,23 @@ def split_rows(path: str, text: str, delimiter: str) -> Iterator[list[str]]:
         raise InputError(f"{path}, row {reader.line_num}: {error}. Check its quotes.") from None
 
 
-def find_header(path: str, text: str, score: Callable[[list[str]], float]) -> Header:
+def find_header(
+    path: str, text: str, score: Callable[[list[str]], float], delimiters: str = DELIMITERS
+) -> Header:
     """The first of the opening rows that looks most like a header, under any delimiter."""
     candidates = [
         Header(delimiter, number, cells)
-        for delimiter in _DELIMITERS
+        for delimiter in delimiters
         for number, cells in enumerate(islice(split_rows(path, text[: 2**17], delimiter), 100))
         if any(cells)
     ]
     if not candidates:
         raise InputError(f"{path} is empty.")
-    return max(candidates, key=lambda h: (score(h.cells), -h.row, len(h.cells)))
+    return max(candidates, key=lambda h: (score(h.cells), h.delimiter != " ", -h.row, len(h.cells)))
 
 
 def read_workbook(path: str, content: bytes) -> dict[str, Rows]:
-    """The visible sheets of an xlsx file as text. A merged range repeats its value."""
+    """Each sheet as text. A merged range repeats its value, and a hidden sheet is empty."""
     import openpyxl
 
     try:
@@ -95,9 +116,10 @@ def read_workbook(path: str, content: bytes) -> dict[str, Rows]:
         workbook = openpyxl.load_workbook(io.BytesIO(content), data_only=True)
     except (zipfile.BadZipFile, KeyError, OSError, ParseError, ValueError) as error:
         raise InputError(f"{path} is not an xlsx workbook ({error}). Save it as one.") from None
-    sheets = {}
+    sheets: dict[str, Rows] = {}
     for sheet in workbook.worksheets:
         if sheet.sheet_state != "visible":
+            sheets[sheet.title] = []
             continue
         if sheet.max_row * sheet.max_column > MAX_SHEET_CELLS:
             raise InputError(f"{path}, sheet {sheet.title}: over {MAX_SHEET_CELLS:,} cells.")

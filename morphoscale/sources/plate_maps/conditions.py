@@ -11,13 +11,12 @@ from morphoscale.sources.sheets import header_key
 from morphoscale.wording import counted, some
 
 UNMAPPED = "unmapped"
-_BIOLOGY = ("celltype", "cellline", "growthcondition")
 
 
 def assign_conditions(
     keys: Iterable[FieldKey], plate_map: pd.DataFrame | None
 ) -> tuple[pd.DataFrame, list[str]]:
-    """A row for each imaged well with the map's columns, and notes on what did not match.
+    """A row for each imaged well with the map's columns, and notes on the map and the match.
 
     With no map every well is "all". An imaged well that the map leaves out is "unmapped".
     """
@@ -40,9 +39,8 @@ def assign_conditions(
     absent = [pair not in imaged for pair in zip(mapped["plate"], mapped["well"], strict=True)]
     if len(idle := mapped[pd.Series(absent, mapped.index) & (mapped["condition"] != "")]):
         notes.append(f"In the plate map, but not imaged: {_wells(idle)}.")
-    notes += _pooling_notes(table[~unmapped])
     table.loc[unmapped, "condition"] = UNMAPPED
-    return table, notes
+    return table, [*plate_map.attrs.get("notes", ()), *notes]
 
 
 def match_plates(plate_map: pd.DataFrame, plates: list[str]) -> tuple[pd.DataFrame, list[str]]:
@@ -70,16 +68,3 @@ def _wells(table: pd.DataFrame) -> str:
         f"{some(on['well'], 12)} on plate {p}" for p, on in table.groupby("plate", sort=False)
     ]
     return f"{counted(len(table), 'well')} ({'; '.join(plates[:4])}{'; more' * (len(plates) > 4)})"
-
-
-def _pooling_notes(table: pd.DataFrame) -> list[str]:
-    """Point out replicates that may not be meant as such."""
-    notes = []
-    groups = table.groupby(["condition", "dose"], dropna=False)
-    for name in table.columns:
-        if header_key(name) in _BIOLOGY and groups[name].nunique().max() > 1:
-            notes.append(
-                f"Wells that differ in {name} count as replicates. To keep them apart: "
-                f'--set \'input.condition_columns=["condition", "{name}"]\'.'
-            )
-    return notes

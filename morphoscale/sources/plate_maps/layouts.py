@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 from morphoscale.design.wells import join_well, parse_well
 from morphoscale.errors import InputError
+from morphoscale.sources.plate_maps.vocabulary import COLUMN, PLATE, ROW, WELL, role_of
 from morphoscale.sources.sheets import Rows, header_key, is_total
 
-WELL = ("well", "wellposition", "wellname", "wellid", "wells")
-ROW, COLUMN = ("row", "wellrow"), ("column", "col", "wellcol", "wellcolumn")
-PLATE = ("plate", "plateid", "platename", "barcode", "platebarcode", "assayplatebarcode")
-CONDITION = ("condition", "conditions", "treatment", "compound", "drug", "perturbation")
+UNNAMED = "condition"
+"""What a grid with no name holds."""
+
+_PLATE_NAME = re.compile(r"(?i)\bplate[\s_:#-]*([^\W_]*\d[^\W_]*|[a-z](?![^\W_]))")
 
 
 class Record(NamedTuple):
@@ -41,6 +42,15 @@ def sheet_records(source: str, rows: Rows, title: str = "") -> list[Record]:
     return _grid_records(source, rows, title)
 
 
+def split_plate(title: str) -> tuple[str, str]:
+    """`Plate 2: dose` is the plate `2` and the name `dose`."""
+    if re.fullmatch(r"(?i)plate[\s_:#]*\S*\d\S*", title) and not role_of(title):
+        return re.sub(r"(?i)^plate[\s:#]+", "", title), ""
+    match = _PLATE_NAME.search(title)
+    rest = _PLATE_NAME.sub("", title).strip(" _:,-")
+    return (match[1], rest) if match and (role_of(rest) or not rest) else ("", title)
+
+
 def _find(keys: list[str], names: tuple[str, ...]) -> int | None:
     return next((keys.index(name) for name in names if name in keys), None)
 
@@ -53,7 +63,14 @@ def _long_records(source: str, rows: Rows, start: int) -> Iterator[Record]:
     ]:
         raise InputError(f'{source} has two columns named "{twice[0]}". Rename or remove one.')
     at = {names: _find(keys, names) for names in (WELL, ROW, COLUMN, PLATE)}
-    others = [i for i, key in enumerate(keys) if key and i not in at.values()]
+    if at[PLATE] is None and "barcode" in keys and _names_plates(rows[start + 1 :], keys):
+        at[PLATE] = keys.index("barcode")
+    # A column of values under no header is kept too, so that it is seen.
+    names = [
+        name if key else f"column {i + 1}"
+        for i, (name, key) in enumerate(zip(header, keys, strict=True))
+    ]
+    others = [i for i in range(len(keys)) if i not in at.values()]
     for number, cells in enumerate(rows[start + 1 :], start + 2):
         where, padded = f"{source}, row {number}", cells + [""] * len(header)
         well, row, column, plate = ("" if i is None else padded[i] for i in at.values())
@@ -69,7 +86,18 @@ def _long_records(source: str, rows: Rows, start: int) -> Iterator[Record]:
             )
         if at[PLATE] is not None and not plate and any(padded[i] for i in others):
             raise InputError(f"{where}: the plate is blank. Fill it in on every row.")
-        yield Record(where, plate, parsed, {header[i]: padded[i] for i in others})
+        yield Record(
+            where, plate, parsed, {names[i]: padded[i] for i in others if keys[i] or padded[i]}
+        )
+
+
+def _names_plates(rows: Rows, keys: list[str]) -> bool:
+    """A barcode is the plate's if a well recurs under another one, or if there is only one."""
+    places = [i for i, key in enumerate(keys) if key in (*WELL, *ROW, *COLUMN)]
+    whole = [cells for cells in rows if len(cells) > max(*places, keys.index("barcode"))]
+    pairs = {(tuple(cells[i] for i in places), cells[keys.index("barcode")]) for cells in whole}
+    wells, barcodes = {well for well, _ in pairs}, {code for _, code in pairs if code}
+    return len(barcodes) == 1 or len(wells) < len(pairs)
 
 
 def _grid_start(cells: list[str]) -> int | None:
@@ -99,11 +127,11 @@ def _grid_records(source: str, rows: Rows, title: str) -> list[Record]:
                         )
         elif (start := _grid_start(cells)) is not None:
             header, corner = cells, start - 1
-            texts = [cells[corner], above]
-            plates = [text for text in texts if re.fullmatch(r"(?i)plate[\s_:#]*\S*\d\S*", text)]
-            plate = re.sub(r"(?i)^plate[\s:#]+", "", plates[0]) if plates else plate
-            name = next(
-                (text for text in texts if text and text not in plates), title or "condition"
+            plates, names = zip(*map(split_plate, (cells[corner], above)), strict=True)
+            plate = next(filter(None, plates), plate)
+            # The corner may say "Row", and the line above may be the file's title.
+            name = next(filter(role_of, (*names, title)), "") or next(
+                filter(None, (*names, title)), UNNAMED
             )
             above = ""
         elif any(cells):

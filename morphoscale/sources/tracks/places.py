@@ -5,7 +5,7 @@ import pandas as pd
 from morphoscale.design.wells import MAX_COLUMNS, MAX_ROWS, natural_order, parse_well, well_name
 from morphoscale.errors import InputError
 from morphoscale.sources.plate_maps.layouts import Record
-from morphoscale.sources.plate_maps.read import tabulate
+from morphoscale.sources.plate_maps.treatments import tabulate
 from morphoscale.sources.settings import InputSettings
 from morphoscale.sources.tracks.columns import Loaded
 

@@ -7,18 +7,8 @@ from morphoscale.errors import InputError
 from morphoscale.keys import FieldKey
 from morphoscale.sources.plate_maps.conditions import assign_conditions
 from morphoscale.sources.plate_maps.read import read_plate_map
-from morphoscale.sources.settings import InputSettings
 
 CLEAN = "well,condition,dose\nA01,control,\nA02,NA,0.5 uM\nB01,NA,10 uM\nB10,007,20 ng/mL\n"
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(content, name="map.csv", **settings):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_plate_map(str(tmp_path / name), InputSettings(**settings))
-
-    return read
 
 
 def imaged(*wells, plate="1"):
@@ -67,7 +57,7 @@ def test_a_map_as_people_save_it_equals_the_clean_one(read, content):
             r"row 3: well A01 is listed again, as .y., but .*row 2 has .x.",
         ),
         ("well,condition\nA1,DMSO\nA2,dmso", 'row 3: the condition "dmso" differs from "DMSO"'),
-        ("well,gene,guide\nA1,x,y", "no column condition; beside the well it has: gene, guide"),
+        ("well,what,how\nA1,x,y", "no column condition; beside the well it has: what, how"),
         ("well,condition,Condition\nA1,x,y", 'two columns named "condition"'),
         ("well,condition,dose\nA1,x,0,5", "row 2 has more cells than the header"),
         ("well;condition;dose\nA1;x;1,250", 'row 2: "1,250" could be a decimal or thousands'),
