@@ -1,92 +1,94 @@
-"""Peak memory of `embed` and `analyze` on ten million simulated cell rows, with one worker.
+"""Peak memory from a simulated table of tracks to its hits, with one worker.
 
-    python -m benchmarks.out_of_core [ROWS]
+    python -m benchmarks.out_of_core [ROWS] [FEATURES] [parquet|csv]
 
-It writes about 5 GB to a temporary folder, and takes several minutes.
+The table has fields of 97 frames and 336 cells, so 50 million rows are a 384-well plate. With
+three features they take about 9 GB of temporary disk.
 """
 
 import json
 import resource
 import sys
 import time
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet
 
-from benchmarks.embedding_cells import measured_tables
-from morphoscale.config import Settings
-from morphoscale.engine.engine import Engine
-from morphoscale.engine.progress import Progress
+import morphoscale as ms
+from morphoscale.design.wells import well_name
+from morphoscale.engine.connect import connect
 from morphoscale.engine.settings import ClusterSettings
-from morphoscale.features.names import FEATURES
-from morphoscale.keys import FieldKey
-from morphoscale.pipeline.analyze.stage import analyze
-from morphoscale.pipeline.context import Context
-from morphoscale.pipeline.embed import embed
-from morphoscale.pipeline.frames import frames_results
-from morphoscale.pipeline.likelihood import likelihood
-from morphoscale.pipeline.screen.stage import screen
-from morphoscale.pipeline.tracks_in import store_tracks
-from morphoscale.simulate.plate import lay_out
-from morphoscale.simulate.settings import ScreenSpec
-from morphoscale.sources.plate_maps.conditions import assign_conditions
-from morphoscale.sources.tracks.read import TrackTable
-from morphoscale.store.folder import RunFolder
-from morphoscale.store.location import Location
-from morphoscale.store.manifest import Manifest
 
-SPEC = ScreenSpec(frames=97, cells=400, size=(1020, 1280))
-FIELDS_PER_WELL = 4
+FRAMES, CELLS, FIELDS_PER_WELL = 97, 336, 4
+CONDITIONS = ("control", "fast", "idle", "also idle")
+WRITERS = {"parquet": pyarrow.parquet.ParquetWriter, "csv": pyarrow.csv.CSVWriter}
 
 
-def measure(rows: int = 10_000_000) -> dict[str, float]:
-    settings = Settings(cluster=ClusterSettings(workers=1, device="cpu"))
+def measure(
+    rows: int = 50_000_000, features: int = 3, format: str = "parquet"
+) -> dict[str, object]:
+    names = [f"feature_{number}" for number in range(features)]
+    n_wells = -(-rows // (FIELDS_PER_WELL * FRAMES * CELLS))
     with (
-        TemporaryDirectory() as out,
-        Progress(show=False, report=lambda _: None) as progress,
-        Engine(settings.cluster, progress) as engine,
+        TemporaryDirectory() as scratch,
+        connect(ClusterSettings(workers=1, device="cpu")) as client,
     ):
-        folder = RunFolder(Location.of(out))
-        with ProcessPoolExecutor(1) as pool:  # so that filming is no part of the driver's peak
-            digests, written = pool.submit(_write_cells, folder, rows).result()
-        wells, _ = assign_conditions(digests, None)
-        wells["condition"] = np.resize(["control", "a", "b", "c"], len(wells))
-        context = Context(folder, settings, engine, Manifest(), wells, digests, FEATURES)
-        frames = frames_results(context.fields, tracked=True, segmented=False)
-        context.results("frames", "", lambda: frames)
-        results = {"rows": float(written)}
-        for step in (embed, analyze, likelihood, screen):
-            start = time.perf_counter()
-            step(context)
-            results[f"{step.__name__}_seconds"] = time.perf_counter() - start
-        (worker,) = engine.client.run(_peak_gb).values()
-    return results | {"driver_peak_gb": _peak_gb(), "worker_peak_gb": worker}
+        path, fields = Path(scratch) / f"tracks.{format}", _fields(n_wells, names)
+        first = next(fields)
+        with WRITERS[format](path, first.schema) as writer:
+            for field in chain([first], fields):
+                writer.write_table(field)
+        start = time.process_time()
+        options = {"settings": {"table.features": names}, "interval_min": 30, "until": "screen"}
+        run = ms.run(path, Path(scratch) / "out", client=client, progress=False, **options)
+        (worker,) = client.run(lambda: resource.getrusage(resource.RUSAGE_SELF)).values()
+        return {
+            "rows": int(run.table("frames")["n_cells"].sum()),
+            "hits": run.table("hits").query("hit")["condition"].tolist(),
+            "driver_cpu_seconds": time.process_time() - start,
+            "worker_cpu_seconds": worker.ru_utime + worker.ru_stime,
+            "driver_peak_gb": _gb(resource.getrusage(resource.RUSAGE_SELF)),
+            "worker_peak_gb": _gb(worker),
+        }
 
 
-def _write_cells(folder: RunFolder, rows: int) -> tuple[dict[FieldKey, str], int]:
-    """Copies of one crowded movie, each with its own noise, until there are enough rows."""
-    (cells,) = measured_tables(SPEC, lay_out(1)).values()
-    cells = cells.assign(track_id=cells["label"])
-    values, rng = cells[list(FEATURES)], np.random.default_rng(0)
-    spread = 0.3 * values.std().to_numpy(np.float32)
-    times_h = {"1": tuple(np.arange(SPEC.frames) / 2)}
-    digests: dict[FieldKey, str] = {}
-    for well in lay_out(-(-rows // (FIELDS_PER_WELL * len(cells)))):
+def _fields(n_wells: int, features: list[str]) -> Iterator[pa.Table]:
+    """Cells that wander, each with looks of its own. Those in `fast` take longer steps."""
+    rng = np.random.default_rng(0)
+    track, frame = np.divmod(np.arange(CELLS * FRAMES), FRAMES)
+    for well in range(n_wells):
+        row, column = divmod(well, 24)
+        condition = CONDITIONS[(row + column) % len(CONDITIONS)]
         for field in range(1, FIELDS_PER_WELL + 1):
-            noisy = values + spread * rng.standard_normal(values.shape, dtype=np.float32)
-            table = pd.concat([cells.drop(columns=list(FEATURES)), noisy], axis=1)
-            fields = {FieldKey("1", well.name, field): table}
-            digests |= store_tracks(
-                folder, TrackTable(fields, FEATURES, None, times_h, None, 30, ())
+            steps = rng.normal(0, 3 if condition == "fast" else 2, (2, CELLS, FRAMES))
+            y, x = (rng.uniform(0, 1000, (2, CELLS, 1)) + steps.cumsum(axis=2)).reshape(2, -1)
+            place = {"well": well_name(row, column), "field": field, "condition": condition}
+            looks = rng.normal(size=(len(features), CELLS, 1)) + rng.normal(
+                0, 0.3, (len(features), CELLS, FRAMES)
             )
-    return dict(sorted(digests.items())), len(digests) * len(cells)
+            yield pa.table(
+                {name: pa.repeat(value, len(track)) for name, value in place.items()}
+                | {"track": track, "frame": frame, "y": y.round(2), "x": x.round(2)}
+                | dict(
+                    zip(
+                        features,
+                        looks.reshape(len(features), len(track)).astype(np.float32),
+                        strict=True,
+                    )
+                )
+            )
 
 
-def _peak_gb() -> float:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
+def _gb(usage: resource.struct_rusage) -> float:
+    return usage.ru_maxrss * 1024 / 1e9
 
 
 if __name__ == "__main__":
-    print(json.dumps(measure(*map(int, sys.argv[1:])), indent=2))
+    arguments = [int(text) if text.isdecimal() else text for text in sys.argv[1:]]
+    print(json.dumps(measure(*arguments), indent=2))

@@ -31,7 +31,7 @@ _TOTALS = ("total", "totals", "grand total", "sum", "mean", "average")
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _THOUSANDS = r"[+-]?[1-9]\d{0,2}"
 _SPACES = " \u00a0\u202f\u2019'"
-_TEXT = pd.StringDtype("pyarrow", na_value=np.nan)
+TEXT = pd.StringDtype("pyarrow", na_value=np.nan)
 """pandas 3's own type for text, in which a blank matches no pattern. pandas 2 needs telling."""
 _DOUBTFUL = rf"{_THOUSANDS}[.,]\d{{3}}"
 
@@ -98,11 +98,12 @@ def find_header(
         Header(delimiter, number, cells)
         for delimiter in delimiters
         for number, cells in enumerate(islice(split_rows(path, text[: 2**17], delimiter), 100))
-        if any(cells)
+        # Spaces part only the columns of a row that nothing else does.
+        if any(cells) and not (delimiter == " " and re.search("[ ,;|]", "".join(cells)))
     ]
     if not candidates:
         raise InputError(f"{path} is empty.")
-    return max(candidates, key=lambda h: (score(h.cells), h.delimiter != " ", -h.row, len(h.cells)))
+    return max(candidates, key=lambda h: (score(h.cells), -h.row, len(h.cells)))
 
 
 def read_workbook(path: str, content: bytes) -> dict[str, Rows]:
@@ -154,7 +155,7 @@ def parse_numbers(
             return texts.astype("float64[pyarrow]").astype(np.float64)
         except ValueError:
             pass
-    plain = texts.astype(_TEXT).str.replace("\u2212", "-").mask(texts.str.lower().isin(BLANKS))
+    plain = texts.astype(TEXT).str.replace("\u2212", "-").mask(texts.str.lower().isin(BLANKS))
     spaced = plain.str.fullmatch(rf"{_THOUSANDS}([{_SPACES}]\d{{3}})+([.,]\d*)?")
     plain = plain.mask(spaced, plain.str.replace(r"[^\d.,+-]", "", regex=True))
     doubtful = plain.str.fullmatch(_DOUBTFUL)

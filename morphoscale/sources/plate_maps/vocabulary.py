@@ -33,6 +33,7 @@ _FACTOR = _words(
     "serum fbs fcs glucose oxygen hypoxia coating substrate matrix ecm stiffness density seeding "
     "growth culture pretreatment cotreatment irradiation induction"
 )
+_OF_CELLS = _words("cell type line background clone variant matrix density growth")
 _REPLICATE = _words(
     "replicate rep repeat donor patient animal mouse batch experiment exp dish biorep techrep"
 )
@@ -53,7 +54,7 @@ def split_unit(header: str) -> tuple[str, str]:
     """`Dose (nM)`, `dose_nM` and `Dose in nM` are all a name and the unit `nM`."""
     if match := _BRACKETED.fullmatch(header):
         return match[1], match[2].removeprefix("in ").strip()
-    for gap in re.finditer(r"[\s_.,:/-]+(in\s+)?|(?<=[a-z]{3})(?=[NUM]M$|µ)", header):
+    for gap in re.finditer(r"[\s_.,:/-]+([Ii][Nn][\s_]+)?|(?<=[a-z]{3})(?=[NUM]M$|µ)", header):
         if is_unit(unit := re.sub(r"[\s_.]per[\s_.]|[_.]", "/", header[gap.end() :])):
             return header[: gap.start()], unit
     return header, ""
@@ -90,6 +91,16 @@ def is_plain(header: str) -> bool:
     """Whether a header is only its role's own words, unlike `GFP concentration`."""
     words = {word for word in words_of(header) if not word.isdecimal()}
     return bool(words) and words <= _TREATMENT | _DOSE | _EXCLUDE | _NEUTRAL | {"unit"}
+
+
+def describes_wells(header: str) -> bool:
+    """Whether a column of a table of cells may be about their well, unlike `local density`."""
+    role, words = role_of(header), {w for w in words_of(header) if not w.isdecimal()} - _NEUTRAL
+    if role == "factor":
+        return words <= {"cell", "condition", *_FACTOR} and not (
+            len(words) == 1 and words & _OF_CELLS
+        )
+    return role not in (None, "remark")
 
 
 def precedence(header: str) -> tuple[bool, bool, list[str], bool, bool]:

@@ -1,204 +1,195 @@
-"""Loading the columns of a tracked table from CSV or Parquet, under their standard names."""
+"""What each column of a tracked table is, from its header and its first rows."""
 
-import gzip
-import io
 import re
-import zlib
-from collections.abc import Callable, Sequence
-from typing import NamedTuple, get_args
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.parquet as pq
 
+from morphoscale.design.wells import join_well
 from morphoscale.errors import InputError
-from morphoscale.sources.files import open_file, read_bytes
-from morphoscale.sources.sheets import decimal_mark, decode, find_header, header_key, is_total
-from morphoscale.sources.tracks.settings import TableSettings, TrackColumn
+from morphoscale.sources.plate_maps import vocabulary
+from morphoscale.sources.settings import InputSettings
+from morphoscale.sources.sheets import header_key, set_option
+from morphoscale.sources.tracks.headers import TIME, find_column, find_roles
+from morphoscale.sources.tracks.settings import TableSettings
+from morphoscale.sources.tracks.units import in_minutes, is_known, name_and_unit
 from morphoscale.wording import some
 
-MAX_TEXT_BYTES = 2**32
-MAX_ROWS = 200_000_000
-REQUIRED = ("track", "frame", "x", "y")
-
-# The names that TrackMate's spot tables, trackpy, laptrack and scikit-image use.
-_ALIASES = {
-    "track": ("trackid", "particle"),
-    "x": ("positionx", "centroidx"),
-    "y": ("positiony", "centroidy"),
-    "parent": ("parenttrackid", "parenttrack"),
-}
-_UNIT = re.compile(r"\s*[(\[].*[)\]]$")
+PLACE = ("plate", "well", "row", "column", "field")
+NUMBERS = (
+    *("frame", "time", "x", "y", "dummy"),
+    *("spot", "parent_spot", "image", "object", "parent_image", "parent_object"),
+)
 
 
-class Loaded(NamedTuple):
-    """A table's columns, still as text if the file was text."""
+@dataclass(frozen=True)
+class Columns:
+    """The place among the table's columns of each one that is used."""
 
-    cells: pd.DataFrame
-    """Under the standard names."""
-    features: pd.DataFrame
-    where: Callable[[int], str]
-    """The file and row of an index, for messages."""
-    notes: list[str]
-    semicolons: bool = False
-    decimal: str | None = None
-    pixel_size_um: float | None = None
-    interval_min: float | None = None
+    roles: dict[str, int]
+    design: dict[str, int]
+    """What is said about wells, under a header that a plate map could have."""
+    features: dict[str, int]
+    annotations: dict[str, int]
+    units: dict[str, str]
+    """Of the roles."""
+    names: Sequence[str]
+
+    @property
+    def numbers(self) -> set[int]:
+        return {at for role, at in self.roles.items() if role in NUMBERS} | {
+            *self.features.values()
+        }
+
+    @property
+    def texts(self) -> set[int]:
+        named = {at for role, at in self.roles.items() if role not in NUMBERS}
+        return named | {*self.design.values(), *self.annotations.values()}
+
+    def notes(self) -> Iterator[str]:
+        used = self.numbers | self.texts
+        if unused := [name for at, name in enumerate(self.names) if name and at not in used]:
+            yield (
+                f"Unused columns: {some(unused, 40)}. Name those that describe a cell in "
+                "table.features, and any to carry along in table.annotations."
+            )
+        for role in ("time", "x"):
+            if not is_known(unit := self.units.get(role, "")):
+                yield f'The unit "{unit}" of {self.names[self.roles[role]]} is not used.'
 
 
-def load_csv(path: str, settings: TableSettings) -> Loaded:
-    text = decode(read_unpacked(path))
+def choose_columns(
+    path: str,
+    names: Sequence[str],
+    head: pd.DataFrame,
+    settings: TableSettings,
+    input: InputSettings,
+    *,
+    has_edges: bool = False,
+) -> Columns:
+    """`head` is the first rows as text, in columns numbered from 0."""
+    roles = find_roles(names, settings)
+    _settle_time(roles, names)
+    _require(path, roles, names, settings)
+    _settle_links(roles, names, head, has_edges)
+    _settle_places(roles, names, head, settings)
+    features = _chosen(path, names, settings.features, "features")
+    design = _design(names, head, roles, {*features.values()}, settings, input)
+    for role in ("condition", "dose"):
+        roles.pop(role, None)
+    annotations = _chosen(path, names, settings.annotations, "annotations")
+    units = {role: name_and_unit(names[at])[1] for role, at in roles.items()}
+    units["x"], units["y"] = units["x"] or units["y"], units["y"] or units["x"]
+    columns = Columns(roles, design, features, annotations, units, names)
+    if twice := [names[at] for at in columns.numbers | columns.texts if names.count(names[at]) > 1]:
+        raise InputError(f'{path} has two columns named "{twice[0]}". Rename or remove one.')
+    return columns
 
-    def score(cells: list[str]) -> float:
-        found = sum(_find(role, cells, settings) is not None for role in REQUIRED)
-        return found + 0.5 * (len(set(cells) - {""}) >= len(REQUIRED))
 
-    header = find_header(path, text, score)
-    roles, features, notes = _choose(path, header.cells, settings)
-    width = len(header.cells)
-    try:
-        table = pd.read_csv(
-            io.BytesIO(text.encode()),
-            sep=header.delimiter,
-            skiprows=header.row,
-            names=range(width + 1),
-            dtype=str,
-            na_filter=False,
-            skip_blank_lines=False,
-            skipinitialspace=True,
-        )
-    except pd.errors.ParserError as error:
-        raise InputError(f"{path} is not a regular table: {str(error).strip()}") from None
-
-    def where(index: int) -> str:
-        return f"{path}, row {header.row + index + 1}"
-
-    if (overflow := table[width].str.strip() != "").any():
+def _require(
+    path: str, roles: dict[str, int], names: Sequence[str], settings: TableSettings
+) -> None:
+    missing = [role for role in ("track", "frame", "x", "y") if role not in roles]
+    missing = [role for role in missing if role != "frame" or "time" not in roles]
+    missing += [
+        r for r, name in settings.columns.items() if name and find_column(name, names) is None
+    ]
+    if missing:
+        wanted = dict[str, str](settings.columns.items()).get(missing[0]) or missing[0]
         raise InputError(
-            f"{where(overflow.idxmax())} has more cells than the header. "
-            "Put quotes around a value with a comma."
+            f'{path} has no column "{wanted}". It has: {some(filter(None, names), 40)}. '
+            f"Name the right one with {set_option(f'table.columns.{missing[0]}', 'NAME')}."
         )
-    used = {at: table[at].str.strip() for at in {*roles.values(), *features.values()}}
-    cells = pd.DataFrame({role: used[at] for role, at in roles.items()})
-    # Headers (TrackMate writes four), empty rows and remarks have no digit in any of these.
-    keep = cells["x"].str.match(r".{0,2}\d") | cells["y"].str.match(r".{0,2}\d")
-    keep |= cells["frame"].str.fullmatch(r"[\d.,]+")
-    keep &= cells.index > 0
-    if keep.any():
-        last = keep[::-1].idxmax()
-        keep[last] = not is_total(table.loc[last])
-    # The positions show the decimal mark for every column.
-    sample = cells.loc[keep, ["x", "y"]].head(1000)
-    decimal = decimal_mark(pd.concat([sample["x"], sample["y"]]))
-    measured = pd.DataFrame({name: used[at] for name, at in features.items()}, index=cells.index)
-    return Loaded(cells[keep], measured[keep], where, notes, header.delimiter == ";", decimal)
 
 
-def load_parquet(path: str, settings: TableSettings) -> Loaded:
-    try:
-        with open_file(path) as stream:
-            source = pq.ParquetFile(stream)
-            check_rows(path, source.metadata.num_rows)
-            names = source.schema_arrow.names
-            roles, features, notes = _choose(path, names, settings)
-            table = source.read([names[at] for at in {*roles.values(), *features.values()}])
-        numeric = {"frame", "x", "y"}
-        cells = {role: _column(table[names[at]], role in numeric) for role, at in roles.items()}
-        measured = {name: _column(table[names[at]], True) for name, at in features.items()}
-    except FileNotFoundError:
-        raise InputError(f"{path} does not exist.") from None
-    except pa.ArrowException as error:
-        raise InputError(f"{path} cannot be read as Parquet: {error}") from None
-    return Loaded(
-        pd.DataFrame(cells),
-        pd.DataFrame(measured, index=range(len(table))),
-        lambda index: f"{path}, row {index + 1}",
-        notes,
-    )
+def _settle_time(roles: dict[str, int], names: Sequence[str]) -> None:
+    """Leave `frame` only if it counts frames, and `time` beside it only if that has a unit."""
+    if "frame" in roles:
+        name, unit = name_and_unit(names[roles["frame"]])
+        if in_minutes(unit) or re.fullmatch(TIME, header_key(name)):
+            roles["time"] = roles.pop("frame")
+        elif "time" in roles and not in_minutes(name_and_unit(names[roles["time"]])[1]):
+            del roles["time"]
+    elif "time" not in roles and "image" in roles:
+        roles["frame"] = roles["image"]
 
 
-def read_unpacked(path: str) -> bytes:
-    """A file's content, unpacked if it is `.gz`."""
-    content = read_bytes(path, MAX_TEXT_BYTES)
-    if not path.lower().endswith(".gz"):
-        return content
-    try:
-        with gzip.open(io.BytesIO(content)) as stream:
-            # Seeking unpacks without keeping anything, so an oversized file costs no memory.
-            if stream.seek(MAX_TEXT_BYTES + 1) > MAX_TEXT_BYTES:
-                raise InputError(f"{path} unpacks to over {MAX_TEXT_BYTES >> 30} GB. Use Parquet.")
-        return gzip.decompress(content)
-    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-        raise InputError(f"{path} cannot be unpacked: {error}.") from None
+def _settle_links(
+    roles: dict[str, int], names: Sequence[str], head: pd.DataFrame, has_edges: bool
+) -> None:
+    """Keep the roles by which each row names its parent's row, if the table has them all."""
+    pointer = ("image", "object", "parent_image", "parent_object")
+    if "frame" in roles:
+        roles.setdefault("image", roles["frame"])
+    if not roles.keys() >= set(pointer):
+        for role in pointer:
+            roles.pop(role, None)
+    has_spots = roles.keys() >= {"spot", "parent"} and head[roles["spot"]].is_unique
+    # A parent that changes along a track is the cell before, and not a mother's track.
+    if has_spots and head.groupby(roles["track"])[roles["parent"]].nunique().max() > 2:
+        roles["parent_spot"] = roles.pop("parent")
+    if not has_edges and "parent_spot" not in roles:
+        roles.pop("spot", None)
+    # Only btrack's `dummy` marks cells that it made up.
+    if "root" not in names:
+        roles.pop("dummy", None)
 
 
-def check_rows(path: str, count: int) -> None:
-    if count > MAX_ROWS:
-        raise InputError(f"{path} has {count:,} rows; the limit is {MAX_ROWS:,}.")
+def _settle_places(
+    roles: dict[str, int], names: Sequence[str], head: pd.DataFrame, settings: TableSettings
+) -> None:
+    """`row`, `column` and `position` may be a cell's own coordinates."""
+    axes = [roles.pop(role) for role in ("row", "column") if role in roles]
+    are_wells = len(axes) == 2 and all(join_well(*pair) for pair in head[axes].to_numpy())
+    if are_wells and "well" not in roles and not _varies_along_tracks(head, roles, axes):
+        roles["row"], roles["column"] = axes
+    if "field" in roles and "field" not in settings.columns:
+        at = roles.pop("field")
+        is_own = header_key(names[at]).startswith("pos") and _varies_along_tracks(head, roles, [at])
+        if not is_own:
+            roles["field"] = at
 
 
-def choose_features(path: str, names: Sequence[str], wanted: Sequence[str]) -> dict[str, int]:
-    """The place of each feature among the columns."""
-    places = {name: _place(name, names) for name in wanted}
+def _design(
+    names: Sequence[str],
+    head: pd.DataFrame,
+    roles: dict[str, int],
+    features: set[int],
+    settings: TableSettings,
+    input: InputSettings,
+) -> dict[str, int]:
+    design = {}
+    if "condition" in roles:
+        design["condition"] = roles["condition"]
+    if "dose" in roles:
+        unit = vocabulary.split_unit(names[roles["dose"]])[1]
+        design[f"dose ({unit})" if unit else "dose"] = roles["dose"]
+    replaced = {"treatment" if role == "condition" else role for role in settings.columns}
+    asked = set(map(header_key, input.condition_columns))
+    for at, name in enumerate(names):
+        role = vocabulary.role_of(name)
+        if at in roles.values() or name in design:
+            continue
+        is_free = at not in features and role not in replaced and vocabulary.describes_wells(name)
+        is_steady = is_free and (role == "treatment" or not _varies_along_tracks(head, roles, [at]))
+        if is_steady or header_key(name) in asked:
+            design[name] = at
+    return design
+
+
+def _varies_along_tracks(head: pd.DataFrame, roles: dict[str, int], columns: list[int]) -> bool:
+    """A track whose frames repeat is several, of movies that these columns may tell apart."""
+    tracks = head.groupby([roles[role] for role in (*PLACE, "track") if role in roles])
+    single = tracks[roles.get("frame", roles.get("time"))].nunique() == tracks.size()
+    return bool((tracks[columns].nunique().max(axis=1)[single] > 1).any())
+
+
+def _chosen(path: str, names: Sequence[str], wanted: Sequence[str], setting: str) -> dict[str, int]:
+    places = {name: find_column(name, names) for name in wanted}
     if missing := [name for name, at in places.items() if at is None]:
         raise InputError(
-            f"{path} has no column {some(missing)}, which table.features names. "
+            f"{path} has no column {some(missing)}, which table.{setting} names. "
             f"It has: {some(filter(None, names), 40)}."
         )
     return {name: at for name, at in places.items() if at is not None}
-
-
-def unused_note(unused: Sequence[str]) -> list[str]:
-    if not unused:
-        return []
-    return [
-        f"Unused columns: {some(unused, 40)}. Name those that describe a cell in table.features."
-    ]
-
-
-def _choose(
-    path: str, names: Sequence[str], settings: TableSettings
-) -> tuple[dict[str, int], dict[str, int], list[str]]:
-    """The places of the standard columns and of the features, and a note on the rest."""
-    roles: dict[str, int] = {}
-    for role in get_args(TrackColumn):
-        at = _find(role, names, settings)
-        if at is None and (role in REQUIRED or role in settings.columns):
-            raise InputError(
-                f'{path} has no column "{settings.columns.get(role, role)}". It has: '
-                f"{some(filter(None, names), 40)}. Name the right one with "
-                f"--set table.columns.{role}=NAME."
-            )
-        if at is not None:
-            roles[role] = at
-    features = choose_features(path, names, settings.features)
-    used = {*roles.values(), *features.values()}
-    if twice := [names[at] for at in used if names.count(names[at]) > 1]:
-        raise InputError(f'{path} has two columns named "{twice[0]}". Rename or remove one.')
-    unused = [name for at, name in enumerate(names) if name and at not in used]
-    return roles, features, unused_note(unused)
-
-
-def _find(role: str, names: Sequence[str], settings: TableSettings) -> int | None:
-    mapped = {str(key): name for key, name in settings.columns.items()}
-    if role in mapped:
-        return _place(mapped[role], names)
-    # A column that was given another role does not also keep the one that its name suggests.
-    taken = {_place(name, names) for name in mapped.values()}
-    places = (_place(name, names) for name in (role, *_ALIASES.get(role, ())))
-    return next((at for at in places if at is not None and at not in taken), None)
-
-
-def _place(wanted: str, names: Sequence[str]) -> int | None:
-    """Where a column is: by its exact name, or else in any spelling and with a unit after it."""
-    if wanted in names:
-        return names.index(wanted)
-    keys = [header_key(_UNIT.sub("", name)) for name in names]
-    return keys.index(header_key(wanted)) if header_key(wanted) in keys else None
-
-
-def _column(values: pa.ChunkedArray, numeric: bool) -> pd.Series:
-    if numeric and (pa.types.is_integer(values.type) or pa.types.is_floating(values.type)):
-        return values.to_pandas().astype(np.float64)
-    return values.cast(pa.string()).fill_null("").to_pandas().astype(str).str.strip()

@@ -1,100 +1,115 @@
-"""TrackMate's XML, as a table of tracked cells in pixels."""
+"""TrackMate's sessions, and the table of edges that it exports beside that of spots."""
 
-import io
-from collections import Counter
+import posixpath
+import re
+from dataclasses import replace
 from xml.etree.ElementTree import Element, ParseError, parse
 
+import numpy as np
 import pandas as pd
 
 from morphoscale.errors import InputError
+from morphoscale.sources.files import entries
 from morphoscale.sources.images.stored_image import minutes, pixel_size_um
-from morphoscale.sources.tracks.columns import Loaded, choose_features, read_unpacked, unused_note
-from morphoscale.sources.tracks.settings import TableSettings
+from morphoscale.sources.sheets import header_key
+from morphoscale.sources.tracks.formats import open_text, open_unpacked
+from morphoscale.sources.tracks.table import Table, as_text, table_of
 from morphoscale.wording import counted
 
-_PLACE = ("ID", "name", "FRAME", "POSITION_X", "POSITION_Y", "POSITION_T", "VISIBILITY")
+_ENDS = ("SPOT_SOURCE_ID", "SPOT_TARGET_ID")
+_SPOTS = re.compile(r"(?i)(all[ _]?)?spots?")
+_EDGES = re.compile(r"(?i)edges?|links?")
 
 
-def load_trackmate(path: str, settings: TableSettings) -> Loaded:
-    """The spots that passed TrackMate's filters. One in no track is a track of its own."""
+def is_session(path: str) -> bool:
+    with open_unpacked(path) as stream:
+        return b"<TrackMate" in stream.read(1024)
+
+
+def open_session(path: str) -> Table:
+    """The spots that passed TrackMate's filters."""
     try:
-        root = parse(io.BytesIO(read_unpacked(path))).getroot()
-        model = root.find("Model")
+        with open_unpacked(path) as stream:
+            root = parse(stream).getroot()
+        model, image = root.find("Model"), root.find("Settings/ImageData")
         if root.tag != "TrackMate" or model is None:
             raise InputError(
                 f"{path} is not a TrackMate session: its root is <{root.tag}>, with no <Model>. "
                 "Give the file that TrackMate's Save button writes."
             )
-        image = root.find("Settings/ImageData")
-        return _load(path, model, {} if image is None else image.attrib, settings)
+        return _session(path, model, {} if image is None else image.attrib)
     except (ParseError, KeyError, ValueError) as error:
         raise InputError(f"{path} is not valid TrackMate XML ({error!r}).") from None
 
 
-def _load(path: str, model: Element, image: dict[str, str], settings: TableSettings) -> Loaded:
-    spots = {s.attrib["ID"]: s.attrib for s in model.iterfind("AllSpots/SpotsInFrame/Spot")}
-    frames = {name: int(float(spot["FRAME"])) for name, spot in spots.items()}
-    lineage, parents, notes = _read_tracks(model, frames)
-    shown = {track.attrib["TRACK_ID"] for track in model.iterfind("FilteredTracks/TrackID")}
-    kept = [
-        name
-        for name in sorted(spots, key=frames.__getitem__)
-        if (lineage[name] in shown if name in lineage else spots[name].get("VISIBILITY") != "0")
-    ]
-    if len(kept) < len(spots):
-        notes.append(
-            f"Left out {counted(len(spots) - len(kept), 'spot')} that TrackMate's filters hide."
-        )
-    # TrackMate's track is a whole lineage. Here a track ends where it divides.
-    children = Counter(parents.values())
-    track: dict[str, str] = {}
-    mother: dict[str, str] = {}
-    for name in kept:
-        before = parents.get(name, "")
-        track[name] = track[before] if children[before] == 1 else f"spot {name}"
-        mother.setdefault(track[name], track.get(before, ""))
-    table = pd.DataFrame([spots[name] for name in kept], dtype=str)
-    if table.empty:
-        raise InputError(f"{path} has no spots.")
-    width, height = (float(image.get(name, 1)) for name in ("pixelwidth", "pixelheight"))
-    cells = pd.DataFrame(
-        {
-            "track": [track[name] for name in kept],
-            "parent": [mother[track[name]] for name in kept],
-            "source_track": [lineage.get(name, f"spot {name}") for name in kept],
-            "frame": [frames[name] for name in kept],
-            "x": table["POSITION_X"].astype(float) / width,
-            "y": table["POSITION_Y"].astype(float) / height,
-        }
+def _session(path: str, model: Element, image: dict[str, str]) -> Table:
+    spots = pd.DataFrame(
+        [s.attrib for s in model.iterfind("AllSpots/SpotsInFrame/Spot")], dtype=str
     )
-    names = list(table.columns)
-    features = choose_features(path, names, settings.features)
-    unused = [n for at, n in enumerate(names) if n not in _PLACE and at not in features.values()]
-    if "POSITION_Z" in table and table["POSITION_Z"].nunique() > 1:
-        notes.append("The spots have depths. Only their x and y are used.")
-    return Loaded(
-        cells,
-        pd.DataFrame({n: table[names[at]].fillna("") for n, at in features.items()}, table.index),
-        lambda index: f"{path}, spot {kept[index]}",
-        notes + unused_note(unused),
+    if spots.empty:
+        raise InputError(f"{path} has no spots.")
+    links = [
+        (track.attrib["TRACK_ID"], *(edge.attrib[end] for end in _ENDS))
+        for track in model.iterfind("AllTracks/Track")
+        for edge in track.iterfind("Edge")
+    ]
+    track = spots["ID"].map({spot: lineage for lineage, *ends in links for spot in ends})
+    shown = {track.attrib["TRACK_ID"] for track in model.iterfind("FilteredTracks/TrackID")}
+    kept = track.isin(shown) | (track.isna() & (spots.get("VISIBILITY", "1") != "0"))
+    width, height = (float(image.get(name, 1)) for name in ("pixelwidth", "pixelheight"))
+    cells = spots.drop(columns=["name", "POSITION_T", "VISIBILITY"], errors="ignore").assign(
+        TRACK_ID=track.astype(object).fillna("spot " + spots["ID"]),
+        POSITION_X=spots["POSITION_X"].astype(float) / width,
+        POSITION_Y=spots["POSITION_Y"].astype(float) / height,
+    )
+    note = f"Left out {counted(int((~kept).sum()), 'spot')} that TrackMate's filters hide."
+    return replace(
+        table_of(path, cells.set_axis(spots["ID"].astype(int))[kept.to_numpy()]),
+        notes=[] if kept.all() else [note],
+        row_noun="spot",
+        edges=np.array([ends for _, *ends in links], float).reshape(-1, 2),
         pixel_size_um=pixel_size_um(width, model.get("spatialunits")),
         interval_min=minutes(float(image.get("timeinterval", 0)), model.get("timeunits")) or None,
     )
 
 
-def _read_tracks(
-    model: Element, frames: dict[str, int]
-) -> tuple[dict[str, str], dict[str, str], list[str]]:
-    """Each spot's TrackMate track, and its parent spot. Of several, the latest is the parent."""
-    lineage, links = {}, []
-    for track in model.iterfind("AllTracks/Track"):
-        for edge in track.iterfind("Edge"):
-            ends = (edge.attrib["SPOT_SOURCE_ID"], edge.attrib["SPOT_TARGET_ID"])
-            before, after = sorted(ends, key=frames.__getitem__)
-            lineage[before] = lineage[after] = track.attrib["TRACK_ID"]
-            if frames[before] < frames[after]:
-                links.append((frames[before], before, after))
-    parents = {after: before for _, before, after in sorted(links)}
-    merges = len(links) - len(parents)
-    note = f"A cell has one parent, so {counted(merges, 'merging link')} became a track's end."
-    return lineage, parents, [note] if merges else []
+def edges_beside(spots: Table) -> str | None:
+    """The file that is named as these spots are, with edges in place of spots."""
+    if not {"id", "trackid"} <= set(map(header_key, spots.names)):
+        return None
+    folder, name = posixpath.split(spots.path)
+    wanted = header_key(_SPOTS.sub("", name))
+    beside = (entry.name for entry in entries(folder) if _EDGES.search(entry.name))
+    alike = (other for other in beside if header_key(_EDGES.sub("", other)) == wanted)
+    return next((f"{folder}/{other}" for other in alike if other != name), None)
+
+
+def with_edges(spots: Table, path: str) -> Table:
+    """The spots, linked by these edges if they are from the same run of the tracker."""
+    table = open_text(path, lambda cells: len(set(_ENDS) & set(cells)))
+    if not set(_ENDS) <= set(table.names):
+        raise InputError(f"{path} is named as the edges of {spots.path}, but has no {_ENDS[0]}.")
+    edges = _numbers(table, _ENDS).dropna().to_numpy()
+    track = _numbers(spots, ("ID", "TRACK_ID")).dropna().groupby("ID")["TRACK_ID"].first()
+    ends = track.reindex(edges.ravel()).to_numpy().reshape(-1, 2)
+    present = ends[~np.isnan(ends).any(axis=1)]
+    # A user may remove spots, but those that remain in a track must be joined within it.
+    if (present[:, 0] != present[:, 1]).any() or len(present) < (len(track) - track.nunique()) / 2:
+        raise InputError(
+            f"{path} does not join the spots of {spots.path} into their tracks. Export both "
+            "again from one session, or move the edges away."
+        )
+    note = "Links come from TrackMate's edges, beside its spots."
+    return replace(spots, edges=edges, notes=[*spots.notes, note])
+
+
+def _numbers(table: Table, names: tuple[str, ...]) -> pd.DataFrame:
+    keys = list(map(header_key, table.names))
+    places = {name: keys.index(header_key(name)) for name in names}
+    parts = [
+        pd.DataFrame(
+            {n: pd.to_numeric(as_text(chunk[at]), errors="coerce") for n, at in places.items()}
+        )
+        for chunk in table.chunks(set(), set(places.values()))
+    ]
+    return pd.concat(parts).astype(float)

@@ -179,7 +179,8 @@ def generated_map(rng):
     dose = styled("dose", "conc", "final concentration", "drug conc.", "dosage", "test dose")
     unit = styled("unit", "units", "dose unit", "concentration units", "measure")
     columns = {
-        styled("perturbation", "treatment", "drug name", "compound"): ["DMSO", "taxol", "taxol"] * 2,
+        styled("perturbation", "treatment", "drug name", "compound"): ["DMSO", "taxol", "taxol"]
+        * 2,
         styled("cell line", "genotype", "cell type", "medium"): [*"aaabbb"],
         styled("notes", "operator", "replicate", "lot no", "stock conc"): [*"123456"],
     } | rng.choice(

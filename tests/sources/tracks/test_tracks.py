@@ -7,9 +7,10 @@ from pandas.testing import assert_frame_equal
 
 from morphoscale.errors import InputError
 from morphoscale.sources.settings import InputSettings
-from morphoscale.sources.tracks.read import is_track_table, read_tracks
+from morphoscale.sources.tracks.read import read_tracks
 from morphoscale.sources.tracks.settings import TableSettings
 from tests.sources.making import A01
+from tests.sources.tracks.making import links
 
 # Track 007 divides into 9 and 10, and 10 skips a frame.
 DIVISION = """track,frame,x,y,parent,area,batch
@@ -21,20 +22,6 @@ DIVISION = """track,frame,x,y,parent,area,batch
 """
 
 
-@pytest.fixture
-def read(tmp_path):
-    def read(content, name="tracks.csv", **settings):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        assert is_track_table(name)
-        return read_tracks(str(tmp_path / name), TableSettings(**settings), InputSettings())
-
-    return read
-
-
-def links(cells):
-    return cells[["frame", "label", "parent_frame", "parent_label"]].to_numpy().tolist()
-
-
 def test_a_division_and_a_gap(read):
     table = read(DIVISION, features="area")
     cells = table.fields[A01]
@@ -42,9 +29,9 @@ def test_a_division_and_a_gap(read):
     assert cells["source_track"].tolist() == ["007", "007", "9", "10", "10"]
     assert cells["area"].fillna(-1).tolist() == [30, 31.5, -1, 15, 17]
     assert cells.groupby("source_track")["track_id"].nunique().eq(1).all()
-    assert (table.features, table.plate_map) == (("area",), None)
+    assert table.features == ("area",)
     assert "batch" not in cells
-    assert "Unused columns: batch" in table.notes[0]
+    assert table.plate_map[["condition", "batch"]].to_numpy().tolist() == [["all", "4"]]
 
 
 def as_parquet(text):
@@ -118,9 +105,9 @@ def test_parent_0_is_a_track_only_if_no_founder_has_it(read, own, parent_frame):
         ("track,frame,x,y\n1,0.5,0,0", 'row 2: the frame is "0.5"'),
         ("track,frame,x,y\n1,1e9,0,0", "from 0 to 99,999"),
         ("track,frame,x,y\n1,0,far,0", 'row 2, column x: "far" is not a number'),
-        ("track,frame,x,y\n1,0,inf,0", "row 2, column x: inf is not a usable number"),
+        ("track,frame,x,y\n1,0,1e300,0", "row 2, column x: 1e.300 is not a usable number"),
         ("track,frame,x,y\n1,0,1,5,2", "row 2 has more cells than the header"),
-        ("track,frame,x,y\n,0,1,5", "row 2: the track is blank"),
+        ("track,frame,x,y\n1,0,1,5\n,1,1,5", "the track is blank, or no two rows share one"),
         ("track,frame,x,y,parent\n1,0,0,0,2\n2,3,0,0,", 'row 2: track "1" starts no later than'),
         (
             "well,condition,track,frame,x,y\nA1,a,1,0,0,0\nA1,b,2,0,0,0",
