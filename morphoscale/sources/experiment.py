@@ -1,21 +1,24 @@
 """All that the user's files say: the movies or tracks, any masks, and each well's treatment."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import pandas as pd
 
 from morphoscale.errors import InputError
 from morphoscale.keys import FieldKey
-from morphoscale.sources.images.inventory import Inventory, Plane
-from morphoscale.sources.images.masks import scan_masks
-from morphoscale.sources.images.scan import scan
+from morphoscale.sources.images.assembly import Duplicate
+from morphoscale.sources.images.inventory import Inventory
+from morphoscale.sources.images.mask_files import Masks, read_masks
+from morphoscale.sources.images.scan import examine
 from morphoscale.sources.plate_maps.conditions import assign_conditions
 from morphoscale.sources.plate_maps.read import read_plate_map
 from morphoscale.sources.settings import InputSettings
+from morphoscale.sources.summary import summary
 from morphoscale.sources.tracks.read import TrackTable, is_track_table, read_tracks
 from morphoscale.sources.tracks.settings import TableSettings
 
-Masks = dict[FieldKey, dict[int, Plane]]
+__all__ = ["Experiment", "Masks", "examine_experiment", "read_experiment"]
 
 
 @dataclass(frozen=True)
@@ -28,25 +31,50 @@ class Experiment:
     wells: pd.DataFrame
     """A row for each imaged well: plate, well, condition, dose, dose_unit, excluded, and more."""
     notes: list[str]
-    """What the user should know about how the files were understood."""
+    """The account of how the files were understood, and of what in them is not used."""
+    plate_map: pd.DataFrame | None = None
+    """As it was given, with the wells that were not imaged."""
+    duplicates: Sequence[Duplicate] = ()
+    problems: Sequence[str] = ()
+    """What has to be settled before a run. `read_experiment` refuses any."""
 
 
 def read_experiment(
     path: str, masks: str | None, plate_map: str | None, input: InputSettings, table: TableSettings
 ) -> Experiment:
     """Read and check the files. Nothing is written."""
+    experiment = examine_experiment(path, masks, plate_map, input, table)
+    if experiment.problems:
+        raise InputError("\n".join(experiment.problems))
+    return experiment
+
+
+def examine_experiment(
+    path: str, masks: str | None, plate_map: str | None, input: InputSettings, table: TableSettings
+) -> Experiment:
+    """Like `read_experiment`, but goes on past what a setting or a removed file would settle."""
     conditions = read_plate_map(plate_map, input) if plate_map else None
     source: Inventory | TrackTable
     given: Masks = {}
+    duplicates: list[Duplicate] = []
+    problems: list[str] = []
+    notes: list[str] = []
     if is_track_table(path):
         if masks:
             raise InputError(f"{path} is a table of tracks, so --masks has no images to go with.")
         source = read_tracks(path, table, input)
         fields = sorted(source.fields)
-        conditions = source.plate_map if conditions is None else conditions
+        if conditions is None:
+            conditions = source.plate_map
+        elif source.plate_map is not None:
+            notes = ["The table's own conditions are not used, since a plate map was given."]
     else:
-        source = scan(path, input)
+        source, duplicates, problems = examine(path, input, [masks, plate_map])
         fields = sorted(source.movies)
-        given = scan_masks(masks, source, input) if masks else {}
-    wells, notes = assign_conditions(fields, conditions)
-    return Experiment(source, fields, given, wells, [*source.notes, *notes])
+        if masks and not problems:
+            given, notes = read_masks(masks, source, input)
+    conditions = conditions if fields else None
+    wells, map_notes = assign_conditions(fields, conditions)
+    first = summary(source, fields, None if conditions is None else wells)
+    notes = [*first, *source.notes, *notes, *map_notes]
+    return Experiment(source, fields, given, wells, notes, conditions, duplicates, problems)

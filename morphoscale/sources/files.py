@@ -95,6 +95,24 @@ def entries(folder: str) -> list[Entry]:
     return sorted(found, key=lambda entry: entry.name)
 
 
+def stamps_below(folder: str) -> list[tuple[str, str]]:
+    """Every file below a folder, as its relative path and its stamp, sorted folder by folder."""
+    if is_remote(folder):
+        # An object store lists a whole tree in one request.
+        filesystem = _filesystem(folder)
+        start = len(filesystem._strip_protocol(folder)) + 1
+        listing = filesystem.find(folder, detail=True).items()
+        found = [(name[start:], _remote_stamp(info) or "") for name, info in listing]
+        return sorted(found, key=lambda file: file[0].split("/"))
+    found = []
+    for name, stamp in entries(folder):
+        if stamp is None:
+            found += [(f"{name}/{path}", s) for path, s in stamps_below(f"{folder}/{name}")]
+        else:
+            found.append((name, stamp))
+    return found
+
+
 def list_files(root: str) -> list[File]:
     """Every file of an input, without hidden files and the output of earlier runs."""
     files: list[File] = []

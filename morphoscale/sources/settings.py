@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Literal, TypeAlias
 
-from pydantic import Field, PositiveInt, field_validator
+from pydantic import Field, NonNegativeInt, PositiveInt, field_validator
 
 from morphoscale.section import OneOrMany, Section
 
@@ -32,6 +32,13 @@ class InputSettings(Section):
     """The axes of a TIFF stack before y and x, slowest first, if the file has them wrong: `TC`."""
     scene: PositiveInt | None = None
     """Read only this scene of a file that holds several, counted from 1."""
+    acquisition: NonNegativeInt | None = None
+    """Read only the acquisition with this id from an OME-Zarr plate."""
+    cell_values: Annotated[tuple[NonNegativeInt, ...], OneOrMany] = ()
+    """For masks of classes: the values that mark cells. Each connected piece is one cell."""
+    check_content: bool = True
+    """Refuse frames that look like several movies, and masks whose labels do not look like cells.
+    If false, the order of the files and the values in the masks are taken as they are."""
     pattern: str | None = None
     """A regular expression searched in each image's path below the input folder, with any of the
     named groups `plate`, `well` (or `row` and `column`), `field`, `channel`, `z` and `frame`."""

@@ -1,10 +1,14 @@
 """Small inputs whose pixels say which image they are."""
 
+import re
+import shlex
+
 import numpy as np
 import PIL.Image
 import tifffile
 import zarr
 
+from morphoscale.config import load_settings, parse_assignments
 from morphoscale.keys import FieldKey
 from morphoscale.sources.images.planes import PlaneReader
 from morphoscale.sources.images.scan import scan
@@ -67,6 +71,42 @@ def zarr_group(path, version, **attributes):
     if version == "0.4":
         return zarr.create_group(path, zarr_format=2, attributes=attributes)
     return zarr.create_group(path, attributes={"ome": {"version": version, **attributes}})
+
+
+def culture(place, n_frames=4, shape=(64, 96), dtype="uint8"):
+    """A movie of six textured cells that creep along, and its labels. `place` seeds the layout."""
+    rng = np.random.default_rng(place)
+    y, x = np.indices(shape)
+    grid = [(row, column) for row in range(10, 56, 15) for column in range(10, 80, 18)]
+    centres = rng.permutation(grid)[:6] + rng.integers(-1, 2, (6, 2))
+    texture = rng.normal(0, 12, shape)
+    labels = np.zeros((n_frames, *shape), "uint16")
+    for t in range(n_frames):
+        for label, (row, column) in enumerate(centres, 1):
+            labels[t][np.hypot(y - row, x - column - t % 8) < 6] = label
+    inside = [(labels[t] > 0) * (60 + np.roll(texture, t % 8, axis=1)) for t in range(n_frames)]
+    return (100 + rng.normal(0, 2, labels.shape) + inside).astype(dtype), labels
+
+
+def pixels_of(planes):
+    with PlaneReader() as reader:
+        return np.stack([reader.image(plane) for plane in planes.values()])
+
+
+def labels_of(planes):
+    with PlaneReader() as reader:
+        return np.stack([reader.labels(plane) for plane in planes.values()])
+
+
+def movies_of(inventory):
+    return [pixels_of(movie.planes[inventory.channel]) for movie in inventory.movies.values()]
+
+
+def remedy(error, number=0):
+    """The settings that a message offers with --set, as the command line would take them."""
+    offered = re.findall(r"--set (input\.\w+=(?:'[^']*'|\w+))", str(error.value))[number]
+    settings = load_settings(None, parse_assignments(shlex.split(offered)))
+    return settings.input.model_dump(exclude_defaults=True)
 
 
 def look(path, **settings):

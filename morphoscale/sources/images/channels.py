@@ -13,7 +13,12 @@ _LABEL_FREE = re.compile(
 _STAIN = re.compile(
     r"[rg]|red|green|orange|blue|nir|e?[gryc]fp|mcherry|dapi|hoechst|fitc|tritc|cy\d|(ch|channel)\d+"
 )
-_MASK = re.compile(r"masks?|labels?|seg(mentation)?s?|probabilities")
+_MASK = re.compile(
+    r"(?<![a-z])(masks?(?![a-z])|(labels?(?![\W_]?free)|seg(mentation)?s?)(?![a-z\d])"
+    r"|object (identities|predictions)|roi ?set|rois(?![a-z]))"
+)
+# Cellpose and ilastik save these beside the images too.
+_BY_PRODUCT = re.compile(r"probabilities|_(flows|dp|outlines|cp_output)(\.|$)")
 
 
 def names_label_free(name: str) -> bool:
@@ -21,11 +26,16 @@ def names_label_free(name: str) -> bool:
 
 
 def names_mask(name: str) -> bool:
-    return _has_word(_MASK, name)
+    return _MASK.search(name.casefold()) is not None
+
+
+def names_derived(name: str) -> bool:
+    """Whether a name says that its file was made from the images."""
+    return names_mask(name) or _BY_PRODUCT.search(name.casefold()) is not None
 
 
 def names_channel(name: str) -> bool:
-    return names_label_free(name) or names_mask(name) or _has_word(_STAIN, name)
+    return names_label_free(name) or names_derived(name) or _has_word(_STAIN, name)
 
 
 def label_free_channel(channels: Sequence[str], asked: str | None, root: str) -> str | None:
@@ -41,7 +51,7 @@ def label_free_channel(channels: Sequence[str], asked: str | None, root: str) ->
                 f'{root} has no channel "{asked}". Give --channel one of: {", ".join(channels)}.'
             )
         return asked if asked in matches else matches[0]
-    images = [name for name in channels if not names_mask(name)] or channels
+    images = [name for name in channels if not names_derived(name)] or channels
     candidates = images if len(images) == 1 else list(filter(names_label_free, images))
     return candidates[0] if len(candidates) == 1 else None
 

@@ -1,6 +1,6 @@
 """One way to describe and to read every kind of image file."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from importlib import import_module
 from types import ModuleType
@@ -11,7 +11,7 @@ import PIL.Image
 from morphoscale.errors import InputError
 from morphoscale.paths import suffix_of
 from morphoscale.sources.files import File, open_file, read_bytes
-from morphoscale.sources.images import ome_zarr
+from morphoscale.sources.images import ome_plates, ome_zarr, rois
 from morphoscale.sources.images.damage import decoding
 from morphoscale.sources.images.ome_xml import MAX_XML_BYTES, ome_images
 from morphoscale.sources.images.stored_image import Read, StoredImage
@@ -20,9 +20,17 @@ from morphoscale.sources.settings import InputSettings
 
 TIFF = frozenset({".tif", ".tiff", ".tf8", ".btf"})
 PICTURES = frozenset({".png", ".jpg", ".jpeg", ".bmp"})
+VIDEOS = frozenset({".avi", ".mp4", ".m4v", ".mov", ".mkv"})
+LOSSY = VIDEOS | {".jpg", ".jpeg"}
 
-_VENDOR_MODULES = {".nd2": "nikon", ".lif": "leica", ".czi": "zeiss"}
-_SUFFIXES = TIFF | PICTURES | {".ome", *_VENDOR_MODULES}
+# The formats whose libraries are optional: the module that reads each, and the extra it needs.
+_OPTIONAL = {
+    ".nd2": ("vendors.nikon", "formats"),
+    ".lif": ("vendors.leica", "formats"),
+    ".czi": ("vendors.zeiss", "formats"),
+    **dict.fromkeys(VIDEOS, ("video", "video")),
+}
+_SUFFIXES = TIFF | PICTURES | {".ome", *_OPTIONAL}
 _PICTURE_DTYPES = {"1": "bool", "I;16": "uint16", "I": "int32", "F": "float32"}
 
 
@@ -34,18 +42,30 @@ def is_image(file: File) -> bool:
 def describe(file: File, settings: InputSettings, masks: bool) -> list[StoredImage]:
     """The images in a file, from its header alone."""
     with decoding(file.path):
-        if file.is_zarr:
-            return ome_zarr.describe(file, masks)
-        if file.suffix in PICTURES:
-            return [_picture_image(file)]
-        if file.suffix in _VENDOR_MODULES:
-            return list(_vendor(file.path).describe(file))
-        if file.suffix == ".ome":
-            return ome_images(file, read_bytes(file.path, MAX_XML_BYTES))
-        with open_tiff(file.path) as tiff:
-            is_ome = tiff.is_ome and not settings.axes
-            images = ome_images(file, tiff.pages.first.description) if is_ome else []
-            return images or stack_images(file, tiff, settings.axes)
+        images = _described(file, settings, masks)
+    if settings.axes == "T" and _is_one_z_stack(images):
+        return [image._replace(frame=image.z, z=0, hours=None) for image in images]
+    return images
+
+
+def _described(file: File, settings: InputSettings, masks: bool) -> list[StoredImage]:
+    if file.is_zarr:
+        return ome_plates.describe(file, masks, settings.acquisition)
+    if file.suffix in PICTURES:
+        return [_picture_image(file)]
+    if file.suffix in _OPTIONAL:
+        return list(_optional_reader(file.path).describe(file))
+    if file.suffix == ".ome":
+        return ome_images(file, read_bytes(file.path, MAX_XML_BYTES))
+    with open_tiff(file.path) as tiff:
+        images = ome_images(file, tiff.pages.first.description) if tiff.is_ome else []
+        if images and (not settings.axes or (settings.axes == "T" and _is_one_z_stack(images))):
+            return images
+        return stack_images(file, tiff, settings.axes, wants_z=settings.z is not None)
+
+
+def _is_one_z_stack(images: Sequence[StoredImage]) -> bool:
+    return any(image.z for image in images) and not any(image.frame for image in images)
 
 
 def open_reader(path: str, masks: bool) -> AbstractContextManager[Read]:
@@ -55,20 +75,21 @@ def open_reader(path: str, masks: bool) -> AbstractContextManager[Read]:
         return _open_tiff(path)
     if suffix in PICTURES:
         return _open_picture(path, masks)
-    if suffix in _VENDOR_MODULES:
-        reader: AbstractContextManager[Read] = _vendor(path).open_reader(path)
+    if suffix == rois.SUFFIX:
+        return rois.open_reader(path)
+    if suffix in _OPTIONAL:
+        reader: AbstractContextManager[Read] = _optional_reader(path).open_reader(path)
         return reader
     return ome_zarr.open_reader(path, masks)
 
 
-def _vendor(path: str) -> ModuleType:
+def _optional_reader(path: str) -> ModuleType:
+    module, extra = _OPTIONAL[suffix_of(path)]
     try:
-        return import_module(
-            f"morphoscale.sources.images.vendors.{_VENDOR_MODULES[suffix_of(path)]}"
-        )
+        return import_module(f"morphoscale.sources.images.{module}")
     except ModuleNotFoundError as error:
         raise InputError(
-            f"Reading {path} needs {error.name}: pip install 'morphoscale[formats]'"
+            f"Reading {path} needs {error.name}: pip install 'morphoscale[{extra}]'"
         ) from None
 
 

@@ -12,10 +12,11 @@ Label: TypeAlias = tuple[str, str, str]
 """A file's folder, and the text before and after the part of its name that has a fixed form."""
 
 _SEPARATORS = "_-. "
+_WORD = re.compile(r"(?i:pc)[- ]\d+|[^\W_]+")  # PC-3 is a cell line, not phase contrast
 _SUBDIVISION = re.compile(r"(field|site|pos(ition)?|fov|day|t|time|scan)[_ -]?\d+", re.IGNORECASE)
 
 
-class _Split(NamedTuple):
+class Split(NamedTuple):
     rest: str
     channel: str
 
@@ -26,8 +27,8 @@ def split_labels(uses: Iterable[tuple[Label, str]]) -> dict[Label, tuple[str, st
     for label, well in uses:
         wells[label].add(well)
     folders = {label: _own_folders(label[0], wells[label]) for label in wells}
-    by_folder = _split_channels(set(folders.values()))
-    by_prefix = _split_channels({prefix for _, prefix, _ in wells})
+    by_folder = split_channels(set(folders.values()))
+    by_prefix = split_channels({prefix for _, prefix, _ in wells})
     prefix_decides = _varies(by_prefix) or not _varies(by_folder)
     places, channels = {}, {}
     for label in wells:
@@ -80,23 +81,23 @@ def _own_folders(folder: str, wells: set[str]) -> str:
     )
 
 
-def _split_channels(texts: set[str]) -> dict[str, _Split]:
+def split_channels(texts: set[str]) -> dict[str, Split]:
     """Take the channel out of each text: its last channel word, or what stands where another text
     has a label-free one, as H2B does in `VID1_H2B` beside `VID1_Phase`."""
-    splits = {text: _Split(text, "") for text in texts}
+    splits = {text: Split(text, "") for text in texts}
     slots = set()
     for text in texts:
-        words = [word for word in re.finditer(r"[^\W_]+", text) if names_channel(word[0])]
+        words = [word for word in _WORD.finditer(text) if names_channel(word[0])]
         if words:
             before, after = text[: words[-1].start()], text[words[-1].end() :]
-            splits[text] = _Split(_close_up(before, after), words[-1][0])
+            splits[text] = Split(_close_up(before, after), words[-1][0])
             if names_label_free(words[-1][0]):
                 slots.add((before, after))
     for before, after in sorted(slots):
         for text in texts:
             word = text.removeprefix(before).removesuffix(after)
             if not splits[text].channel and word and text == before + word + after:
-                splits[text] = _Split(_close_up(before, after), word)
+                splits[text] = Split(_close_up(before, after), word)
     return splits
 
 
@@ -104,5 +105,5 @@ def _close_up(before: str, after: str) -> str:
     return (before.rstrip(_SEPARATORS + "/") + after).strip(_SEPARATORS + "/")
 
 
-def _varies(splits: Mapping[str, _Split]) -> bool:
+def _varies(splits: Mapping[str, Split]) -> bool:
     return len({split.channel for split in splits.values()}) > 1

@@ -32,6 +32,10 @@ class Plane:
     """Its time as its file's name gives it, by which its mask is found."""
     projection: Projection | None = None
     colour: Colour | None = None
+    cell_values: tuple[int, ...] = ()
+    """For a mask of classes: each connected piece of these values is a cell."""
+    background: int = 0
+    """For a label image: the value that is no cell."""
 
     @property
     def name(self) -> str:

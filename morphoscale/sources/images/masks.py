@@ -4,40 +4,26 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 
-import numpy as np
-from scipy import ndimage
-
-from morphoscale.errors import InputError, UnreadableImageError
+from morphoscale.errors import InputError
 from morphoscale.keys import FieldKey
 from morphoscale.paths import absolute
 from morphoscale.sources.files import File, list_files
 from morphoscale.sources.images.assembly import assemble, place
-from morphoscale.sources.images.channels import label_free_channel, names_mask
-from morphoscale.sources.images.discovery import discover
 from morphoscale.sources.images.formats import describe, is_image
 from morphoscale.sources.images.inventory import Inventory, Plane
-from morphoscale.sources.images.pairing import check_size, own_settings, pair
+from morphoscale.sources.images.mask_files import read_masks
+from morphoscale.sources.images.pairing import check_size, counterparts, own_settings, pair
 from morphoscale.sources.images.planes import PlaneReader
 from morphoscale.sources.images.stored_image import StoredImage
 from morphoscale.sources.settings import InputSettings
-from morphoscale.wording import some
-
-# One cell may fall into a few pieces. More pieces of one value are cells never told apart.
-_MAX_PIECES = 4
 
 
 def scan_masks(
     path: str, inventory: Inventory, settings: InputSettings
 ) -> dict[FieldKey, dict[int, Plane]]:
     """A mask for every label-free image, by field and frame."""
-    root, settings = absolute(path), own_settings(settings)
-    stored = place(discover(root, list_files(root), settings, masks=True).images)
-    channel = _mask_channel(root, sorted({s.channel for s in stored}), inventory.channel)
-    masks = pair(root, [s for s in stored if s.channel == channel], inventory, settings, "mask")
-    _check_values(list(next(iter(masks.values())).values()))
-    return masks
+    return read_masks(path, inventory, settings)[0]
 
 
 def scan_probabilities(
@@ -51,7 +37,7 @@ def scan_probabilities(
     if sum(map(is_image, files)) > len(inventory.movies):  # a file a frame: pages are classes
         settings = settings.model_copy(update={"axes": "C"})
     frames = defaultdict(list)
-    for image in place(discover(root, files, settings, masks=True).images):
+    for image in place(counterparts(root, files, inventory, settings)):
         frames[image.file, image.field, image.frame, image.z].append(image)
     stored = [_of_class(classes, cell_class) for classes in frames.values()]
     return pair(root, stored, inventory, settings, "probability map")
@@ -82,31 +68,6 @@ def scan_scribbles(
     if not marked:
         raise InputError(f"{root} holds no scribbles. Mark cells with 1 and background with 2.")
     return marked
-
-
-def _mask_channel(root: str, channels: Sequence[str], label_free: str) -> str:
-    called_masks = list(filter(names_mask, channels)) or channels
-    if label_free in called_masks:
-        return label_free
-    if channel := label_free_channel(called_masks, None, root):
-        return channel
-    raise InputError(f"{root} holds several sets of masks ({some(channels)}). Give only one.")
-
-
-def _check_values(masks: Sequence[Plane]) -> None:
-    """Read a few masks now, so that pictures, probabilities and binary masks fail before a run."""
-    with PlaneReader() as reader:
-        for mask in dict.fromkeys((masks[0], masks[len(masks) // 2], masks[-1])):
-            with suppress(UnreadableImageError):
-                labels = reader.labels(mask)
-                cells = labels > 0
-                if np.any(labels[cells] != labels.max()):
-                    return
-                if ndimage.label(cells, np.ones((3, 3)))[1] > _MAX_PIECES:
-                    raise InputError(
-                        f"{mask.name} is a binary mask: every cell has the value {labels.max()}. "
-                        "Give each cell its own number, by connected components for instance."
-                    )
 
 
 def _of_class(classes: Sequence[StoredImage], cell_class: int) -> StoredImage:

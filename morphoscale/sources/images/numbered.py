@@ -1,135 +1,157 @@
-"""Names that follow no vendor's convention: the user's own pattern, or plain numbered frames."""
+"""Numbered frames that follow no vendor's convention: their movies, channels and times."""
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 
-from morphoscale.design.wells import join_well, parse_well
+from morphoscale.design.wells import parse_well
 from morphoscale.errors import InputError
 from morphoscale.sources.files import File
-from morphoscale.sources.images.channels import names_label_free, names_mask
-from morphoscale.sources.images.free_text import distinct_parts
+from morphoscale.sources.images.channels import names_label_free
+from morphoscale.sources.images.frame_names import (
+    DIGITS,
+    PATTERN_HINT,
+    FrameName,
+    read_names,
+    stem_of,
+)
+from morphoscale.sources.images.free_text import distinct_parts, split_channels
+from morphoscale.sources.images.likeness import ALIKE, detail, likeness, same_kind
+from morphoscale.sources.images.planes import spread
+from morphoscale.sources.images.selection import first_image
 from morphoscale.sources.images.stored_image import StoredImage
-from morphoscale.sources.images.timeline import date_hours, frames_of_numbers
+from morphoscale.sources.images.timeline import frames_of_numbers, strays
 from morphoscale.wording import some
 
-_DIGITS = re.compile(r"(\d+)")
-_CHANNEL_TAG = re.compile(r"(?<![a-z])(?:c|ch|channel|w)[_-]?$", re.IGNORECASE)
-_Z_TAG = re.compile(r"(?<![a-z])z[_-]?$", re.IGNORECASE)
-_PATTERN_HINT = (
-    "Give a folder with one movie, or describe the names, as in "
-    "--set input.pattern='(?P<well>[A-P]\\d+)_t(?P<frame>\\d+)'."
-)
+# Also a cell line (PC3), a positive control, a passage, and top left.
+_DOUBTFUL_CHANNELS = {"p", "pc", "tl"}
+_WELL = re.compile(r"(?<![^\W_])(?:[Ww]ell)?([A-P]\d{1,2})(?![^\W_])")
+_ROWS_THAT_MEAN_NOTHING_ELSE = set("ABGH")
+_PAIRS = 6
+
+_Series = Mapping[str, Sequence[FrameName]]
 
 
-def pattern_images(image_files: Sequence[File], pattern: str) -> list[StoredImage]:
-    """The files that the user's regular expression matches."""
-    search = re.compile(pattern).search
-    found = [
-        (file, m.groupdict(default="")) for file in image_files if (m := search(file.relative))
-    ]
-    numbers = [_number(file, groups, "frame") for file, groups in found]
-    if not found:
-        return []
-    frames = frames_of_numbers(n for n in numbers if n is not None) if any(numbers) else {0: 0}
-    fields_from_zero = any(re.fullmatch("0+", groups.get("field", "")) for _, groups in found)
-    images = []
-    for (file, groups), number in zip(found, numbers, strict=True):
-        field = groups.get("field", "")
-        images.append(
-            StoredImage(
-                file,
-                plate=groups.get("plate", ""),
-                well=_well(file, groups),
-                field=int(field) + fields_from_zero if field.isdecimal() else field,
-                channel=groups.get("channel", ""),
-                z=_number(file, groups, "z") or 0,
-                frame=None if number is None else frames[number],
-                moment="" if number is None else str(number),
-            )
-        )
-    return images
+def numbered_images(
+    image_files: Sequence[File], keep_strays: bool
+) -> tuple[list[StoredImage], list[str]]:
+    """The movies that the names make, and a problem if they may be channels or parts of one."""
+    series = _series(image_files)
+    roles = _roles(series)
+    wells = _wells([name.file for names in series.values() for name in names])
+    # A number that only some channels have does not part places.
+    has_places = any(len({name.place for name in names}) > 1 for names in series.values())
+    movies: dict[tuple[str, str, str], dict[str, list[FrameName]]] = defaultdict(dict)
+    for key, names in series.items():
+        movie, channel = roles[key]
+        for name in names:
+            place = " ".join(map(str, name.place)) if has_places else ""
+            where = wells.get(name.file, ""), place, " ".join([movie, *map(str, name.group)])
+            own = f"{channel}_{name.channel}".strip("_")
+            movies[where].setdefault(own, []).append(name)
+    unsure = defaultdict(list)
+    for (well, place, _), channels in movies.items():
+        unsure[well, place].append(channels[min(channels)])
+    return list(_on_frames(movies, keep_strays)), [
+        f"These series may be separate movies, or channels or parts of one: "
+        f"{some(names[0].file.path for names in together)}. If they are movies, list them in a "
+        "sample sheet, which `morphoscale inspect INPUT --write-samples samples.csv` starts. If "
+        "they are channels, add --set input.pattern='(?P<channel>.*?)(?P<frame>\\d+)\\D*$'."
+        for together in spread(list(unsure.values()), 3)
+        if not _are_separate_movies(together)
+    ][:1]
 
 
-def numbered_images(image_files: Sequence[File]) -> list[StoredImage]:
-    """One movie from files whose names differ in a number. The first file is frame 0.
-
-    Several series are channels if one of their names says that it is label-free, or a mask.
-    """
-    series: dict[str, list[File]] = defaultdict(list)
+def _series(image_files: Sequence[File]) -> _Series:
+    """The files whose names differ only in numbers, by the words that they share."""
+    by_form: dict[str, list[File]] = defaultdict(list)
     for file in image_files:
-        series[_DIGITS.sub("#", _stem(file))].append(file)
-    movies = {name: files for name, files in series.items() if len(files) > 1}
-    words = {name: re.sub(r"[\W_]+", "_", name).strip("_") for name in movies}
-    channels = distinct_parts(list(words.values()), "_") if movies else {}
-    telling = [name for name in channels.values() if names_label_free(name) or names_mask(name)]
-    strays = len(series) - len(movies)
-    if not movies or strays * 2 > len(image_files) or (len(movies) > 1 and len(telling) != 1):
+        by_form[DIGITS.sub("#", stem_of(file))].append(file)
+    series = {form: files for form, files in by_form.items() if len(files) > 1}
+    if not series or 2 * (len(by_form) - len(series)) > len(image_files):
         raise InputError(
-            f"The images are not one numbered series: {some(f[0].path for f in series.values())}. "
-            + _PATTERN_HINT
+            f"The images are not one numbered series: {some(f[0].path for f in by_form.values())}. "
+            f"If they are separate pictures, add --set input.stills=true. {PATTERN_HINT}"
         )
-    found = [
-        (image._replace(channel=f"{channels[words[name]]}_{image.channel}".strip("_")), number)
-        for name, files in movies.items()
-        for image, number in _read_series(files)
-    ]
-    numbers = [number for _, number in found if number is not None]
-    frames = frames_of_numbers(numbers) if numbers else {}
-    return [image if n is None else image._replace(frame=frames[n]) for image, n in found]
+    return {form: read_names(files) for form, files in series.items()}
 
 
-def _read_series(files: Sequence[File]) -> list[tuple[StoredImage, int | None]]:
-    """Each file with its number in time; or with its hour and None, where names hold dates."""
-    parts = [_DIGITS.split(_stem(file)) for file in files]
-    varying = [i for i in range(1, len(parts[0]), 2) if len({int(p[i]) for p in parts}) > 1]
-    # A lone number is time, whatever letter stands before it.
-    tagged = [
-        next((i for i in varying if len(varying) > 1 and tag.search(parts[0][i - 1])), None)
-        for tag in (_CHANNEL_TAG, _Z_TAG)
-    ]
-    images = []
-    for file, part in zip(files, parts, strict=True):
-        channel, z = ("" if i is None else part[i] for i in tagged)
-        images.append(StoredImage(file, channel=channel, z=int(z or 0), moment=_stem(file)))
-    dated = [
-        image._replace(hours=date_hours(image.file.path, image.file.relative)) for image in images
-    ]
-    hours = [image.hours for image in dated]
-    if None not in hours and len(set(hours)) > 1 and _tell_apart(images, hours):
-        return [(image, None) for image in dated]
-    untagged = [i for i in varying if i not in tagged] or [len(parts[0]) - 2]
-    for numbers in ([int(part[i]) for part in parts] for i in untagged):
-        if len(untagged) == 1 or _tell_apart(images, numbers):
-            return list(zip(images, numbers, strict=True))
-    raise InputError(
-        f"More than one number changes in these names, so they may be several movies: "
-        f"{some(file.path for file in files)}. {_PATTERN_HINT}"
+def _roles(series: _Series) -> dict[str, tuple[str, str]]:
+    """Each series' movie and channel. If one is named as label-free, the others are its stains."""
+    if len(series) == 1:
+        return dict.fromkeys(series, ("", ""))
+    words = {form: re.sub(r"[\W_]+", "_", form).strip("_") for form in series}
+    parts = distinct_parts(list(words.values()), "_")
+    own = {form: parts[words[form]] for form in series}
+    label_free = [form for form in series if names_label_free(own[form])]
+    doubtful = [form for form in label_free if own[form].casefold() in _DOUBTFUL_CHANNELS]
+    if doubtful and (
+        _has_fixed_number(own[doubtful[0]], series[doubtful[0]])
+        or _are_separate_movies(list(series.values()))
+    ):
+        return {form: (form, "") for form in series}
+    if len(label_free) == 1:
+        return {form: ("", own[form]) for form in series}
+    splits = split_channels(set(own.values()))
+    return {form: splits[own[form]] if splits[own[form]].channel else (form, "") for form in series}
+
+
+def _has_fixed_number(word: str, names: Sequence[FrameName]) -> bool:
+    """Whether a number that is not the time follows the word, as in PC3 and PC-3."""
+    after = (re.search(rf"{word}[- ]?(\d+)", name.file.relative) for name in names)
+    numbers = [match[1] for match in after if match]
+    return len(set(numbers)) < len(numbers)
+
+
+def _wells(files: Sequence[File]) -> dict[File, str]:
+    """The wells, if each name has one that cannot be a day, a field, a channel or the frame."""
+    found = {file: set(map(parse_well, _WELL.findall(stem_of(file)))) for file in files}
+    wells = {
+        file: well for file, names in found.items() if len(names) == 1 for well in names if well
+    }
+    names = set(wells.values())
+    rows = {well[0] for well in names}
+    is_sure = len(rows) > 1 or rows <= _ROWS_THAT_MEAN_NOTHING_ELSE
+    return (
+        wells if is_sure and len(wells) == len(files) and 1 < len(names) <= len(files) / 2 else {}
     )
 
 
-def _tell_apart(images: Sequence[StoredImage], times: Sequence[object]) -> bool:
-    return len({(s.channel, s.z, time) for s, time in zip(images, times, strict=True)}) == len(
-        images
-    )
+def _are_separate_movies(series: Sequence[Sequence[FrameName]]) -> bool:
+    """Whether the series are the same kind of image, but not of the same place."""
+    for pair in spread(list(pairwise(series)), _PAIRS):
+        ends = [pick(names, key=lambda name: name.time) for names in pair for pick in (min, max)]
+        images = [image for name in ends if (image := first_image(name.file)) is not None]
+        details = [small for image in images if (small := detail(image)) is not None]
+        if len(details) < len(ends) or not same_kind(images[0], images[2]):
+            return False
+        # One series may go on where the other ends.
+        if any(likeness(a, b) > ALIKE for a in details[:2] for b in details[2:]):
+            return False
+    return True
 
 
-def _stem(file: File) -> str:
-    return file.relative.rpartition(".")[0]
+def _on_frames(
+    movies: Mapping[tuple[str, str, str], Mapping[str, Sequence[FrameName]]], keep_strays: bool
+) -> Iterator[StoredImage]:
+    """The first file is frame 0: of all, or of each series where one counter runs through all."""
+    series = defaultdict(list)
+    for (well, place, movie), channels in movies.items():
+        for channel, names in channels.items():
+            for name in names:
+                series[well, f"{movie} {place}", channel, name.z].append(name)
+    times = {key: [name.time for name in names] for key, names in series.items()}
+    every = [time for own in times.values() for time in set(own)]
+    is_counter = len(set(every)) == len(every)
+    shared = _frames(every, keep_strays)
+    for key, names in series.items():
+        frames = _frames(times[key], keep_strays) if is_counter else shared
+        for name in names:
+            if name.time in frames:
+                frame, hours = (None, name.time) if name.is_dated else (frames[name.time], None)
+                yield StoredImage(name.file, "", *key, frame, hours, stem_of(name.file))
 
 
-def _number(file: File, groups: dict[str, str], name: str) -> int | None:
-    text = groups.get(name, "")
-    if text and not text.isdecimal():
-        raise InputError(f'{file.path}: input.pattern gives the {name} "{text}", not a number.')
-    return int(text) if text else None
-
-
-def _well(file: File, groups: dict[str, str]) -> str:
-    text = groups.get("well") or groups.get("row", "") + groups.get("column", "")
-    well = join_well(groups["row"], groups["column"]) if groups.get("row") else parse_well(text)
-    if text and not well:
-        raise InputError(
-            f'{file.path}: input.pattern gives "{text}", which is not a well like B02.'
-        )
-    return well or ""
+def _frames(times: Sequence[float], keep_strays: bool) -> dict[float, int]:
+    return frames_of_numbers(set(times) - (set() if keep_strays else strays(times)))

@@ -1,14 +1,20 @@
 """Giving each label-free image its counterpart in another folder: a mask, or probabilities."""
 
+import posixpath
 import re
 from collections.abc import Mapping, Sequence
 
 from morphoscale.errors import InputError
 from morphoscale.keys import FieldKey
+from morphoscale.sources.files import File
 from morphoscale.sources.images.assembly import assemble, z_levels
+from morphoscale.sources.images.discovery import discover
+from morphoscale.sources.images.formats import is_image
+from morphoscale.sources.images.headers import complete, header_reader
 from morphoscale.sources.images.inventory import Inventory, Plane
+from morphoscale.sources.images.namesakes import named_like_images
 from morphoscale.sources.images.planes import size_text
-from morphoscale.sources.images.stills import as_stills, check_stills
+from morphoscale.sources.images.stills import as_stills
 from morphoscale.sources.images.stored_image import StoredImage
 from morphoscale.sources.images.time_axis import number_frames
 from morphoscale.sources.settings import InputSettings
@@ -21,7 +27,20 @@ def own_settings(settings: InputSettings) -> InputSettings:
     """Those of the images' settings that also hold for files made from them."""
     z = None if isinstance(settings.z, str) else settings.z
     axes = settings.axes if "T" in (settings.axes or "") else None
-    return InputSettings(pattern=settings.pattern, z=z, axes=axes, stills=settings.stills)
+    shared = settings.model_dump(include={"pattern", "stills", "acquisition"})
+    return InputSettings(z=z, axes=axes, **shared)
+
+
+def counterparts(
+    root: str, files: Sequence[File], inventory: Inventory, settings: InputSettings
+) -> list[StoredImage]:
+    """The images in files that are named like the label-free ones, or else laid out like them."""
+    if named := named_like_images(inventory, list(filter(is_image, files))):
+        return complete(named, header_reader(settings, masks=True))[0]
+    found = discover(root, files, settings, masks=True)
+    if found.problems:
+        raise InputError(f"{root} holds several series. Name each file like its image.")
+    return found.images
 
 
 def pair(
@@ -42,7 +61,7 @@ def pair(
         raise InputError(
             f"{duplicates[0].first} and {duplicates[0].second} are for one image. Remove one."
         )
-    fields = _match_fields(root, list(inventory.movies), list(planes), noun)
+    fields = _match_fields(root, list(inventory.movies), list(planes), noun, settings.stills)
     paired = {}
     for key, movie in inventory.movies.items():
         images, found = movie.planes[inventory.channel], planes[fields[key]][channel]
@@ -56,11 +75,24 @@ def pair(
             )
         for frame, plane in paired[key].items():
             check_size(plane, images[frame], noun)
-    if settings.stills:
-        movies = inventory.movies.values()
-        pairs = [(movie.planes[inventory.channel][0], paired[movie.key][0]) for movie in movies]
-        check_stills(root, pairs, len(planes), noun)
+    if len(paired) > 1 and (settings.stills or {key.well for key in paired} == {"A01"}):
+        for key, found in paired.items():
+            frame = min(found)
+            _check_order(found[frame], inventory.movies[key].planes[inventory.channel][frame], noun)
     return paired
+
+
+def _check_order(plane: Plane, image: Plane, noun: str) -> None:
+    """Stills, and stacks with no wells, may be paired in order, where one stray shifts the rest."""
+    ours, theirs = (_numbers(each.slices[0].path) for each in (image, plane))
+    if not image.moment and not plane.moment and not set(ours) <= set(theirs):
+        raise InputError(
+            f"{plane.name} would be the {noun} of {image.name}. Name each like its image."
+        )
+
+
+def _numbers(path: str) -> list[int]:
+    return list(map(int, re.findall(r"\d+", posixpath.splitext(posixpath.basename(path))[0])))
 
 
 def check_size(plane: Plane, image: Plane, noun: str) -> None:
@@ -72,7 +104,7 @@ def check_size(plane: Plane, image: Plane, noun: str) -> None:
 
 
 def _match_fields(
-    root: str, images: Sequence[FieldKey], found: Sequence[FieldKey], noun: str
+    root: str, images: Sequence[FieldKey], found: Sequence[FieldKey], noun: str, in_order: bool
 ) -> dict[FieldKey, FieldKey]:
     if len(images) == len(found) == 1 and "A01" in (images[0].well, found[0].well):
         return {images[0]: found[0]}
@@ -80,7 +112,7 @@ def _match_fields(
     plates = {name: name for name in ours}
     for name in ours - theirs:
         # Masks often get a prefix of their own, or the images' with a word added.
-        like = [other for other in theirs - ours if len(ours) == 1 or f"_{name}_" in f"_{other}_"]
+        like = [other for other in theirs - ours if len(ours) == 1 or _words(name) in _words(other)]
         plates[name] = like[0] if len(like) == 1 else name
     fields = {key: key._replace(plate=plates[key.plate]) for key in images}
     present = set(found)
@@ -89,7 +121,16 @@ def _match_fields(
             f"{root} has no {noun}s for {counted(len(lacking), 'field')}: {some(lacking, 3)}. It "
             f"has them for {some((f'({key})' for key in found), 3)}. Name them like the images."
         )
+    if len(found) > len(images) and (in_order or all(key.well == "A01" for key in found)):
+        raise InputError(
+            f"{root} has {noun}s for {len(found):,} fields, and their names do not say which "
+            f"are for the {len(images)} given. Name each like its image, or remove the others."
+        )
     return fields
+
+
+def _words(name: str) -> str:
+    return re.sub(r"[^A-Za-z0-9]", "_", f"_{name}_")
 
 
 def _match_frames(

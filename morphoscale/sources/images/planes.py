@@ -1,20 +1,25 @@
 """Reading the pixels of a `Plane`."""
 
+from collections.abc import Sequence
 from contextlib import ExitStack
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 
 from morphoscale.arrays import Image, Labels
 from morphoscale.errors import InputError, UnreadableImageError
+from morphoscale.paths import suffix_of
 from morphoscale.sources.images.damage import decoding
-from morphoscale.sources.images.formats import open_reader
+from morphoscale.sources.images.formats import LOSSY, open_reader
 from morphoscale.sources.images.inventory import Plane, Slice
+from morphoscale.sources.images.label_images import pieces_of
 from morphoscale.sources.images.stored_image import Read
 
 _PROJECTIONS = {"max": np.maximum, "min": np.minimum, "mean": np.add}
 # A grey image saved as RGB may carry JPEG noise, and a coloured scale bar or time stamp.
-_GREY_TOLERANCE, _MAX_COLOURED_SHARE = 2, 0.02
+_GREY_TOLERANCE, _LOSSY_TOLERANCE, _MAX_COLOURED_SHARE = 2, 12, 0.02
+
+Item = TypeVar("Item")
 
 
 class PlaneReader:
@@ -47,7 +52,15 @@ class PlaneReader:
         return _finite(plane, pixels) if pixels.dtype.kind == "f" else pixels
 
     def labels(self, plane: Plane) -> Labels:
-        """The plane as a label image, with the labels that it has."""
+        """The plane as a label image: the labels that it has, or its pieces if it has classes."""
+        labels = self._whole_numbers(plane)
+        if plane.cell_values:
+            return pieces_of(np.isin(labels, plane.cell_values))
+        if plane.background:
+            labels[labels == plane.background] = 0
+        return labels
+
+    def _whole_numbers(self, plane: Plane) -> Labels:
         pixels = self._read(plane, plane.slices[0], masks=True)
         if pixels.ndim == 3:
             if np.any(pixels[..., :3] != pixels[..., :1]):
@@ -98,6 +111,11 @@ class PlaneReader:
         self._files.close()
 
 
+def spread(items: Sequence[Item], count: int) -> list[Item]:
+    """A sample of at most `count` items, evenly from the first to the last."""
+    return [items[i] for i in np.linspace(0, len(items) - 1, min(count, len(items)), dtype=int)]
+
+
 def size_text(shape: tuple[int, ...]) -> str:
     """Height by width, as `simulate --size` takes them."""
     return f"{shape[0]}x{shape[1]} px"
@@ -112,8 +130,9 @@ def _collapse_colour(plane: Plane, pixels: Image) -> Image:
     brightest = np.maximum(np.maximum(red, green), blue)
     if plane.colour:
         return {"red": red, "green": green, "blue": blue, "max": brightest}[plane.colour]
-    spread = brightest - np.minimum(np.minimum(red, green), blue)
-    if np.mean(spread > (_GREY_TOLERANCE if pixels.dtype.kind != "f" else 0)) > _MAX_COLOURED_SHARE:
+    chroma = brightest - np.minimum(np.minimum(red, green), blue)
+    tolerance = _LOSSY_TOLERANCE if suffix_of(plane.slices[0].path) in LOSSY else _GREY_TOLERANCE
+    if np.mean(chroma > (tolerance if pixels.dtype.kind != "f" else 0)) > _MAX_COLOURED_SHARE:
         raise InputError(
             f"{plane.name} is in real colour. Say which part holds the cells: "
             "--set input.colour=mean (or red, green, blue or max)."

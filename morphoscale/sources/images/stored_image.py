@@ -62,6 +62,8 @@ class StoredImage(NamedTuple):
     is_rgb: bool = False
     time_is_assumed: bool = False
     """The stack did not say what its axis is, and it was taken for time."""
+    note: str = ""
+    """What the user should know about how its file was read."""
 
 
 def pixel_size_um(size: float | None, unit: str | None) -> float | None:

@@ -56,10 +56,10 @@ def first_page(file: File, tiff: TiffFile) -> StoredImage:
     return _with_metaseries(image, (tiff.metaseries_metadata or {}).get("PlaneInfo", {}))
 
 
-def stack_images(file: File, tiff: TiffFile, axes: str | None) -> list[StoredImage]:
+def stack_images(file: File, tiff: TiffFile, axes: str | None, wants_z: bool) -> list[StoredImage]:
     """Every image of an ImageJ, tifffile or plain stack. `axes` overrides the file's own."""
     first = first_page(file, tiff)
-    letters, sizes = _stated_axes(tiff) or ("Q", (_count_pages(file, tiff),))
+    letters, sizes = _stated_axes(tiff, wants_z) or ("Q", (_count_pages(file, tiff),))
     letters = "".join(letter for letter, size in zip(letters, sizes, strict=True) if size > 1)
     sizes = tuple(size for size in sizes if size > 1)
     if axes and len(axes) == len(sizes):
@@ -114,15 +114,17 @@ def read_page(tiff: TiffFile, number: int) -> Image:
     return np.moveaxis(pixels, 0, -1) if page.axes == "SYX" else pixels
 
 
-def _stated_axes(tiff: TiffFile) -> tuple[str, tuple[int, ...]] | None:
+def _stated_axes(tiff: TiffFile, wants_z: bool = False) -> tuple[str, tuple[int, ...]] | None:
     """The axes across pages that the description announces. Q is one of unknown meaning."""
     page = tiff.pages.first
     if imagej := tiff.imagej_metadata:
         sizes = tuple(int(imagej.get(name, 1)) for name in ("frames", "slices", "channels"))
         if math.prod(sizes) == 1:
             return ("Q", (int(imagej["images"]),)) if imagej.get("images", 1) > 1 else None
-        # ImageJ calls the images of any plain stack slices. Real ones have a spacing.
-        return "TZC" if sizes[0] > 1 or "spacing" in imagej else "TQC", sizes
+        # ImageJ calls the images of any plain stack slices. Real ones have a spacing, but so has a
+        # movie that lost its axes, which still has its frame interval.
+        is_z = "spacing" in imagej and (wants_z or not imagej.get("finterval"))
+        return "TZC" if sizes[0] > 1 or is_z else "TQC", sizes
     if (description := page.shaped_description or "").startswith("{"):
         shaped = json.loads(description)
         shape = shaped["shape"][:-1] if shaped["shape"][-1] == 1 else shaped["shape"]

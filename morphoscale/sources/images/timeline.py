@@ -14,7 +14,8 @@ from morphoscale.sources.images.stored_image import MAX_FRAMES
 
 # An export that starts later than this after time zero is an excerpt, not a run of failures.
 _MAX_MISSED_AT_START = 2
-_DATE = re.compile(
+_LONG_GAP_FRAMES, _MAX_STRAYS = 20, 3
+DATE = re.compile(
     r"(?<!\d)(20\d\d)\D?(0[1-9]|1[0-2])\D?([0-3]\d)\D{0,2}([0-2]\d)\D?([0-5]\d)(?:\D?([0-5]\d))?"
 )
 
@@ -31,17 +32,29 @@ def calendar_hours(path: str, numbers: Sequence[int]) -> float:
 
 def date_hours(path: str, text: str) -> float | None:
     """Hours on the calendar of a time in `text` such as 2024-03-09_14-30, if it has one."""
-    match = _DATE.search(text)
+    match = DATE.search(text)
     return calendar_hours(path, [int(number or 0) for number in match.groups()]) if match else None
 
 
-def frames_of_numbers(numbers: Iterable[int]) -> dict[int, int]:
+def frames_of_numbers(numbers: Iterable[float]) -> dict[float, int]:
     """The frame of each number in a series: 10, 20, 40 are frames 0, 1, 3."""
     ordered = sorted(set(numbers))
     gaps = [after - before for before, after in pairwise(ordered)]
     step = min(gaps, default=1)
-    frames = accumulate(((2 * gap + step) // (2 * step) for gap in gaps), initial=0)
+    frames = accumulate((int((2 * gap + step) // (2 * step)) for gap in gaps), initial=0)
     return dict(zip(ordered, frames, strict=True))
+
+
+def strays(values: Iterable[float]) -> set[float]:
+    """The few numbers or times that lie further from a series than the series is long."""
+    ordered = sorted(set(values))
+    longest_gap = max(_LONG_GAP_FRAMES, len(ordered)) * (usual_step([ordered]) or 0)
+    runs = [ordered[:1]]
+    for before, after in pairwise(ordered):
+        runs += [[]] if after - before > longest_gap else []
+        runs[-1].append(after)
+    main = len(max(runs, key=len))
+    return {v for run in runs if len(run) <= min(_MAX_STRAYS, main / 2) for v in run}
 
 
 def frames_of_times(

@@ -131,3 +131,19 @@ def test_raw_scans_in_folders_of_the_users_naming(tmp_path, scans, interval):
     inventory = look(tmp_path)
     assert seen(inventory) == {("55", "B02", 1): {0: 1, 1: 2, 2: 3}}
     assert inventory.interval_min == interval
+
+
+@pytest.mark.parametrize(("content", "state"), [(b"", "are empty"), (b"II*\0junk", "are damaged")])
+def test_a_stain_never_stands_in_for_phase_files_that_cannot_be_opened(tmp_path, content, state):
+    names = [f"V1_B2_1_00d0{hour}h00m.tif" for hour in range(3)]
+    write_all(tmp_path, {f"{folder}/{name}": 1 for folder in ("gfp", "phase") for name in names})
+    for name in names:
+        (tmp_path / "phase" / name).write_bytes(content)
+    with pytest.raises(InputError, match=f"channel phase {state}: .*phase/V1_B2_1_00d00h00m"):
+        look(tmp_path)
+    assert look(tmp_path, channel="gfp").channels == ("gfp",)
+
+
+def test_a_cell_line_in_the_prefix_is_no_channel(tmp_path):
+    names = [f"{line}_B2_1_00d00h00m.tif" for line in ("PC-3", "DU145")]
+    assert list(look(write_all(tmp_path, dict.fromkeys(names, 1))).times_h) == ["DU145", "PC-3"]

@@ -46,9 +46,6 @@ def test_labels_above_16_bits_and_frames_with_no_cells_are_kept(tmp_path):
     assert paired(tmp_path, NUMBERED, masks) == [{0: 0, 1: 70_000, 3: 2**32 - 1}]
 
 
-BINARY = np.kron(flat(255, (3, 4)), np.array([[1, 0], [0, 0]], "uint8"))
-
-
 @pytest.mark.parametrize(
     ("images", "masks", "message"),
     [
@@ -58,7 +55,6 @@ BINARY = np.kron(flat(255, (3, 4)), np.array([[1, 0], [0, 0]], "uint8"))
         (NUMBERED, NUMBERED | {"t2.tif": flat(1, (3, 4))}, r"m/t2\.tif is 3x4 px, but .* 6x8 px"),
         (NUMBERED, {"all.tif": stack([0.5] * 3, "float32")}, "not a mask: it holds the value 0.5"),
         (NUMBERED, {"all.tif": stack([-1] * 3, "int16")}, "not a mask: it holds the value -1"),
-        (NUMBERED, dict.fromkeys(NUMBERED, BINARY), "binary mask: every cell has the value 255"),
         (INCUCYTE, {f"V1_B3_1_{t}.tif": 1 for t in TIMES}, "no masks for 1 field: .*well B02"),
         (INCUCYTE, {f"V1_B2_1_0{d}d00h00m.tif": 1 for d in (5, 6, 8)}, "surely for .*00d00h00m"),
     ],

@@ -9,7 +9,7 @@ import pytest
 from pydantic import TypeAdapter, ValidationError
 
 from morphoscale.errors import InputError, UnreadableImageError
-from morphoscale.sources.images import discovery
+from morphoscale.sources.images import headers
 from morphoscale.sources.images.inventory import Movie
 from morphoscale.sources.settings import InputSettings
 from tests.sources.making import A01, flat, levels, look, seen, stack, write, write_all
@@ -65,14 +65,13 @@ def test_channels_whose_names_do_not_tell_need_the_option(tmp_path):
     assert seen(look(tmp_path, channel="2")) == {A01: {0: 21, 1: 22}}
 
 
-@pytest.mark.parametrize("wells", [("B2", "B3"), ("B2", "D2")])
-def test_several_movies_are_never_merged_but_a_pattern_parts_them(tmp_path, wells):
-    write_all(tmp_path, {f"{w}_{t}.tif": 10 * i + t for i, w in enumerate(wells) for t in (1, 2)})
+def test_numbers_that_may_be_movies_are_never_merged_but_a_pattern_parts_them(tmp_path):
+    write_all(tmp_path, {f"D{d}_{t}.tif": 10 * d + t for d in (2, 3) for t in (1, 2, 3)})
     with pytest.raises(InputError, match=r"input\.pattern"):
         look(tmp_path)
     found = seen(look(tmp_path, pattern=r"(?P<well>[A-H]\d+)_(?P<frame>\d+)"))
-    assert list(found.values()) == [{0: 1, 1: 2}, {0: 11, 1: 12}]
-    assert next(iter(found)) == ("1", "B02", 1)
+    assert list(found.values()) == [{0: 21, 1: 22, 2: 23}, {0: 31, 1: 32, 2: 33}]
+    assert next(iter(found)) == ("1", "D02", 1)
 
 
 def test_a_pattern_names_the_wells_of_stacks(tmp_path):
@@ -108,11 +107,10 @@ def test_clutter_and_earlier_output_are_ignored(tmp_path):
     ("files", "message"),
     [
         ({}, "is empty"),
-        ({"images/1.tif": 1, "masks/1.tif": 1}, r"separately: .*images --masks .*masks"),
         ({"1.tif": flat(1, (6, 9)), "2.tif": 1, "3.tif": 1}, r"Mixed frame sizes: .*1\.tif is 6x9"),
         ({"1.tif": 1, "2.tif": 1, "3.tif": flat(1, dtype="uint16")}, r"depths: .*3\.tif is uint16"),
         ({"1.tif": 1, "2.tif": 1, "2.png": 1}, r"1 duplicate .*2\.png and .*2\.tif"),
-        ({"1.tif": 1, "2.tif": 1, "99999999999.tif": 1}, "the limit is 100,000 frames"),
+        ({f"{n}.tif": 1 for n in (1, 2, 999_998, 999_999)}, "the limit is 100,000 frames"),
     ],
 )
 def test_bad_folders_get_one_message(tmp_path, files, message):
@@ -126,7 +124,7 @@ def test_a_missing_input_is_named(tmp_path):
 
 
 def test_in_a_large_input_the_reader_finds_the_odd_size(tmp_path, monkeypatch):
-    monkeypatch.setattr(discovery, "MAX_HEADERS", 2)
+    monkeypatch.setattr(headers, "MAX_HEADERS", 2)
     write_all(tmp_path, {"1.tif": 1, "2.tif": 1, "3.tif": flat(1, (5, 8)), "4.tif": 1})
     planes = look(tmp_path).movies[A01].planes["image"]
     with pytest.raises(InputError, match=r"Mixed frame sizes: .*3\.tif is 5x8") as caught:

@@ -7,7 +7,18 @@ import tifffile
 from morphoscale.errors import InputError
 from morphoscale.sources.images.masks import scan_masks
 from morphoscale.sources.settings import InputSettings
-from tests.sources.making import A01, flat, levels, look, seen, stack, write, write_zarr, zarr_group
+from tests.sources.making import (
+    A01,
+    flat,
+    levels,
+    look,
+    remedy,
+    seen,
+    stack,
+    write,
+    write_zarr,
+    zarr_group,
+)
 
 TZC = 1 + np.arange(12).reshape(2, 3, 2)
 
@@ -176,3 +187,27 @@ def test_an_unwritten_zarr_frame_is_a_hole_in_images_and_empty_in_labels(tmp_pat
     masks = scan_masks(str(path), inventory, InputSettings())[A01]
     assert list(masks) == [0, 2]
     assert masks[2].name.endswith("labels/cells/0 [2]")
+
+
+@pytest.mark.parametrize("axes", ["ZYX", "ZCYX"])
+def test_slices_with_a_frame_interval_are_time_unless_z_is_asked_for(tmp_path, axes):
+    values = [[9, 1], [9, 2], [9, 3]] if "C" in axes else [1, 2, 3]
+    metadata = {"axes": axes, "spacing": 1.5, "finterval": 600}
+    path = write(tmp_path / "m.tif", stack(values), imagej=True, metadata=metadata)
+    channel = "2" if "C" in axes else None
+    found = look(path, channel=channel)
+    assert (seen(found), found.interval_min) == ({A01: {0: 1, 1: 2, 2: 3}}, 10)
+    assert seen(look(path, channel=channel, z="max")) == {A01: {0: 3}}
+
+
+@pytest.mark.parametrize("kind", ["imagej", "ome", "zarr"])
+def test_a_lone_z_stack_is_offered_as_time(tmp_path, kind):
+    pixels = stack([[9, 1], [9, 2], [9, 3]])
+    if kind == "zarr":
+        write_zarr(tmp_path, pixels, "zcyx")
+    else:
+        write(tmp_path / "m.tif", pixels, **{kind: True}, metadata={"axes": "ZCYX", "spacing": 2})
+    with pytest.raises(InputError, match="If the planes are time points") as error:
+        look(tmp_path, channel="2")
+    offered = [seen(look(tmp_path, channel="2", **remedy(error, n)))[A01] for n in range(3)]
+    assert offered == [{0: 2}, {0: 3}, {0: 1, 1: 2, 2: 3}]

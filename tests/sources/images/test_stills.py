@@ -67,7 +67,7 @@ def test_channels_in_separate_files_need_a_pattern(tmp_path):
 @pytest.mark.parametrize(
     ("masks", "message"),
     [
-        (["s1", "s2", "s3"], "has 3 masks for 2 still images"),
+        (["m1", "m2", "m3"], "has masks for 3 fields.* the 2 given"),
         (["s1", "s2"], r"s1\.tif would be the mask of .*s2\.tif"),
         (["s2"], "has no masks for 1 field"),
     ],

@@ -132,9 +132,9 @@ def test_micromanager_single_files(tmp_path, template, position, key):
     assert (inventory.pixel_size_um, inventory.interval_min) == (0.65, 10)
 
 
-def write_mmstack(path, images):
+def write_mmstack(path, images, **more):
     """`images` holds (channel, frame, position). The header and index map go before the pages."""
-    summary = json.dumps(SUMMARY).encode()
+    summary = json.dumps(SUMMARY | more).encode()
     with tifffile.TiffWriter(path) as writer:
         writer.filehandle.seek(8)
         writer.filehandle.write(bytes(1024))
@@ -168,15 +168,86 @@ def test_an_mmstack_continued_within_a_time_point_is_one_position(tmp_path):
     assert inventory.times_h["1"] == pytest.approx([0, 11 / 60, 22 / 60], abs=1e-5)
 
 
-def test_ndtiff_pages_follow_its_index(tmp_path):
-    name, order = b"x_NDTiffStack.tif", [("DIC", 0), ("GFP", 0), ("DIC", 1)]
+@pytest.mark.parametrize("name", ["x_MMStack.ome.tif", "MMStack.ome.tif"])
+@pytest.mark.parametrize("key", ["StagePositions", "InitialPositionList"])
+def test_positions_in_one_mmstack_keep_their_wells(tmp_path, name, key):
+    positions = {key: [{"Label": "B2-Site_0"}, {"Label": "C3-Site_1"}]}
+    write_mmstack(tmp_path / name, [(1, 0, 0), (1, 0, 1)], **positions)
+    assert seen(look(tmp_path)) == {("1", "B02", 1): {0: 10}, ("1", "C03", 2): {0: 110}}
+
+
+def test_mmstacks_need_no_prefix(tmp_path):
+    for position, well in enumerate(("B2", "B3")):
+        write_mmstack(tmp_path / f"MMStack_{well}-Site_0.ome.tif", [(1, 0, position)])
+    assert seen(look(tmp_path)) == {("1", "B02", 1): {0: 10}, ("1", "B03", 1): {0: 110}}
+
+
+@pytest.mark.parametrize("lost", [1, 2, 5, 30, 60, 100])
+def test_metadata_cut_short_is_read_as_far_as_it_goes(tmp_path, lost):
+    names = [f"Pos0/img_channel001_position000_time{t:09d}_z000.tif" for t in range(4)]
+    write_all(tmp_path, {name: t for t, name in enumerate(names)})
+    entries = {
+        f"Metadata-{name}": {"PositionName": "B2-Site_0", "ElapsedTime-ms": 660_000 * t}
+        for t, name in enumerate(names)
+    }
+    (tmp_path / "Pos0/metadata.txt").write_text(json.dumps({"Summary": SUMMARY} | entries)[:-lost])
+    found = look(tmp_path)
+    assert seen(found) == {("1", "B02", 1): {t: t for t in range(4)}}
+    assert (found.channel, found.interval_min, found.pixel_size_um) == ("Phase", 11, 0.65)
+    assert "metadata.txt is unfinished" in found.notes[0]
+
+
+def write_ndtiff(folder, pages):
+    """`pages` holds each image's axes, and its position's name. The summary is in the header."""
+    name, summary = b"x_NDTiffStack.tif", json.dumps(SUMMARY).encode()
     with (
-        tifffile.TiffWriter(tmp_path / name.decode()) as writer,
-        (tmp_path / "NDTiff.index").open("wb") as index,
+        tifffile.TiffWriter(folder / name.decode()) as writer,
+        (folder / "NDTiff.index").open("wb") as index,
     ):
-        for page, (channel, time) in enumerate(order):
-            writer.write(flat(page + 1), metadata=None)
-            axes = json.dumps({"channel": channel, "time": time}).encode()
-            index.write(struct.pack("<I", len(axes)) + axes + struct.pack("<I", len(name)) + name)
+        writer.filehandle.seek(8)
+        writer.filehandle.write(struct.pack("<5I", 483729, 3, 3, 2355492, len(summary)) + summary)
+        for page, (axes, position) in enumerate(pages):
+            tag = (51123, "s", 0, json.dumps({"PositionName": position}))
+            writer.write(flat(page + 1), metadata=None, extratags=[tag])
+            text = json.dumps(axes).encode()
+            index.write(struct.pack("<I", len(text)) + text + struct.pack("<I", len(name)) + name)
             index.write(bytes(32))
-    assert seen(look(tmp_path)) == {("1", "A01", 1): {0: 1, 1: 3}}
+    return folder
+
+
+def test_ndtiff_pages_follow_its_index(tmp_path):
+    pages = [({"channel": c, "time": t}, "") for c, t in [("DIC", 0), ("GFP", 0), ("DIC", 1)]]
+    assert seen(look(write_ndtiff(tmp_path, pages))) == {("1", "A01", 1): {0: 1, 1: 3}}
+
+
+def test_ndtiff_numbers_get_their_names(tmp_path):
+    pages = [({"channel": c, "position": p}, f"B{p + 2}-Site_0") for p in (0, 1) for c in (0, 1)]
+    found = look(write_ndtiff(tmp_path, pages))
+    assert found.channel == "Phase"
+    assert seen(found) == {("1", "B02", 1): {0: 2}, ("1", "B03", 1): {0: 4}}
+
+
+def test_in_carta_names_count_from_one(tmp_path):
+    names = {f"t{t}_{well}_s2_w1_z1.tif": t for t in (1, 2, 10) for well in ("C05", "C06")}
+    found = seen(look(write_all(tmp_path, names)))
+    assert found == {("1", well, 2): {0: 1, 1: 2, 9: 10} for well in ("C05", "C06")}
+
+
+def test_hcs_ai_counts_from_zero_and_its_other_copies_are_left_out(tmp_path):
+    for kind, level in (("", 0), ("_montage", 50)):
+        for t, w in ((0, 0), (0, 1), (1, 0), (1, 1)):
+            name = f"experiment{kind}/timepoint{t}/Scr_t{t}_C05_s0_w{w}_z0.tif"
+            write(tmp_path / name, level + 10 * w + t)
+    protocol = {
+        "ObjectiveCalibration": {"PixelWidth": 0.34},
+        "Wavelengths": [
+            {"Index": i, "EmissionFilter": {"Name": n}} for i, n in enumerate(["FITC", "TL"])
+        ],
+        "PlateMap": {"TimeSchedule": {"Times": [{"Ms": 0}, {"Ms": 900_000}]}},
+    }
+    text = json.dumps({"ImageStack": {"AutoLeadAcquisitionProtocol": protocol}})
+    (tmp_path / "experiment/a.jdce").write_text(text)
+    found = look(tmp_path)
+    assert seen(found) == {("Scr", "C05", 1): {0: 10, 1: 11}}
+    assert (found.pixel_size_um, found.interval_min) == (0.34, 15)
+    assert [note[:23] for note in found.notes] == ["Left out 4 other images"]

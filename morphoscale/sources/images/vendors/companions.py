@@ -26,7 +26,7 @@ def nearest(
             return lookup(folder.rpartition("/")[0]) if folder else None
         try:
             return read(by_folder[folder])
-        except (ParseError, LookupError, ValueError) as error:
+        except (ParseError, AttributeError, LookupError, TypeError, ValueError) as error:
             raise InputError(
                 f"{by_folder[folder].path} is damaged ({error!r}). Copy it again, or remove it "
                 "and give --pixel-size and --interval."

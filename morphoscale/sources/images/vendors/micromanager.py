@@ -2,11 +2,11 @@
 
 import json
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from typing import Any
 
+from pydantic_core import from_json
 from tifffile import TiffFile, read_micromanager_metadata, read_ndtiff_index
 
 from morphoscale.design.wells import parse_well
@@ -22,7 +22,7 @@ from morphoscale.sources.sheets import decode
 
 _OLD = re.compile(r"img_(?P<time>\d{4,})_(?P<channel>.*)_(?P<z>\d{3})\.tif")
 _NEW = re.compile(r"img_channel(?P<c>\d+)_position(?P<p>\d+)_time(?P<time>\d+)_z(?P<z>\d+)\.tif")
-_STACK = re.compile(r".*_MMStack(_.*)?\.ome\.tif")
+_STACK = re.compile(r"(?:(?P<prefix>.*)_)?MMStack(?:_(?P<position>.*))?\.ome\.tif")
 _SITE = re.compile(r"(?P<well>[A-Z]{1,2}\d+)-Site_(?P<site>\d+)")
 _MAX_METADATA_BYTES = 2**30
 
@@ -35,7 +35,7 @@ def micromanager_images(
     return on_plates(
         [
             *_single_files(image_files, files),
-            *_stacks([file for file in image_files if _STACK.fullmatch(file.name)]),
+            *_stacks(image_files),
             *(
                 f
                 for index in files
@@ -69,67 +69,86 @@ def _channel_name(summary: dict[str, Any], number: int) -> str:
     return str(names[number]) if number < len(names) else f"channel{number}"
 
 
+def _position_name(summary: dict[str, Any], image: dict[str, Any], number: int) -> str:
+    """The label of a position, from one of its images or from version 2's or 1.4's summary."""
+    listed = summary.get("StagePositions") or summary.get("InitialPositionList") or []
+    label = listed[number].get("Label") if number < len(listed) else ""
+    return str(image.get("PositionName") or label or "")
+
+
 def _single_files(
     image_files: Sequence[File], files: Sequence[File]
 ) -> Iterator[tuple[StoredImage, str]]:
     metadata_of = nearest((f for f in files if f.name == "metadata.txt"), _read_metadata)
+    positions: dict[tuple[str, str], str] = {}
     for file in image_files:
         if not (match := _OLD.fullmatch(file.name) or _NEW.fullmatch(file.name)):
             continue
-        name, metadata = match.groupdict(), metadata_of(file.folder) or {}
+        name, (metadata, note) = match.groupdict(), metadata_of(file.folder) or ({}, "")
         summary, frame, z = metadata.get("Summary", {}), int(name["time"]), int(name["z"])
         channel = name["channel"] if "channel" in name else _channel_name(summary, int(name["c"]))
         entry = metadata.get(file.name) or metadata.get(f"FrameKey-{frame}-0-0", {})
-        image = StoredImage(file, channel=channel, z=z, frame=frame, moment=str(frame))
+        image = StoredImage(file, channel=channel, z=z, frame=frame, moment=str(frame), note=note)
         acquisition, _, folder = file.folder.rpartition("/")
-        position = entry.get("PositionName") or folder
+        # The first image speaks for its position, since the last ones may have no entry.
+        number = name.get("p", "")
+        position = positions.setdefault((file.folder, number), entry.get("PositionName") or folder)
         image = _at_position(_with_metadata(image, summary, entry), position)
-        if not image.well:
-            image = image._replace(field=f"{name.get('p', '')} {position}")
-        yield image, acquisition
+        yield image if image.well else image._replace(field=f"{number} {position}"), acquisition
 
 
-def _read_metadata(file: File) -> dict[str, Any]:
-    """The summary and each image's entry. An acquisition that was killed leaves it unfinished."""
-    with suppress(json.JSONDecodeError):
-        entries = json.loads(decode(read_bytes(file.path, _MAX_METADATA_BYTES)))
-        # Version 2 keys an image as Metadata-<position>/<file name>.
-        return {re.sub(r"^Metadata-(.*/)?", "", key): value for key, value in entries.items()}
-    return {}
+def _read_metadata(file: File) -> tuple[dict[str, Any], str]:
+    """The summary and each image's entry, with a note if the acquisition was killed."""
+    text = decode(read_bytes(file.path, _MAX_METADATA_BYTES)).rstrip("\0")
+    try:
+        entries, note = json.loads(text), ""
+    except json.JSONDecodeError:
+        entries = from_json(text or "{", allow_partial=True)
+        note = "Micro-Manager's metadata.txt is unfinished, and is read as far as it goes."
+        if len(entries) > 1:
+            entries.popitem()  # its last number may be cut short
+    # Version 2 keys an image as Metadata-<position>/<file name>.
+    return {re.sub(r"^Metadata-(.*/)?", "", key): value for key, value in entries.items()}, note
 
 
 def _stacks(files: Sequence[File]) -> Iterator[tuple[StoredImage, str]]:
     """Each file lists its own images, so one that continues a position past 4 GB joins it."""
-    several = len({file.name.partition("_MMStack")[0] for file in files}) > 1
+    names = {f: match.groupdict(default="") for f in files if (match := _STACK.fullmatch(f.name))}
+    several = len({name["prefix"] for name in names.values()}) > 1
     positions: dict[tuple[str, str, int], str] = {}
     # A position's first file has the shortest name, which is free of a part number.
-    for file in sorted(files, key=lambda file: (len(file.name), file.name)):
-        prefix, _, rest = file.name.removesuffix(".ome.tif").partition("_MMStack")
+    for file in sorted(names, key=lambda file: (len(file.name), file.name)):
+        prefix = names[file]["prefix"]
         with decoding(file.path):
-            images = _stack_images(file)
+            images, labels = _stack_images(file)
         for number, image in images:
-            position = positions.setdefault((file.folder, prefix, number), rest.lstrip("_"))
+            label = labels[number] or names[file]["position"]
+            position = positions.setdefault((file.folder, prefix, number), label)
             image = _at_position(image._replace(plate=prefix if several else ""), position)
             yield image if image.well else image._replace(field=f"#{number}"), file.folder
 
 
-def _stack_images(file: File) -> list[tuple[int, StoredImage]]:
-    """One file's images, each with the number of its position. Position 0 gives the times."""
+def _stack_images(file: File) -> tuple[list[tuple[int, StoredImage]], dict[int, str]]:
+    """One file's images, each with the number of its position, and the positions' labels."""
     with open_file(file.path) as stream:
         header = read_micromanager_metadata(stream, {"Summary", "IndexMap"})
     summary, written = header["Summary"], header["IndexMap"][header["IndexMap"][:, 4] > 0]
-    images = []
+    images, labels = [], {}
     with open_tiff(file.path) as tiff:
         base = _with_metadata(first_page(file, tiff), summary, _page_metadata(tiff, 0))
         for page, (c, z, frame, number, _) in enumerate(written[written[:, 4].argsort()].tolist()):
             image = base._replace(hours=None, at=(page,), frame=frame, z=z, moment=str(frame))
-            if number == 0 and page < len(tiff.pages):
-                image = _with_metadata(image, summary, _page_metadata(tiff, page))
+            if number not in labels:
+                labels[number] = _position_name(summary, _page_metadata(tiff, page), number)
+            if number == 0 and (entry := _page_metadata(tiff, page)):  # it gives the times
+                image = _with_metadata(image, summary, entry)
             images.append((number, image._replace(channel=_channel_name(summary, c))))
-    return images
+    return images, labels
 
 
 def _page_metadata(tiff: TiffFile, page: int) -> dict[str, Any]:
+    if page >= len(tiff.pages):
+        return {}
     return dict(tiff.pages[page].aspage().tags.valueof("MicroManagerMetadata") or {})
 
 
@@ -137,22 +156,36 @@ def _ndtiff(index: File, present: dict[str, File]) -> Iterator[tuple[StoredImage
     """The index lists each file's images in the order of its pages."""
     if is_remote(index.path):
         raise InputError(f"{index.path}: NDTiff is read from disk only. Copy the dataset there.")
-    pages: Counter[str] = Counter()
-    bases: dict[File, StoredImage] = {}
+    pages = defaultdict(list)
     for axes, name, *_ in read_ndtiff_index(index.path):
         if others := set(axes) - {"time", "channel", "z", "position"}:
             raise InputError(f"{index.path} is not a 2-D movie: it has the axes {sorted(others)}.")
+        pages[name].append(axes)
+    for name, listed in pages.items():
         if file := present.get(f"{index.folder}/{name}".lstrip("/")):
-            if file not in bases:
-                with decoding(file.path), open_tiff(file.path) as tiff:
-                    summary = (tiff.micromanager_metadata or {}).get("Summary", {})
-                    first = _with_metadata(first_page(file, tiff), summary, _page_metadata(tiff, 0))
-                bases[file] = first._replace(hours=None)
-            image = bases[file]._replace(
-                at=(pages[name],),
+            with decoding(file.path):
+                images = _ndtiff_images(file, listed)
+            yield from ((image, index.folder) for image in images)
+
+
+def _ndtiff_images(file: File, pages: Sequence[dict[str, Any]]) -> list[StoredImage]:
+    """Pycro-Manager gives channels and positions by name, and Micro-Manager by number."""
+    images, labels = [], {}
+    with open_tiff(file.path) as tiff:
+        summary = (tiff.micromanager_metadata or {}).get("Summary", {})
+        base = _with_metadata(first_page(file, tiff), summary, _page_metadata(tiff, 0))
+        for page, axes in enumerate(pages):
+            channel, position = axes.get("channel", ""), axes.get("position", "")
+            if isinstance(position, int) and position not in labels:
+                labels[position] = _position_name(summary, _page_metadata(tiff, page), position)
+            is_named = isinstance(channel, int) and summary.get("ChNames")
+            image = base._replace(
+                hours=None,
+                at=(page,),
                 frame=int(axes.get("time", 0)),
                 z=int(axes.get("z", 0)),
-                channel=str(axes.get("channel", "")),
+                channel=_channel_name(summary, channel) if is_named else str(channel),
             )
-            pages[name] += 1
-            yield _at_position(image, str(axes.get("position", ""))), index.folder
+            image = _at_position(image, labels.get(position) or str(position))
+            images.append(image if image.well else image._replace(field=str(position)))
+    return images

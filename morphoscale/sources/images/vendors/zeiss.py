@@ -1,16 +1,18 @@
 """Zeiss CZI files, through `czifile`."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 from xml.etree.ElementTree import fromstring
 
 import numpy as np
 from czifile import CziFile, SegmentNotFoundError
+from imagecodecs import lzw_decode, zstd_decode
 
 from morphoscale.arrays import Image
 from morphoscale.design.wells import parse_well
+from morphoscale.errors import InputError
 from morphoscale.sources.files import File, open_file
 from morphoscale.sources.images.stored_image import (
     Read,
@@ -32,6 +34,14 @@ def describe(file: File) -> list[StoredImage]:
             for number, entry in enumerate(source.subblock_directory)
             if entry.shape == entry.stored_shape
         ]
+        if modes := {entry.compression for _, entry, _ in blocks} - {
+            *_KNOWN_TO_CZIFILE,
+            *_DECODERS,
+        }:
+            raise InputError(
+                f"{file.path} is compressed in a way that cannot be read (mode {min(modes)}). "
+                "Save it from ZEN uncompressed, or with zstd."
+            )
         starts = defaultdict(set)
         for _, _, start in blocks:
             for axis in start.keys() - set("YX0"):
@@ -78,10 +88,32 @@ def open_reader(path: str) -> Iterator[Read]:
         def read(at: tuple[int, ...]) -> Image:
             entry = source.subblock_directory[at[0]]
             with _as_value_error():
-                pixels: Image = entry.data_segment().data().reshape(entry.shape[-3:])
+                pixels = _decode(entry)
             return pixels[..., 0] if pixels.shape[-1] == 1 else pixels
 
         yield read
+
+
+def _decode(entry: Any) -> Image:
+    """A block as (y, x, samples). czifile has no zstd, and its LZW fails under NumPy 2."""
+    segment, shape = entry.data_segment(), entry.shape[-3:]
+    if entry.compression not in _DECODERS:
+        return np.asarray(segment.data()).reshape(shape)
+    content = _DECODERS[entry.compression](segment.data(raw=True))
+    pixels = np.frombuffer(content, np.dtype(entry.dtype).base).reshape(shape)
+    return pixels[..., 2::-1].copy()  # colour is stored as BGR
+
+
+def _zstd1(content: bytes) -> bytes:
+    """A header of its own length, whose one flag says that all low bytes precede the high ones."""
+    header, plain = content[: content[0]], bytes(zstd_decode(content[content[0] :]))
+    if len(header) >= 3 and header[1] == 1 and header[2] & 1:
+        return np.frombuffer(plain, np.uint8).reshape(2, -1).T.tobytes()
+    return plain
+
+
+_DECODERS: dict[int, Callable[[bytes], Any]] = {2: lzw_decode, 5: zstd_decode, 6: _zstd1}
+_KNOWN_TO_CZIFILE = {0, 1, 4}  # none, JPEG and JPEG XR
 
 
 @contextmanager

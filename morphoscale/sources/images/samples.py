@@ -1,0 +1,116 @@
+"""Movies that a sample sheet names: each file or folder is read on its own, and given its well."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from morphoscale.errors import InputError
+from morphoscale.sources.files import File
+from morphoscale.sources.images.discovery import Found, check_has_images, discover
+from morphoscale.sources.images.formats import is_image
+from morphoscale.sources.images.stored_image import StoredImage
+from morphoscale.sources.settings import InputSettings
+from morphoscale.wording import some
+
+_BOUNDARY = re.compile(r"[\W_]|$")
+
+
+class Sample(NamedTuple):
+    """One row of a sample sheet."""
+
+    where: str
+    """The sheet and the row, for messages."""
+    name: str
+    """A file, a folder, the start of files' names, or a pattern with `*`."""
+    scene: int | None
+    plate: str
+    well: str
+
+
+def discover_samples(
+    root: str, files: Sequence[File], samples: Sequence[Sample], settings: InputSettings
+) -> Found:
+    """As `discover`. Images that no sample names are unused."""
+    image_files = list(filter(is_image, files))
+    check_has_images(root, files, image_files)
+    own = _files_of(root, image_files, samples)
+    indexes = [file for file in files if not is_image(file)]
+    parts, images, unused = [], [], set(files)
+    for number, sample in enumerate(samples):
+        given = [*own[sample.name], *indexes]
+        scene = sample.scene or settings.scene
+        parts.append(discover(root, given, settings.model_copy(update={"scene": scene})))
+        images += _in_well(parts[-1].images, sample, number)
+        unused -= set(given) - set(parts[-1].unused)
+    return Found(
+        " and ".join(dict.fromkeys(part.layout for part in parts)),
+        images,
+        [image for part in parts for image in part.damaged],
+        sorted(unused),
+        [problem for part in parts for problem in part.problems],
+    )
+
+
+def _files_of(root: str, files: Sequence[File], samples: Sequence[Sample]) -> dict[str, list[File]]:
+    """A file belongs to the longest name that fits it."""
+    names: dict[str, Sample] = {}
+    for sample in samples:
+        if names.setdefault(_below(root, sample.name), sample).name != sample.name:
+            raise InputError(f'{sample.where}: "{sample.name}" is listed twice. Remove one row.')
+    patterns = [name for name in names if "*" in name]
+    own = defaultdict(list)
+    for file in files:
+        path = file.relative.casefold()
+        fitting = [start for start in _starts(path) if start in names]
+        fitting += [name for name in patterns if fnmatchcase(path, name.replace("[", "[[]"))]
+        if fitting:
+            own[names[max(fitting, key=len)].name].append(file)
+    for name, sample in names.items():
+        if sample.name not in own:
+            raise InputError(
+                f'{sample.where}: {root} has no file or folder "{sample.name}". It has '
+                f"{some(file.relative for file in files)}."
+            )
+        # The name of one stack is not also the start of its neighbours' names.
+        exact = [f for f in own[sample.name] if name in _own_names(f.relative.casefold())]
+        if len({file.folder for file in exact}) > 1:
+            raise InputError(
+                f'{sample.where}: "{sample.name}" may be {some(f.relative for f in exact)}. '
+                "Give its folder too."
+            )
+        own[sample.name] = exact or own[sample.name]
+    return own
+
+
+def _below(root: str, name: str) -> str:
+    """A name as typed, relative to the input. It may start with the input's own path or name."""
+    path = name.casefold().replace("\\", "/").removeprefix("./").rstrip("/")
+    folder = root.casefold().rpartition("/")[2]
+    return f"/{path}".rpartition(f"/{folder}/")[2].lstrip("/")
+
+
+def _own_names(path: str) -> set[str]:
+    name = path.rpartition("/")[2]
+    return {path, name, *(re.sub(r"(\.ome)?\.\w+$", "", each) for each in (path, name))}
+
+
+def _starts(path: str) -> Iterator[str]:
+    """The path and the file's name, each up to every break between words."""
+    for text in (path, path.rpartition("/")[2]):
+        yield from (text[: gap.start()] for gap in _BOUNDARY.finditer(text))
+
+
+def _in_well(images: Sequence[StoredImage], sample: Sample, number: int) -> list[StoredImage]:
+    """Each sample starts at time 0, whichever day it was filmed on."""
+    start = min((image.hours for image in images if image.hours is not None), default=0.0)
+    return [
+        image._replace(
+            plate=sample.plate,
+            well=sample.well,
+            field=f"{number} {image.plate} {image.well} {image.field}",
+            hours=None if image.hours is None else image.hours - start,
+        )
+        for image in images
+    ]
