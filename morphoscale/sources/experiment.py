@@ -10,9 +10,10 @@ from morphoscale.keys import FieldKey
 from morphoscale.sources.images.assembly import Duplicate
 from morphoscale.sources.images.inventory import Inventory
 from morphoscale.sources.images.mask_files import Masks, read_masks
-from morphoscale.sources.images.scan import examine
+from morphoscale.sources.images.scan import ScanResult, examine
 from morphoscale.sources.plate_maps.conditions import assign_conditions
 from morphoscale.sources.plate_maps.read import read_plate_map
+from morphoscale.sources.sample_sheets import find_sample_rows, read_samples
 from morphoscale.sources.settings import InputSettings
 from morphoscale.sources.summary import summary
 from morphoscale.sources.tracks.read import TrackTable, is_track_table, read_tracks
@@ -53,7 +54,6 @@ def examine_experiment(
     path: str, masks: str | None, plate_map: str | None, input: InputSettings, table: TableSettings
 ) -> Experiment:
     """Like `read_experiment`, but goes on past what a setting or a removed file would settle."""
-    conditions = read_plate_map(plate_map, input) if plate_map else None
     source: Inventory | TrackTable
     given: Masks = {}
     duplicates: list[Duplicate] = []
@@ -62,6 +62,7 @@ def examine_experiment(
     if is_track_table(path):
         if masks:
             raise InputError(f"{path} is a table of tracks, so --masks has no images to go with.")
+        conditions = read_plate_map(plate_map, input) if plate_map else None
         source = read_tracks(path, table, input)
         fields = sorted(source.fields)
         if conditions is None:
@@ -69,7 +70,7 @@ def examine_experiment(
         elif source.plate_map is not None:
             notes = ["The table's own conditions are not used, since a plate map was given."]
     else:
-        source, duplicates, problems = examine(path, input, [masks, plate_map])
+        (source, duplicates, problems), conditions = _images(path, masks, plate_map, input)
         fields = sorted(source.movies)
         if masks and not problems:
             given, notes = read_masks(masks, source, input)
@@ -78,3 +79,19 @@ def examine_experiment(
     first = summary(source, fields, None if conditions is None else wells)
     notes = [*first, *source.notes, *notes, *map_notes]
     return Experiment(source, fields, given, wells, notes, conditions, duplicates, problems)
+
+
+def _images(
+    path: str, masks: str | None, plate_map: str | None, input: InputSettings
+) -> tuple[ScanResult, pd.DataFrame | None]:
+    """The movies, and their plate map. A sample sheet says both which files are which, and that."""
+    besides = [masks, plate_map]
+    sheet = find_sample_rows(plate_map) if plate_map else None
+    if sheet is None or sheet.names_wells:
+        conditions = read_plate_map(plate_map, input) if plate_map else None
+        found = examine(path, input, besides)
+        # A map may mention files in passing. It places them only if their own names do not.
+        if sheet is None or not sheet.names_files or not found.is_unplaced:
+            return found, conditions
+    samples, conditions = read_samples(sheet, input)
+    return examine(path, input, besides, samples), conditions

@@ -7,7 +7,9 @@ import numpy as np
 import PIL.Image
 import tifffile
 import zarr
+from typer.testing import CliRunner
 
+from morphoscale.cli.app import app
 from morphoscale.config import load_settings, parse_assignments
 from morphoscale.keys import FieldKey
 from morphoscale.sources.images.planes import PlaneReader
@@ -107,6 +109,12 @@ def remedy(error, number=0):
     offered = re.findall(r"--set (input\.\w+=(?:'[^']*'|\w+))", str(error.value))[number]
     settings = load_settings(None, parse_assignments(shlex.split(offered)))
     return settings.input.model_dump(exclude_defaults=True)
+
+
+def inspect(*arguments):
+    result = CliRunner().invoke(app, ["inspect", *map(str, arguments)], catch_exceptions=False)
+    assert result.exit_code == 0
+    return result.output
 
 
 def look(path, **settings):

@@ -1,13 +1,27 @@
-from typer.testing import CliRunner
+from morphoscale.sources.experiment import read_experiment
+from morphoscale.sources.settings import InputSettings
+from morphoscale.sources.tracks.settings import TableSettings
+from tests.sources.making import inspect, write_all
 
-from morphoscale.cli.app import app
-from tests.sources.making import write_all
 
-
-def inspect(*arguments):
-    result = CliRunner().invoke(app, ["inspect", *map(str, arguments)], catch_exceptions=False)
-    assert result.exit_code == 0
-    return result.output
+def test_inspect_starts_with_a_runs_account_which_names_every_unused_file(tmp_path):
+    names = [f"V1_B2_1_00d0{hour}h00m{end}.tif" for hour in (0, 1) for end in ("", "_masks")]
+    write_all(tmp_path, dict.fromkeys([*names, "logo.png"], 1))
+    (tmp_path / "notes.txt").write_text("fed on Monday")
+    (tmp_path / "map.csv").write_text("well,condition,dose\nB2,taxol,10 nM")
+    root, plate_map = str(tmp_path), str(tmp_path / "map.csv")
+    notes = read_experiment(root, root, plate_map, InputSettings(), TableSettings()).notes
+    assert (
+        inspect(root, "--masks", root, "--plate-map", plate_map).splitlines()[: len(notes)] == notes
+    )
+    assert notes[:6] == [
+        "Read as Incucyte export: 1 plate, 1 well, 1 field, 2 frames at 60 min.",
+        "Channels: image (label-free, 2 images); 6x8 px uint8.",
+        "Conditions: taxol (1 well; 0.01 µM).",
+        "Left out 1 other image: logo.png.",
+        f"Not read as images, being masks or the like: 2 files: {names[1]}, {names[3]}.",
+        "Not used: 1 other file: notes.txt.",
+    ]
 
 
 def test_the_picture_shows_holes_duplicates_and_unmatched_wells(tmp_path):

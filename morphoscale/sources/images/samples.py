@@ -6,13 +6,15 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
+from morphoscale.design.wells import natural_order
 from morphoscale.errors import InputError
 from morphoscale.sources.files import File
 from morphoscale.sources.images.discovery import Found, check_has_images, discover
 from morphoscale.sources.images.formats import is_image
 from morphoscale.sources.images.stored_image import StoredImage
 from morphoscale.sources.settings import InputSettings
-from morphoscale.wording import some
+from morphoscale.sources.sheets import tidy
+from morphoscale.wording import counted, some
 
 _BOUNDARY = re.compile(r"[\W_]|$")
 
@@ -37,32 +39,39 @@ def discover_samples(
     check_has_images(root, files, image_files)
     own = _files_of(root, image_files, samples)
     indexes = [file for file in files if not is_image(file)]
-    parts, images, unused = [], [], set(files)
-    for number, sample in enumerate(samples):
-        given = [*own[sample.name], *indexes]
-        scene = sample.scene or settings.scene
-        parts.append(discover(root, given, settings.model_copy(update={"scene": scene})))
-        images += _in_well(parts[-1].images, sample, number)
-        unused -= set(given) - set(parts[-1].unused)
+    parts = {name: discover(root, [*named, *indexes], settings) for name, named in own.items()}
+    unused = set(files)
+    for name, part in parts.items():
+        unused -= {*own[name], *indexes} - set(part.unused)
+    images = [
+        image
+        for number, sample in enumerate(samples)
+        for image in _in_well(_scene(parts[sample.name].images, sample), sample, number)
+    ]
     return Found(
-        " and ".join(dict.fromkeys(part.layout for part in parts)),
+        " and ".join(dict.fromkeys(part.layout for part in parts.values())),
         images,
-        [image for part in parts for image in part.damaged],
+        [image for part in parts.values() for image in part.damaged],
         sorted(unused),
-        [problem for part in parts for problem in part.problems],
+        [problem for part in parts.values() for problem in part.problems],
     )
 
 
 def _files_of(root: str, files: Sequence[File], samples: Sequence[Sample]) -> dict[str, list[File]]:
     """A file belongs to the longest name that fits it."""
+    tops = {_plain(file.relative).partition("/")[0] for file in files}
     names: dict[str, Sample] = {}
+    scenes: dict[str, set[int | None]] = defaultdict(set)
     for sample in samples:
-        if names.setdefault(_below(root, sample.name), sample).name != sample.name:
+        name = _below(root, tops, sample.name)
+        is_again = scenes[name] and (not sample.scene or scenes[name] & {sample.scene, None})
+        if is_again or names.setdefault(name, sample).name != sample.name:
             raise InputError(f'{sample.where}: "{sample.name}" is listed twice. Remove one row.')
+        scenes[name].add(sample.scene)
     patterns = [name for name in names if "*" in name]
     own = defaultdict(list)
     for file in files:
-        path = file.relative.casefold()
+        path = _plain(file.relative)
         fitting = [start for start in _starts(path) if start in names]
         fitting += [name for name in patterns if fnmatchcase(path, name.replace("[", "[[]"))]
         if fitting:
@@ -70,11 +79,11 @@ def _files_of(root: str, files: Sequence[File], samples: Sequence[Sample]) -> di
     for name, sample in names.items():
         if sample.name not in own:
             raise InputError(
-                f'{sample.where}: {root} has no file or folder "{sample.name}". It has '
-                f"{some(file.relative for file in files)}."
+                f'{sample.where}: {root} has no file or folder "{sample.name}" that no other '
+                f"row takes. It has {some(file.relative for file in files)}."
             )
         # The name of one stack is not also the start of its neighbours' names.
-        exact = [f for f in own[sample.name] if name in _own_names(f.relative.casefold())]
+        exact = [f for f in own[sample.name] if name in _own_names(_plain(f.relative))]
         if len({file.folder for file in exact}) > 1:
             raise InputError(
                 f'{sample.where}: "{sample.name}" may be {some(f.relative for f in exact)}. '
@@ -84,11 +93,18 @@ def _files_of(root: str, files: Sequence[File], samples: Sequence[Sample]) -> di
     return own
 
 
-def _below(root: str, name: str) -> str:
-    """A name as typed, relative to the input. It may start with the input's own path or name."""
-    path = name.casefold().replace("\\", "/").removeprefix("./").rstrip("/")
-    folder = root.casefold().rpartition("/")[2]
-    return f"/{path}".rpartition(f"/{folder}/")[2].lstrip("/")
+def _plain(path: str) -> str:
+    return tidy(path).casefold().replace("\\", "/").removeprefix("./").rstrip("/")
+
+
+def _below(root: str, tops: set[str], name: str) -> str:
+    """A name as typed, relative to the input. It may start with the path to the input."""
+    path, folder = _plain(name), _plain(root).rpartition("/")[2]
+    if path.partition("/")[0] in tops or "*" in path:
+        return path
+    return (
+        folder if path.endswith(f"/{folder}") else f"/{path}".split(f"/{folder}/")[-1].lstrip("/")
+    )
 
 
 def _own_names(path: str) -> set[str]:
@@ -102,6 +118,19 @@ def _starts(path: str) -> Iterator[str]:
         yield from (text[: gap.start()] for gap in _BOUNDARY.finditer(text))
 
 
+def _scene(images: Sequence[StoredImage], sample: Sample) -> Sequence[StoredImage]:
+    if sample.scene is None:
+        return images
+    scenes = sorted(set(map(_place, images)), key=natural_order)
+    if sample.scene > len(scenes):
+        raise InputError(f"{sample.where}: {sample.name} has only {counted(len(scenes), 'scene')}.")
+    return [image for image in images if _place(image) == scenes[sample.scene - 1]]
+
+
+def _place(image: StoredImage) -> str:
+    return f"{image.plate} {image.well} {image.field}"
+
+
 def _in_well(images: Sequence[StoredImage], sample: Sample, number: int) -> list[StoredImage]:
     """Each sample starts at time 0, whichever day it was filmed on."""
     start = min((image.hours for image in images if image.hours is not None), default=0.0)
@@ -109,7 +138,7 @@ def _in_well(images: Sequence[StoredImage], sample: Sample, number: int) -> list
         image._replace(
             plate=sample.plate,
             well=sample.well,
-            field=f"{number} {image.plate} {image.well} {image.field}",
+            field=f"{number} {_place(image)}",
             hours=None if image.hours is None else image.hours - start,
         )
         for image in images

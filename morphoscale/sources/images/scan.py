@@ -33,6 +33,12 @@ class ScanResult(NamedTuple):
     problems: list[str]
     """What has to be settled before a run."""
 
+    @property
+    def is_unplaced(self) -> bool:
+        """Whether there are several movies, and nothing in the files gives them wells."""
+        movies = self.inventory.movies
+        return len(movies) > 1 and all(key[:2] == ("1", "A01") for key in movies)
+
 
 def scan(path: str, settings: InputSettings, besides: Sequence[str | None] = ()) -> Inventory:
     """The movies in a folder, a file or an OME-Zarr, from one listing and a sample of the files.
