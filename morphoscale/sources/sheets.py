@@ -29,6 +29,8 @@ BLANKS = frozenset({"", "na", "n/a", "#n/a", "nan", "none", "null", "-", "\u2013
 
 _TOTALS = ("total", "totals", "grand total", "sum", "mean", "average")
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_PLAIN = {0x200B: None} | {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
+"""Drops the zero-width space, and makes full-width letters and digits ASCII."""
 _THOUSANDS = r"[+-]?[1-9]\d{0,2}"
 _SPACES = " \u00a0\u202f\u2019'"
 TEXT = pd.StringDtype("pyarrow", na_value=np.nan)
@@ -66,8 +68,8 @@ def set_option(name: str, value: str | list[str]) -> str:
 
 
 def tidy(text: str) -> str:
-    """Text without the differences that nobody can see: kinds of space, and forms of an accent."""
-    return " ".join(unicodedata.normalize("NFC", text).replace("\u200b", "").split())
+    """Text without the differences that nobody can see: kinds of space, accent and width."""
+    return " ".join(unicodedata.normalize("NFC", text).translate(_PLAIN).split())
 
 
 def is_total(cells: Iterable[str]) -> bool:

@@ -87,7 +87,10 @@ def _long_records(source: str, rows: Rows, start: int) -> Iterator[Record]:
         if at[PLATE] is not None and not plate and any(padded[i] for i in others):
             raise InputError(f"{where}: the plate is blank. Fill it in on every row.")
         yield Record(
-            where, plate, parsed, {names[i]: padded[i] for i in others if keys[i] or padded[i]}
+            where,
+            plate.removesuffix(".0"),
+            parsed,
+            {names[i]: padded[i] for i in others if keys[i] or padded[i]},
         )
 
 
@@ -135,5 +138,8 @@ def _grid_records(source: str, rows: Rows, title: str) -> list[Record]:
             )
             above = ""
         elif any(cells):
-            above = next(filter(None, cells))
+            # A line such as "Operator: MK" names nothing below it.
+            first = next(filter(None, cells))
+            is_remark = role_of(first) == "remark" and (":" in first or sum(map(bool, cells)) > 1)
+            above = above if is_remark else first
     return list(records.values())

@@ -116,19 +116,20 @@ def _check_spelling(conditions: pd.Series, records: Sequence[Record]) -> None:
             f'{records[garbled.idxmax()].where}: the condition "{conditions[garbled.idxmax()]}" '
             "is garbled. Type it again, and save the file as UTF-8."
         )
-    first = conditions.groupby(conditions.str.casefold()).transform("first")
+    first = conditions.groupby(
+        conditions.str.casefold().str.replace(r"\.(?=,|$)", "", regex=True)
+    ).transform("first")
     if (odd := conditions != first).any():
         index = odd.idxmax()
         raise InputError(
             f'{records[index].where}: the condition "{conditions[index]}" differs from '
-            f'"{first[index]}" only in case. Spell them alike, or name them apart.'
+            f'"{first[index]}" only in case or a period. Spell them alike, or name them apart.'
         )
 
 
 def _reason(text: str) -> str:
-    return (
-        "" if text.lower() in _NO else "excluded in the plate map" if text.lower() in _YES else text
-    )
+    word = text.lower().removesuffix(".")
+    return "" if word in _NO else "excluded in the plate map" if word in _YES else text
 
 
 def _without_repeats(table: pd.DataFrame, records: Sequence[Record]) -> pd.DataFrame:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from morphoscale.errors import InputError
 from morphoscale.sources.plate_maps.layouts import UNNAMED, Record, sheet_records, split_plate
 from morphoscale.sources.plate_maps.vocabulary import role_of
 from morphoscale.sources.sheets import Rows
@@ -12,6 +13,9 @@ def workbook_records(path: str, sheets: dict[str, Rows]) -> tuple[list[Record], 
     """The wells of all sheets, and a note on those that have none."""
     found = _sheet_by_sheet(path, sheets)
     unused = [title for title in sheets if title not in found]
+    for title in unused:
+        if role_of(title) and {"A", "B"} <= {next(filter(None, row), "") for row in sheets[title]}:
+            raise InputError(f"{path}, sheet {title}: the grid is not headed 1, 2, 3 and so on.")
     notes = [f"Unused sheets of the plate map: {some(unused, 20)}."] if unused else []
     variables = {title: {n for r in records for n in r.values} for title, records in found.items()}
     counts = Counter(name for names in variables.values() for name in names)

@@ -21,6 +21,8 @@ NUMBERS = (
     *("frame", "time", "x", "y", "dummy"),
     *("spot", "parent_spot", "image", "object", "parent_image", "parent_object"),
 )
+_MOST_LEVELS = 100
+"""Of something that describes wells, among a table's first rows."""
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,7 @@ def choose_columns(
 ) -> Columns:
     """`head` is the first rows as text, in columns numbered from 0."""
     roles = find_roles(names, settings)
-    _settle_time(roles, names)
+    _settle_time(roles, names, head, settings)
     _require(path, roles, names, settings)
     _settle_links(roles, names, head, has_edges)
     _settle_places(roles, names, head, settings)
@@ -103,8 +105,14 @@ def _require(
         )
 
 
-def _settle_time(roles: dict[str, int], names: Sequence[str]) -> None:
+def _settle_time(
+    roles: dict[str, int], names: Sequence[str], head: pd.DataFrame, settings: TableSettings
+) -> None:
     """Leave `frame` only if it counts frames, and `time` beside it only if that has a unit."""
+    # CellProfiler writes Metadata_Frame and Metadata_T as 0 for every image that is its own file.
+    for role in roles.keys() & {"frame", "time"} - settings.columns.keys():
+        if "image" in roles and head[roles[role]].eq("0").all():
+            del roles[role]
     if "frame" in roles:
         name, unit = name_and_unit(names[roles["frame"]])
         if in_minutes(unit) or re.fullmatch(TIME, header_key(name)):
@@ -172,7 +180,8 @@ def _design(
         if at in roles.values() or name in design:
             continue
         is_free = at not in features and role not in replaced and vocabulary.describes_wells(name)
-        is_steady = is_free and (role == "treatment" or not _varies_along_tracks(head, roles, [at]))
+        is_sure = vocabulary.is_plain(name) and role != "exclude"
+        is_steady = is_free and (is_sure or not _varies_along_tracks(head, roles, [at]))
         if is_steady or header_key(name) in asked:
             design[name] = at
     return design
@@ -182,7 +191,9 @@ def _varies_along_tracks(head: pd.DataFrame, roles: dict[str, int], columns: lis
     """A track whose frames repeat is several, of movies that these columns may tell apart."""
     tracks = head.groupby([roles[role] for role in (*PLACE, "track") if role in roles])
     single = tracks[roles.get("frame", roles.get("time"))].nunique() == tracks.size()
-    return bool((tracks[columns].nunique().max(axis=1)[single] > 1).any())
+    # In a table that is sorted by frame, the first rows may show no track twice.
+    is_measured = head[columns].nunique().max() > _MOST_LEVELS
+    return bool(is_measured or (tracks[columns].nunique().max(axis=1)[single] > 1).any())
 
 
 def _chosen(path: str, names: Sequence[str], wanted: Sequence[str], setting: str) -> dict[str, int]:

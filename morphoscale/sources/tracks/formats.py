@@ -28,7 +28,7 @@ from morphoscale.sources.sheets import (
     split_rows,
 )
 from morphoscale.sources.tracks.table import CHUNK_CELLS, HEAD_ROWS, Table, as_text, table_of
-from morphoscale.sources.tracks.units import is_known
+from morphoscale.sources.tracks.units import is_known, name_and_unit
 
 MAX_ROWS = 1_000_000_000
 
@@ -38,6 +38,7 @@ Opener: TypeAlias = Callable[[], AbstractContextManager[BinaryIO]]
 
 _BLOCK_BYTES = 2**20
 _HEAD_CHARACTERS = 2**18
+_NUMBER = re.compile(r"[+-]?\d[\d.,eE+-]*")
 _NOT_ASCII = bytes(range(128, 256))
 
 
@@ -139,12 +140,13 @@ def _has_words(row: list[str]) -> bool:
 def _names(header: Header, rows: list[list[str]]) -> tuple[list[str], int]:
     """The headers with the units that stand below them, and the number of further header rows."""
     names = header.cells[header.cells[0] == "#" and header.delimiter == " " :]
-    further = list(takewhile(lambda row: not any(re.match(r"\W?\d", c) for c in row), rows[:3]))
+    further = list(takewhile(lambda row: not any(map(_NUMBER.fullmatch, row)), rows[:10]))
     for row in further:
-        # Unlike TrackMate's other headers, a row of units is blank where there is none.
-        bare = "" in row[: len(names)] and len(further) == 1
+        # TrackMate's further headers repeat "Frame", which is no unit there.
+        are_units = sum(bool(cell) and is_known(cell) for cell in row) > sum(map(bool, row)) / 2
         for at, cell in enumerate(row[: len(names)]):
-            if re.fullmatch(r"[(\[].*[)\]]", cell) or (bare and cell and is_known(cell)):
+            is_unit = re.fullmatch(r"[(\[].*[)\]]", cell) or (are_units and cell)
+            if is_unit and not name_and_unit(names[at])[1]:
                 names[at] = f"{names[at]} ({cell.strip('()[]')})"
     return names, len(further)
 

@@ -33,7 +33,9 @@ _NAMES = {
     "column": vocabulary.COLUMN,
     "field": (
         "field",
-        f"(field|site|fov|scene|series|movie|video|stageposition){_ID}",
+        f"(field|site|fov){_ID}",
+        f"(scene|movie|video|stageposition){_ID}",
+        "series",
         "pos(ition)?",
     ),
     "parent": ("parent", "(parent|mother)track(id)?", "(parent|mother)(id)?"),

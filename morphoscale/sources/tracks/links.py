@@ -40,7 +40,10 @@ def parents_by_spots(cells: pd.DataFrame, edges: Floats, seen: Counter[str]) -> 
         return None
     ends = np.sort(spots.get_indexer(edges.ravel()).reshape(-1, 2), axis=1)
     frame, parent = cells["frame"].to_numpy(), np.full(len(cells), -1)
-    ends = ends[(ends[:, 0] >= 0) & (frame[ends[:, 0]] < frame[ends[:, 1]])]
+    ends = ends[ends[:, 0] >= 0]
+    if (frame[ends[:, 0]] == frame[ends[:, 1]]).sum() > len(ends) / 2:
+        return None
+    ends = ends[frame[ends[:, 0]] < frame[ends[:, 1]]]
     # Of several parents, the latest is kept.
     np.maximum.at(parent, ends[:, 1], ends[:, 0])
     seen["merges"] += len(ends) - int((parent >= 0).sum())

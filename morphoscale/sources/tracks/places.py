@@ -54,6 +54,8 @@ def read_places(
         named = pd.concat([given.filter(["plate"]), design[repeats]], axis=1)
         keys["plate"] = named.agg(" ".join, axis=1).str.strip()
         notes.append(f"Wells recur under another {some(repeats)}, so each is a plate.")
+    if "well" in given:
+        design = design.drop(columns="source_file", errors="ignore")
     design, design_notes = _of_wells(design, keys, settings)
     fields = [FieldKey(*row) for row in keys.itertuples(index=False)]
     if not _has_conditions(design, settings):
@@ -97,9 +99,8 @@ def _of_wells(
         for name in _varying(design, keys[WELL])
         if header_key(name) not in asked and (not is_plain(name) or role_of(name) == "exclude")
     ]
-    listed = some(name for name in unused if name != "source_file")
-    note = f"Unused columns, which differ within a well: {listed}."
-    return design.drop(columns=unused), [note] if listed else []
+    note = f"Unused columns, which differ within a well: {some(unused)}."
+    return design.drop(columns=unused), [note] if unused else []
 
 
 def _has_conditions(design: pd.DataFrame, settings: InputSettings) -> bool:

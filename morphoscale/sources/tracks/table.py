@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from morphoscale.arrays import Floats
-from morphoscale.sources.sheets import TEXT
+from morphoscale.sources.sheets import TEXT, tidy
 
 HEAD_ROWS = 2000
 CHUNK_CELLS = 2_000_000
@@ -45,4 +45,8 @@ def table_of(path: str, cells: pd.DataFrame) -> Table:
 def as_text(values: pd.Series) -> pd.Series:
     """A column of any type as text, with nothing for a missing value."""
     texts = pa.array(values, from_pandas=True).cast(pa.large_string()).fill_null("")
+    if not pc.all(pc.string_is_ascii(texts), min_count=0).as_py():
+        distinct = pc.unique(texts)
+        tidied = pa.array(map(tidy, distinct.to_pylist()), pa.large_string())
+        texts = tidied.take(pc.index_in(texts, distinct))
     return pd.Series(pc.utf8_trim_whitespace(texts), values.index, dtype=TEXT)
