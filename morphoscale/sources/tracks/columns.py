@@ -40,9 +40,8 @@ class Columns:
 
     @property
     def numbers(self) -> set[int]:
-        return {at for role, at in self.roles.items() if role in NUMBERS} | {
-            *self.features.values()
-        }
+        named = {at for role, at in self.roles.items() if role in NUMBERS}
+        return named | {*self.features.values()}
 
     @property
     def texts(self) -> set[int]:
@@ -92,16 +91,15 @@ def choose_columns(
 def _require(
     path: str, roles: dict[str, int], names: Sequence[str], settings: TableSettings
 ) -> None:
-    missing = [role for role in ("track", "frame", "x", "y") if role not in roles]
-    missing = [role for role in missing if role != "frame" or "time" not in roles]
-    missing += [
-        r for r, name in settings.columns.items() if name and find_column(name, names) is None
-    ]
+    needed = {role: role for role in ("track", "time" if "time" in roles else "frame", "x", "y")}
+    given = {str(role): name for role, name in settings.columns.items() if name}
+    missing = {role: name for role, name in needed.items() if role not in roles}
+    missing |= {role: name for role, name in given.items() if find_column(name, names) is None}
     if missing:
-        wanted = dict[str, str](settings.columns.items()).get(missing[0]) or missing[0]
+        role, wanted = next(iter(missing.items()))
         raise InputError(
             f'{path} has no column "{wanted}". It has: {some(filter(None, names), 40)}. '
-            f"Name the right one with {set_option(f'table.columns.{missing[0]}', 'NAME')}."
+            f"Name the right one with {set_option(f'table.columns.{role}', 'NAME')}."
         )
 
 

@@ -1,7 +1,7 @@
 """Which tables an input holds: one file, the sheets of a workbook, or a folder of them."""
 
 import posixpath
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -9,19 +9,21 @@ from morphoscale.errors import InputError
 from morphoscale.paths import absolute, suffix_of
 from morphoscale.sources.files import ZARR_MARKERS, File, entries, list_files, stamp_of
 from morphoscale.sources.images.formats import is_image
+from morphoscale.sources.images.samples import Sample
 from morphoscale.sources.settings import InputSettings
 from morphoscale.sources.sheets import WORKBOOKS
+from morphoscale.sources.tracks.btrack import is_btrack, open_btrack
 from morphoscale.sources.tracks.formats import Score, open_parquet, open_text, open_workbook
-from morphoscale.sources.tracks.headers import NEEDED, likeness
+from morphoscale.sources.tracks.headers import NEEDED, find_roles, likeness
 from morphoscale.sources.tracks.lineages import CTC_LISTS, CTC_MASK, open_ctc, open_geff
-from morphoscale.sources.tracks.names import Named, read_names
+from morphoscale.sources.tracks.names import Named, name_samples, read_names
 from morphoscale.sources.tracks.settings import TableSettings
 from morphoscale.sources.tracks.table import Table
 from morphoscale.sources.tracks.trackmate import edges_beside, is_session, open_session, with_edges
 from morphoscale.wording import some
 
-_TEXT, _PARQUET = (".csv", ".tsv", ".txt"), (".parquet", ".pq")
-_SUFFIXES = (*_TEXT, *_PARQUET, *WORKBOOKS, ".xml", ".geff")
+_TEXT, _PARQUET, _HDF5 = (".csv", ".tsv", ".txt"), (".parquet", ".pq"), (".h5", ".hdf5")
+_SUFFIXES = (*_TEXT, *_PARQUET, *_HDF5, *WORKBOOKS, ".xml", ".geff")
 _MAX_DEPTH = 8
 
 
@@ -50,7 +52,11 @@ def is_track_table(path: str) -> bool:
 
 
 def open_tables(
-    path: str, settings: TableSettings, input: InputSettings, notes: list[str]
+    path: str,
+    settings: TableSettings,
+    input: InputSettings,
+    samples: Sequence[Sample],
+    notes: list[str],
 ) -> Iterator[tuple[Table, Named]]:
     """Each table, with what its name says of its place. What is not used is added to `notes`."""
     files = list_files(path)
@@ -64,12 +70,19 @@ def open_tables(
         )
     # If none will do, the best is refused for what it lacks.
     tables = [c for c in candidates if c.likeness >= NEEDED] or [best]
+    names = [candidate.name for candidate in tables]
+    named = (
+        name_samples(path, names, samples) if samples else read_names(path, names, input.pattern)
+    )
     unused = {file.relative for file in files if not CTC_MASK.fullmatch(file.name)}
-    unused |= {c.name for c in candidates}
-    unused -= {name for c in tables for name in (c.name, posixpath.dirname(c.name))}
-    named = read_names(path, [c.name for c in tables], input.pattern)
-    for candidate in tables:
+    unused |= {candidate.name for candidate in candidates}
+    unused -= {*names, *map(posixpath.dirname, names)}
+    if unnamed := [name for name in names if name not in named]:
+        notes.append(f"Unused, since the sample sheet does not name them: {some(unnamed, 12)}.")
+    for candidate in (c for c in tables if c.name in named):
         table = candidate.open()
+        if samples and (own := find_roles(table.names, settings).keys() & {"plate", "well"}):
+            raise InputError(f"{table.path} has a column {min(own)}, so give a plate map by wells.")
         if _suffix(candidate.name) in _TEXT and (edges := edges_beside(table)):
             table = with_edges(table, edges)
             unused.discard(edges.removeprefix(f"{path}/"))
@@ -106,6 +119,8 @@ def _candidates(file: File, score: Score, is_named: bool) -> Iterator[_Candidate
         yield _Candidate(file.relative, NEEDED, partial(open_geff, path))
     elif suffix == ".xml" and (is_named or is_session(path)):
         yield _Candidate(file.relative, NEEDED, partial(open_session, path))
+    elif suffix in _HDF5 and (is_named or is_btrack(path)):
+        yield _Candidate(file.relative, NEEDED, partial(open_btrack, path))
     elif suffix in WORKBOOKS and not file.name.startswith("~$"):
         sheets = open_workbook(path, score)
         for title, table in sheets.items():

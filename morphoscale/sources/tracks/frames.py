@@ -60,11 +60,12 @@ def number_frames(
     else:
         numbers, skipped, more = _from_counts(values)
     _check_span(path, name, moments, numbers)
-    interval = interval_min or _interval(path, moments, numbers)
-    # With no calibration, TrackMate calls each frame a second.
-    is_trackmate = "time" in columns.roles and "POSITION_T" in columns.names[columns.roles["time"]]
-    if is_trackmate and not interval_min and np.isclose(interval or 0, 1 / 60):
-        interval = None
+    interval = interval_min
+    if interval is None and in_minutes(columns.units.get("time", "")):
+        interval, time_notes = _interval(
+            path, columns.names[columns.roles["time"]], moments, numbers
+        )
+        more += time_notes
     times_h = {}
     for plate, keys in _by_plate(numbers).items():
         step_h = np.nan if interval is None else interval / 60
@@ -124,8 +125,7 @@ def _from_times(
     path: str, name: str, values: Mapping[FieldKey, Floats]
 ) -> tuple[dict[FieldKey, Ints], list[str]]:
     """Wells scanned one after another share a frame, and a missed scan keeps its number."""
-    steps = _steps(values)
-    usual = float(np.quantile(steps, 0.5, method="lower")) if len(steps) else np.inf
+    usual = _usual(_steps(values))
     starts = {p: min(values[key][0] for key in keys) for p, keys in _by_plate(values).items()}
     numbers: dict[FieldKey, Ints] = {}
     for key, own in values.items():
@@ -138,12 +138,7 @@ def _from_times(
         # A field that is a little early for its turn is not a frame behind.
         first = min((own[0] - starts[key.plate]) / usual + 0.1, MAX_FRAMES)
         numbers[key] = np.cumsum([int(first), *frames], dtype=np.int64)
-    notes = [f"Frames are counted from {name}, which rises in steps of {usual:g}."] * bool(
-        len(steps)
-    )
-    if uneven := int((np.abs(steps / usual - np.rint(steps / usual)) > _UNEVEN).sum()):
-        notes.append(f"{counted(uneven, 'step')} of {name} are over 25% off, and count as even.")
-    return numbers, notes
+    return numbers, [f"Frames are counted from {name}."]
 
 
 def _check_span(
@@ -162,14 +157,31 @@ def _check_span(
 
 
 def _interval(
-    path: str, moments: Mapping[FieldKey, Moments], numbers: Mapping[FieldKey, Ints]
-) -> float | None:
-    intervals = [
-        (field.minutes[-1] - field.minutes[0]) / (numbers[key][-1] - numbers[key][0])
-        for key, field in moments.items()
-        if len(field.values) > 1
-    ]
-    return agreed(path, [step for step in intervals if step > 0], 0.1, "intervals", "min")
+    path: str, name: str, moments: Mapping[FieldKey, Moments], numbers: Mapping[FieldKey, Ints]
+) -> tuple[float | None, list[str]]:
+    """The mean of the even steps, which rounded times do not upset, and notes."""
+    intervals, n_uneven = [], 0
+    for key, field in moments.items():
+        steps = np.diff(field.minutes) / np.diff(numbers[key])
+        if not (steps > 0).all():
+            return None, [f"{name} does not rise from frame to frame, so it is not used."]
+        if len(steps):
+            is_even = np.abs(steps / _usual(steps) - 1) <= _UNEVEN
+            intervals.append(steps[is_even].mean())
+            n_uneven += int((~is_even).sum())
+    interval = agreed(path, intervals, 0.1, "intervals", "min")
+    # With no calibration, TrackMate calls each frame a second.
+    if name.startswith("POSITION_T") and np.isclose(interval or 0, 1 / 60):
+        return None, []
+    note = (
+        f"The analysis counts in frames, but {name} is over 25% off in {counted(n_uneven, 'step')}."
+    )
+    return interval, [note] if n_uneven else []
+
+
+def _usual(steps: Floats) -> float:
+    """The median, as one of the steps."""
+    return float(np.quantile(steps, 0.5, method="lower")) if len(steps) else np.inf
 
 
 def agreed(

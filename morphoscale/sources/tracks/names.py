@@ -2,14 +2,19 @@
 
 import posixpath
 import re
+from collections.abc import Sequence
 from typing import TypeAlias
 
 from morphoscale.design.wells import parse_well
 from morphoscale.errors import InputError
+from morphoscale.sources.files import File
+from morphoscale.sources.images.samples import Sample
+from morphoscale.sources.images.samples import _files_of as files_of
 from morphoscale.sources.sheets import set_option
 
 Named: TypeAlias = dict[str, str]
-"""Any of `plate`, `well`, `row`, `column` and `field`, and the `file` that keeps tables apart."""
+"""Any of `plate`, `well`, `row`, `column` and `field`. Another `file` is another well or plate,
+and another `movie` another field."""
 
 _EXPORTED = re.compile(
     r"(?:^|/)plate-(?P<plate>[\w-]+)_(?P<well>[A-Z]+\d+)_(?P<field>\d+)(_RES|\.geff)"
@@ -49,6 +54,16 @@ def read_names(root: str, names: list[str], pattern: str | None) -> dict[str, Na
             for name, rest in rests.items():
                 found[name][role] = part(rest).strip("/_ ") or "1"
     return {name: named | {"file": stems[name]} for name, named in found.items()}
+
+
+def name_samples(root: str, names: list[str], samples: Sequence[Sample]) -> dict[str, Named]:
+    """Each table that a sample sheet names is a field of its sample's well."""
+    own = files_of(root, [File(f"{root}/{name}", name, "") for name in names], samples)
+    return {
+        file.relative: {"plate": sample.plate or "1", "well": sample.well, "movie": file.relative}
+        for sample in samples
+        for file in own[sample.name]
+    }
 
 
 def _well(root: str, stem: str) -> str:

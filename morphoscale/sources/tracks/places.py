@@ -77,6 +77,8 @@ def _identifiers(places: Sequence[Place]) -> pd.DataFrame:
         # Whole numbers that passed through floats are saved as 3.0.
         if given[name].str.endswith((".0", ",0")).all():
             given[name] = given[name].str[:-2]
+    if "movie" in given:
+        given["field"] = given["movie"] + " " + given.get("field", "")
     if "row" in given:
         pairs = zip(given["row"], given["column"], strict=True)
         given["well"] = [join_well(row, column) or f"{row} {column}" for row, column in pairs]

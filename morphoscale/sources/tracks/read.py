@@ -1,7 +1,7 @@
 """Tables of tracked cells, for people who bring their own tracker."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +12,7 @@ from morphoscale.design.wells import plate_order
 from morphoscale.errors import InputError
 from morphoscale.keys import FieldKey
 from morphoscale.paths import absolute
+from morphoscale.sources.images.samples import Sample
 from morphoscale.sources.settings import InputSettings
 from morphoscale.sources.tracks.fields import FINDINGS, RESERVED, link_field, load_field
 from morphoscale.sources.tracks.finding import is_track_table, open_tables
@@ -47,17 +48,21 @@ class TrackTable:
 
 
 def read_tracks(
-    path: str, table_settings: TableSettings, input_settings: InputSettings
+    path: str,
+    table_settings: TableSettings,
+    input_settings: InputSettings,
+    samples: Sequence[Sample] = (),
 ) -> TrackTable:
     """Read and check a table, or a folder of them. The order of the rows does not matter.
 
+    `samples` are the rows of a sample sheet, which give a folder's tables their wells.
     Memory follows the largest field, since the rows are sorted by field on disk.
     """
     path = absolute(path)
     _check_names(table_settings)
     rows, notes = SortedRows(table_settings, input_settings), list[str]()
     try:
-        for table, named in open_tables(path, table_settings, input_settings, notes):
+        for table, named in open_tables(path, table_settings, input_settings, samples, notes):
             rows.add(table, named)
         if not rows.places:
             raise InputError(f"{path} has no rows with a position.")

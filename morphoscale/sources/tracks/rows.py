@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -10,24 +9,20 @@ import pandas as pd
 import pyarrow as pa
 
 from morphoscale.errors import InputError
-from morphoscale.sources.files import MAX_FILES
-from morphoscale.sources.images.stored_image import MAX_FRAMES
 from morphoscale.sources.settings import InputSettings
 from morphoscale.sources.sheets import (
     BLANKS,
     decimal_mark,
     is_total,
-    parse_numbers,
-    set_option,
     tidy,
 )
 from morphoscale.sources.tracks.columns import NUMBERS, PLACE, Columns, choose_columns
 from morphoscale.sources.tracks.formats import check_rows
-from morphoscale.sources.tracks.headers import is_image_number
+from morphoscale.sources.tracks.origin import Origin, check_moments, has_number, read_numbers
 from morphoscale.sources.tracks.settings import TableSettings
 from morphoscale.sources.tracks.spill import Spill, to_arrow
 from morphoscale.sources.tracks.table import Table, as_text
-from morphoscale.sources.tracks.units import in_minutes, in_um
+from morphoscale.sources.tracks.units import in_minutes
 from morphoscale.wording import counted
 
 MAX_PLACES = 500_000
@@ -40,25 +35,6 @@ _LEFT_OUT = {
     "absent": "Left out {} without a position: those cells are absent from their frames.",
     "dummy": "Left out {} that btrack marks as dummy.",
 }
-
-
-@dataclass(frozen=True, eq=False)
-class Origin:
-    """What is remembered of a table once it has been read."""
-
-    path: str
-    row_noun: str
-    columns: Columns
-    semicolons: bool
-    has_edges: bool
-    pixel_size_um: float | None
-    interval_min: float | None
-
-    def where(self, row: int) -> str:
-        return f"{self.path}, {self.row_noun} {row}"
-
-    def unit_um(self, axis: str) -> float | None:
-        return in_um(self.columns.units[axis])
 
 
 class Place(NamedTuple):
@@ -85,9 +61,7 @@ class SortedRows:
 
     @property
     def notes(self) -> list[str]:
-        counts = [
-            _LEFT_OUT[why].format(counted(n, "row")) for why, n in self._left_out.items() if n
-        ]
+        counts = [_LEFT_OUT[why].format(counted(n, "row")) for why, n in (+self._left_out).items()]
         return [*self._notes, *counts]
 
     def add(self, table: Table, named: Mapping[str, str]) -> None:
@@ -119,10 +93,8 @@ class SortedRows:
 
     def _without_text(self, chunk: pd.DataFrame, columns: Columns) -> pd.DataFrame:
         """Repeated headers, empty rows and remarks have no number for a position or a time."""
-        roles = [
-            columns.roles[role] for role in ("x", "y", "frame", "time") if role in columns.roles
-        ]
-        keep = pd.concat([_has_number(chunk[at]) for at in roles], axis=1).any(axis=1)
+        roles = columns.roles.keys() & {"x", "y", "frame", "time"}
+        keep = pd.concat([has_number(chunk[columns.roles[r]]) for r in roles], axis=1).any(axis=1)
         if keep.any():
             last = keep[::-1].idxmax()
             keep[last] = not is_total(chunk.loc[[last]].apply(as_text).iloc[0])
@@ -134,27 +106,25 @@ class SortedRows:
     def _cells(self, chunk: pd.DataFrame, origin: Origin, decimal: str | None) -> pd.DataFrame:
         """The rows that have a position. `moment` is the frame, or else the time."""
         columns = origin.columns
-        numbers = {
-            r: _numbers(chunk[at], origin, decimal)
-            for r, at in columns.roles.items()
-            if r in NUMBERS
-        }
-        cells = pd.DataFrame(numbers)
+        roles = {role: at for role, at in columns.roles.items() if role in NUMBERS}
+        cells = pd.DataFrame(
+            {r: read_numbers(chunk[at], origin, decimal) for r, at in roles.items()}
+        )
         present = cells["x"].notna() & cells["y"].notna()
         real = cells.pop("dummy") != 1 if "dummy" in cells else pd.Series(True, cells.index)
         self._left_out.update(absent=int((~present).sum()), dummy=int((present & ~real).sum()))
         cells, chunk = cells[present & real], chunk[present & real]
-        _check_moments(cells, chunk, origin)
+        check_moments(cells, chunk, origin)
         times = cells.pop("time") if "time" in cells else np.nan
         cells["moment"] = cells.pop("frame") if "frame" in cells else times
         cells["minutes"] = times * (in_minutes(columns.units.get("time", "")) or np.nan)
         if "object" in cells:
             for own in ("", "parent_"):
-                cells[f"{own}spot"] = cells.pop(f"{own}image") * 2**32 + cells.pop(f"{own}object")
+                cells[f"{own}spot"] = cells.pop(f"{own}image") * 2**24 + cells.pop(f"{own}object")
         for role in columns.roles.keys() & {"track", "parent"}:
             cells[role] = as_text(chunk[columns.roles[role]])
         for name, at in columns.features.items():
-            cells[OWN + name] = _numbers(chunk[at], origin, decimal).astype(np.float32)
+            cells[OWN + name] = read_numbers(chunk[at], origin, decimal).astype(np.float32)
         for name, at in columns.annotations.items():
             cells[OWN + name] = self._annotation(name, as_text(chunk[at]), decimal)
         return cells.assign(row=cells.index)
@@ -194,47 +164,3 @@ class SortedRows:
             raise InputError(
                 f"{origin.path} has over {MAX_PLACES:,} fields. Run fewer plates at once."
             )
-
-
-def _is_numeric(values: pd.Series) -> bool:
-    return bool(values.dtype.kind in "iuf")
-
-
-def _has_number(values: pd.Series) -> pd.Series:
-    return (
-        values.notna()
-        if _is_numeric(values)
-        else as_text(values).str.match(r"\W{0,2}\d[^a-df-z]*$", case=False)
-    )
-
-
-def _numbers(values: pd.Series, origin: Origin, decimal: str | None) -> pd.Series:
-    """NaN where a column is blank or infinite."""
-
-    def where(row: int) -> str:
-        return f"{origin.where(row)}, column {origin.columns.names[column]}"
-
-    column = values.name
-    if not _is_numeric(values):
-        values = parse_numbers(as_text(values), decimal, origin.semicolons, where)
-    values = values.astype(np.float64).mask(np.isinf)
-    if (huge := values.abs() > np.finfo(np.float32).max).any():
-        raise InputError(f"{where(huge.idxmax())}: {values[huge.idxmax()]} is not a usable number.")
-    return values
-
-
-def _check_moments(cells: pd.DataFrame, chunk: pd.DataFrame, origin: Origin) -> None:
-    roles = origin.columns.roles
-    if "frame" not in cells:
-        if (blank := cells["time"].isna()).any():
-            raise InputError(f"{origin.where(blank.idxmax())}: the time is blank.")
-        return
-    name = origin.columns.names[roles["frame"]]
-    limit = MAX_FILES if is_image_number(name) else MAX_FRAMES - 1
-    if (bad := ~cells["frame"].between(0, limit) | (cells["frame"] % 1 != 0)).any():
-        row = bad.idxmax()
-        raise InputError(
-            f'{origin.where(row)}: the frame is "{as_text(chunk[roles["frame"]])[row]}". Frames '
-            f"are whole numbers from 0 to {limit:,}. If the column holds times, say so: "
-            f"{set_option('table.columns.time', name)}."
-        )

@@ -215,3 +215,18 @@ def test_generated_maps_give_the_truth(read):
     for seed in range(60):
         content = generated_map(random.Random(seed))
         assert treatments(read(content)) == truth, content
+
+
+def test_a_remark_above_a_grid_does_not_name_it(read):
+    assert treatments(read(f"Operator: MK\n{DRUGS}\n\nDose (nM){DOSES}")) == SERIES
+
+
+def test_a_variable_s_sheet_whose_grid_is_broken_is_refused(read_sheets):
+    with pytest.raises(InputError, match="sheet Drug: the grid is not headed"):
+        read_sheets({"Drug": ",1,?\nA,x,y\nB,x,y", "Dose": DOSES})
+
+
+def test_a_period_after_a_word_changes_nothing_unseen(read):
+    assert read("plate,well,drug,exclude\n1.0,A1,x,no.")[["plate", "excluded"]].sum().sum() == "1"
+    with pytest.raises(InputError, match="only in case or a period"):
+        read("well,drug\nA1,DMSO\nA2,DMSO.")

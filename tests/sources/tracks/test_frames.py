@@ -74,4 +74,12 @@ def test_fractions_of_frames_are_times_once_that_is_said(read):
     with pytest.raises(InputError) as refusal:
         read(text)
     table = read(text, **dict(remedy_in(refusal.value).table))
-    assert "steps of 0.5" in note(table, "Frames are counted")
+    assert table.fields[A01]["frame"].unique().tolist() == [0, 1, 2]
+
+
+def test_a_pause_is_pointed_out_and_a_cell_s_own_age_is_no_time(read):
+    cells = walkers()
+    paused = read(csv(cells.assign(time_min=np.take([0, 10, 20, 90, 100], cells["frame"]))))
+    assert (paused.interval_min, note(paused, "25% off").endswith("1 step.")) == (10, True)
+    aged = read(csv(cells.assign(time_min=10 * (cells["frame"] % 3))))
+    assert (aged.interval_min, note(aged, "does not rise")[:8]) == (None, "time_min")

@@ -7,8 +7,11 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from morphoscale.errors import InputError
+from morphoscale.sources.images.samples import Sample
 from morphoscale.sources.plate_maps.read import read_plate_map
-from morphoscale.sources.tracks.read import is_track_table
+from morphoscale.sources.settings import InputSettings
+from morphoscale.sources.tracks.read import is_track_table, read_tracks
+from morphoscale.sources.tracks.settings import TableSettings
 from tests.sources.remedies import remedy_in
 from tests.sources.tracks.making import counts, csv, note, walkers
 
@@ -115,3 +118,12 @@ def test_a_workbook_s_sheets_are_tables(read):
     assert table.plate_map[["well", "condition"]].sum(axis=1).tolist() == ["B02control", "B03taxol"]
     assert counts(table) == (30, 24, 0)
     assert note(table, "Unused, since").endswith(": t.xlsx/Read me.")
+
+
+def test_a_sample_sheet_gives_tables_their_wells(tmp_path):
+    for name in ("control_1", "control_2", "drug_1", "pilot"):
+        (tmp_path / f"{name}.csv").write_text(TRACKS)
+    samples = [Sample("", "control", None, "", "A01"), Sample("", "drug_1.csv", None, "", "A02")]
+    table = read_tracks(str(tmp_path), TableSettings(), InputSettings(), samples)
+    assert list(table.fields) == [("1", "A01", 1), ("1", "A01", 2), ("1", "A02", 1)]
+    assert note(table, "sample sheet").endswith("pilot.csv.")

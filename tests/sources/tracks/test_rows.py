@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
-from morphoscale.errors import InputError
+from morphoscale.errors import InputError, MorphoscaleError
 from morphoscale.sources.tracks import formats, spill
 from tests.sources.making import A01
 from tests.sources.remedies import remedy_in
@@ -113,3 +113,18 @@ def test_generated_tables_give_the_truth(read):
         )
         assert table.interval_min == pytest.approx(10), content
         assert_frame_equal(table.fields["1", "C03", 1], truth)
+
+
+def test_a_temporary_folder_that_cannot_be_written_is_named(read, monkeypatch, tmp_path):
+    monkeypatch.setattr(spill, "_IN_MEMORY_BYTES", 1)
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "gone"))
+    with pytest.raises(MorphoscaleError, match=r"cannot be sorted in .*gone.*TMPDIR"):
+        read(csv(walkers()))
+    monkeypatch.setattr(tempfile, "tempdir", None)
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    assert counts(read(csv(walkers()))) == (15, 12, 0)
+
+
+def test_units_may_stand_in_a_row_of_their_own_and_digits_may_be_full_width(read):
+    table = read("track,time,x,y\n\n,min,µm,µm\n1,0,1,1\n\uff11,5,\uff12,1")
+    assert (counts(table), table.interval_min, table.pixel_size_um) == ((2, 1, 0), 5, 1)

@@ -2,6 +2,7 @@
 
 import io
 
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
@@ -144,3 +145,25 @@ def test_daughters_that_start_early_or_late_are_one_division(read, starts, n_lin
 def test_real_lineages_have_their_divisions(read, data, name, divisions):
     content = (data / "screens" / name / "tracks.csv.gz").read_bytes()
     assert counts(read(content, "t.csv.gz"))[2] == divisions
+
+
+def test_btrack_s_hdf5_file(read):
+    cells, content = dividing(), io.BytesIO()
+    tracks = [[0, 1, 2], [6, 7, -1, 9, 10, 11], [3, 4, 5], [18, 19, 20]]
+    ends = np.cumsum(list(map(len, tracks)))
+    with h5py.File(content, "w") as file:
+        file["objects/obj_type_1/coords"] = cells.assign(z=0)[["frame", "x", "y", "z", "z"]]
+        file["objects/obj_type_1/properties/area"] = cells["id"]
+        file["tracks/obj_type_1/tracks"] = np.concatenate(tracks)
+        file["tracks/obj_type_1/map"] = np.column_stack([[0, *ends[:-1]], ends]).astype("u4")
+        file["tracks/obj_type_1/LBEPR"] = [[n, 0, 0, p, p] for n, p in enumerate([1, 2, 1, 1], 1)]
+    table = read(content.getvalue(), "t.h5", features="area")
+    assert counts(table) == (14, 12, 1)
+    assert table.fields[A01].iloc[-1][["x", "y", "area"]].tolist() == [30, 8, 20]
+    assert "7 objects" in note(table, "Left out")
+
+
+def test_cellprofiler_s_frame_and_series_of_0_are_no_frame_and_no_field(read):
+    cells = cellprofiler(dividing()).assign(Metadata_Frame=0, Metadata_Series=0, Metadata_Site=3)
+    table = read(csv(cells))
+    assert (list(table.fields), counts(table)) == ([("1", "B02", 3)], (21, 18, 1))
