@@ -83,7 +83,7 @@ def _factors(
     if factors:
         notes.append(
             f"Wells of one treatment differ in {some(factors)}, so that is part of the condition."
-            + f" To pool them: {remedy(columns.condition)}." * bool(columns.condition)
+            + (f" To pool them: {remedy(columns.condition)}." if columns.condition else "")
         )
     if pooled:
         notes.append(

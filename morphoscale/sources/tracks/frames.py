@@ -10,6 +10,7 @@ from morphoscale.arrays import Floats, Ints
 from morphoscale.errors import InputError
 from morphoscale.keys import FieldKey
 from morphoscale.sources.images.stored_image import MAX_FRAMES
+from morphoscale.sources.tracks.calibration import INTERVAL, agreed
 from morphoscale.sources.tracks.columns import Columns
 from morphoscale.sources.tracks.headers import is_image_number
 from morphoscale.sources.tracks.units import in_minutes
@@ -49,32 +50,28 @@ def number_frames(
     role = "frame" if "frame" in columns.roles else "time"
     name = columns.names[columns.roles[role]]
     values = {key: field.values for key, field in moments.items()}
-    notes = []
+    notes: list[str] = []
     if role == "frame" and _runs_on(values, name):
         values = {key: own - own[0] for key, own in values.items()}
-        notes += [f"{name} runs on from field to field, so each field starts at frame 0."] * (
-            len(values) > 1
-        )
-    if in_minutes(columns.units[role]) or _are_times(values, role):
-        (numbers, more), skipped = _from_times(path, name, values), 0
+        if len(values) > 1:
+            notes.append(f"{name} runs on from field to field, so each field starts at frame 0.")
+    if in_minutes(columns.units[role]) or _are_times(values):
+        numbers, skipped = _from_times(path, name, values), 0
+        notes.append(f"Frames are counted from {name}.")
     else:
-        numbers, skipped, more = _from_counts(values)
+        numbers, skipped = _from_counts(values, notes)
     _check_span(path, name, moments, numbers)
     interval = interval_min
     if interval is None and in_minutes(columns.units.get("time", "")):
-        interval, time_notes = _interval(
-            path, columns.names[columns.roles["time"]], moments, numbers
-        )
-        more += time_notes
-    times_h = {}
+        interval = _interval(path, columns.names[columns.roles["time"]], moments, numbers, notes)
+    step_h, times_h = np.nan if interval is None else interval / 60, {}
     for plate, keys in _by_plate(numbers).items():
-        step_h = np.nan if interval is None else interval / 60
         start_h = min(moments[key].minutes[0] / 60 - numbers[key][0] * step_h for key in keys)
         if interval_min or not step_h / 2 < start_h < _LATEST_START_H:
             start_h = skipped * step_h
         n_frames = max(numbers[key][-1] for key in keys) + 1
         times_h[plate] = tuple(float(start_h + frame * step_h) for frame in range(n_frames))
-    return Frames(numbers, times_h, interval, notes + more)
+    return Frames(numbers, times_h, interval, notes)
 
 
 def _by_plate(fields: Iterable[FieldKey]) -> dict[str, list[FieldKey]]:
@@ -95,7 +92,7 @@ def _steps(values: Mapping[FieldKey, Floats]) -> Floats:
     return np.concatenate([np.diff(own) for own in values.values()])
 
 
-def _are_times(values: Mapping[FieldKey, Floats], role: str) -> bool:
+def _are_times(values: Mapping[FieldKey, Floats]) -> bool:
     """Numbers with no unit are times if they have fractions, or rise in large, unequal steps."""
     numbers, steps = np.concatenate(list(values.values())), _steps(values)
     if (numbers % 1).any() or numbers.min() < 0:
@@ -104,26 +101,26 @@ def _are_times(values: Mapping[FieldKey, Floats], role: str) -> bool:
     return len(steps) > 1 and steps.min() >= 5 * common
 
 
-def _from_counts(values: Mapping[FieldKey, Floats]) -> tuple[dict[FieldKey, Ints], int, list[str]]:
-    """The frames, how many came before an excerpt, and notes."""
+def _from_counts(
+    values: Mapping[FieldKey, Floats], notes: list[str]
+) -> tuple[dict[FieldKey, Ints], int]:
+    """The frames, and how many came before them if they are an excerpt."""
     distinct = np.unique(np.concatenate(list(values.values()))).astype(np.int64)
     step = int(np.gcd.reduce(distinct - distinct[0])) if len(distinct) > 2 else 1
     first, last = distinct[[0, -1]] // step
-    notes = [f"The table's frames rise in steps of {step}, so each step is one frame here."] * (
-        step > 1
-    )
+    if step > 1:
+        notes.append(f"The table's frames rise in steps of {step}, so each step is one frame here.")
     is_excerpt = first > max(1, last - first)
     start = int(first) if first == 1 or is_excerpt else 0
-    notes += [f"The table's frame {distinct[0]} is frame 0 here."] * (start > 0)
+    if start:
+        notes.append(f"The table's frame {distinct[0]} is frame 0 here.")
     numbers: dict[FieldKey, Ints] = {
         key: own.astype(np.int64) // step - start for key, own in values.items()
     }
-    return numbers, start if is_excerpt else 0, notes
+    return numbers, start if is_excerpt else 0
 
 
-def _from_times(
-    path: str, name: str, values: Mapping[FieldKey, Floats]
-) -> tuple[dict[FieldKey, Ints], list[str]]:
+def _from_times(path: str, name: str, values: Mapping[FieldKey, Floats]) -> dict[FieldKey, Ints]:
     """Wells scanned one after another share a frame, and a missed scan keeps its number."""
     usual = _usual(_steps(values))
     starts = {p: min(values[key][0] for key in keys) for p, keys in _by_plate(values).items()}
@@ -138,7 +135,7 @@ def _from_times(
         # A field that is a little early for its turn is not a frame behind.
         first = min((own[0] - starts[key.plate]) / usual + 0.1, MAX_FRAMES)
         numbers[key] = np.cumsum([int(first), *frames], dtype=np.int64)
-    return numbers, [f"Frames are counted from {name}."]
+    return numbers
 
 
 def _check_span(
@@ -157,42 +154,32 @@ def _check_span(
 
 
 def _interval(
-    path: str, name: str, moments: Mapping[FieldKey, Moments], numbers: Mapping[FieldKey, Ints]
-) -> tuple[float | None, list[str]]:
-    """The mean of the even steps, which rounded times do not upset, and notes."""
+    path: str,
+    name: str,
+    moments: Mapping[FieldKey, Moments],
+    numbers: Mapping[FieldKey, Ints],
+    notes: list[str],
+) -> float | None:
+    """The mean of the even steps, which rounded times do not upset."""
     intervals, n_uneven = [], 0
     for key, field in moments.items():
         steps = np.diff(field.minutes) / np.diff(numbers[key])
         if not (steps > 0).all():
-            return None, [f"{name} does not rise from frame to frame, so it is not used."]
+            notes.append(f"{name} does not rise from frame to frame, so it is not used.")
+            return None
         if len(steps):
             is_even = np.abs(steps / _usual(steps) - 1) <= _UNEVEN
             intervals.append(steps[is_even].mean())
             n_uneven += int((~is_even).sum())
-    interval = agreed(path, intervals, 0.1, "intervals", "min")
+    if n_uneven:
+        notes.append(
+            f"Time counts in frames, but {name} is 25% off in {counted(n_uneven, 'step')}."
+        )
+    interval = agreed(path, intervals, INTERVAL)
     # With no calibration, TrackMate calls each frame a second.
-    if name.startswith("POSITION_T") and np.isclose(interval or 0, 1 / 60):
-        return None, []
-    note = (
-        f"The analysis counts in frames, but {name} is over 25% off in {counted(n_uneven, 'step')}."
-    )
-    return interval, [note] if n_uneven else []
+    return None if name.startswith("POSITION_T") and np.isclose(interval or 0, 1 / 60) else interval
 
 
 def _usual(steps: Floats) -> float:
     """The median, as one of the steps."""
     return float(np.quantile(steps, 0.5, method="lower")) if len(steps) else np.inf
-
-
-def agreed(
-    path: str, values: Iterable[float], tolerance: float, what: str, unit: str
-) -> float | None:
-    """The calibration that all fields share. None if there is none."""
-    if not (known := sorted(values)):
-        return None
-    if known[-1] > (1 + tolerance) * known[0]:
-        raise InputError(
-            f"{path} has {what} from {known[0]:.4g} to {known[-1]:.4g} {unit}. "
-            "Run those fields separately."
-        )
-    return float(f"{np.median(known):.9g}")

@@ -40,8 +40,8 @@ def read_places(
         treatments = _treatments(path, places, design, settings)
         names = pd.concat([treatments, design[replicates]], axis=1).agg(" ".join, axis=1)
         keys["well"] = _invent_wells(path, names, keys["plate"])
-        parts = " and ".join(["plate", "condition", *replicates]).replace("source_file", "file")
-        notes.append(f"The table has no wells, so each {parts} is one well.")
+        parts = some(["plate", "condition", "dose", *replicates]).replace("source_file", "file")
+        notes.append(f"The table has no wells, so a well is made of rows with the same {parts}.")
     elif (wells := given["well"].map(parse_well)).notna().all():
         keys["well"] = wells
     else:

@@ -14,9 +14,10 @@ from morphoscale.keys import FieldKey
 from morphoscale.paths import absolute
 from morphoscale.sources.images.samples import Sample
 from morphoscale.sources.settings import InputSettings
+from morphoscale.sources.tracks.calibration import calibration
 from morphoscale.sources.tracks.fields import FINDINGS, RESERVED, link_field, load_field
 from morphoscale.sources.tracks.finding import is_track_table, open_tables
-from morphoscale.sources.tracks.frames import Moments, agreed, number_frames
+from morphoscale.sources.tracks.frames import Moments, number_frames
 from morphoscale.sources.tracks.places import read_places
 from morphoscale.sources.tracks.rows import SortedRows
 from morphoscale.sources.tracks.settings import TableSettings
@@ -90,9 +91,10 @@ def _assemble(
     places: dict[FieldKey, list[int]] = {key: [] for key in sorted(set(keys), key=plate_order)}
     for place, key in enumerate(keys):
         places[key].append(place)
-    size, interval = _calibration(path, rows, input)
+    origins = list(dict.fromkeys(place.origin for place in rows.places))
+    size, interval = calibration(path, origins, input)
     moments = {k: Moments.of(rows.spill.read(p, ["moment", "minutes"])) for k, p in places.items()}
-    frames = number_frames(path, moments, rows.places[0].origin.columns, interval)
+    frames = number_frames(path, moments, origins[0].columns, interval)
     fields, drift, stamps, is_linked = SpilledFields(), {}, {}, False
     findings: dict[str, dict[FieldKey, int]] = defaultdict(dict)
     for key, own in places.items():
@@ -126,30 +128,6 @@ def _assemble(
         drift,
         stamps,
     )
-
-
-def _calibration(
-    path: str, rows: SortedRows, input: InputSettings
-) -> tuple[float | None, float | None]:
-    """The pixel size, which for positions in µm is 1 unless given, and any stated interval."""
-    origins = list(dict.fromkeys(place.origin for place in rows.places))
-    sizes = [origin.pixel_size_um for origin in origins if origin.pixel_size_um]
-    size = input.pixel_size_um or agreed(path, sizes, 0.02, "pixel sizes", "µm")
-    in_pixels = [origin.path for origin in origins if not origin.unit_um("x")]
-    if size is None and len(in_pixels) < len(origins):
-        if in_pixels:
-            raise InputError(
-                f"{in_pixels[0]} has positions in pixels, and other tables in µm. Give the size "
-                "of a pixel with --pixel-size."
-            )
-        size = 1.0
-    clocks = {("frame" in o.columns.roles, o.columns.units.get("time")): o.path for o in origins}
-    if len(clocks) > 1 and not all(has_frames for has_frames, _ in clocks):
-        raise InputError(
-            f"{some(clocks.values())} count time differently. Give each a column frame."
-        )
-    intervals = [origin.interval_min for origin in origins if origin.interval_min]
-    return size, input.interval_min or agreed(path, intervals, 0.1, "intervals", "min")
 
 
 def _note(finding: str, counts: dict[FieldKey, int], n_fields: int) -> str:
