@@ -1,7 +1,7 @@
 """What each number means in the names of a series of files: time, place, channel or z."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
@@ -47,9 +47,9 @@ def stem_of(file: File) -> str:
     return file.relative.rpartition(".")[0]
 
 
-def read_names(files: Sequence[File]) -> list[FrameName]:
-    """Files whose names differ only in their numbers."""
-    stems = list(map(stem_of, files))
+def read_names(named: Mapping[File, str]) -> list[FrameName]:
+    """Files with their stems, which differ only in their numbers."""
+    files, stems = list(named), list(named.values())
     hours = _dates(files)
     undated = [DATE.sub("", stem) for stem in stems] if hours else []
     found = _read(files, undated, hours) if hours else None
@@ -62,6 +62,8 @@ def read_names(files: Sequence[File]) -> list[FrameName]:
 
 
 def _dates(files: Sequence[File]) -> list[float] | None:
+    if not DATE.search(files[0].relative):
+        return None
     dated = [h for file in files if (h := date_hours(file.path, file.relative)) is not None]
     minutes = sorted({round(60 * hours) % 1440 for hours in dated})
     # After a date, 0001, 0002 and so on count frames, not minutes past midnight.

@@ -16,7 +16,8 @@ _WORD = re.compile(r"[^\W\d_]+|\d+")
 def namesakes(paths: Sequence[str], others: Sequence[File]) -> dict[str, File]:
     """The file of `others` for each path, or nothing unless every path has exactly one.
 
-    Two files go together if they agree in the words and numbers that vary among the paths.
+    Two files go together if they have the same words and numbers, apart from those that all of
+    `others` add. Failing that, those that all paths share need not be in the same order.
     """
     start = len(posixpath.dirname(posixpath.commonprefix(list(paths))))
     ours = [_words(path[start:]) for path in paths]
@@ -24,17 +25,17 @@ def namesakes(paths: Sequence[str], others: Sequence[File]) -> dict[str, File]:
     if not (ours and theirs):
         return {}
     constant = set(ours[0]).intersection(*ours)
-    varying = set().union(*ours) - constant
-    ignored = constant | (set(theirs[0]).intersection(*theirs) - varying)
-    found = defaultdict(list)
-    for file, words in zip(others, theirs, strict=True):
-        # A name that lacks a constant word, such as the well, may be another image's.
-        if constant.issubset(words):
-            found[tuple(word for word in words if word not in ignored)].append(file)
-    keys = [tuple(word for word in words if word not in constant) for words in ours]
-    if len(set(keys)) < len(keys) or any(len(found[key]) != 1 for key in keys):
-        return {}
-    return {path: found[key][0] for path, key in zip(paths, keys, strict=True)}
+    added = set(theirs[0]).intersection(*theirs).difference(*ours)
+    for ignored in (added, added | constant):
+        found = defaultdict(list)
+        for file, words in zip(others, theirs, strict=True):
+            # A name that lacks a constant word, such as the well, may be another image's.
+            if constant.issubset(words):
+                found[tuple(word for word in words if word not in ignored)].append(file)
+        keys = [tuple(word for word in words if word not in ignored) for words in ours]
+        if len(set(keys)) == len(keys) and all(len(found[key]) == 1 for key in keys):
+            return {path: found[key][0] for path, key in zip(paths, keys, strict=True)}
+    return {}
 
 
 def named_like_images(inventory: Inventory, files: Sequence[File]) -> list[StoredImage]:

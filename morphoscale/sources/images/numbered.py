@@ -37,9 +37,8 @@ def numbered_images(
     image_files: Sequence[File], keep_strays: bool
 ) -> tuple[list[StoredImage], list[str]]:
     """The movies that the names make, and a problem if they may be channels or parts of one."""
-    series = _series(image_files)
+    series, wells = _series(image_files)
     roles = _roles(series)
-    wells = _wells([name.file for names in series.values() for name in names])
     # A number that only some channels have does not part places.
     has_places = any(len({name.place for name in names}) > 1 for names in series.values())
     movies: dict[tuple[str, str, str], dict[str, list[FrameName]]] = defaultdict(dict)
@@ -63,18 +62,23 @@ def numbered_images(
     ][:1]
 
 
-def _series(image_files: Sequence[File]) -> _Series:
-    """The files whose names differ only in numbers, by the words that they share."""
-    by_form: dict[str, list[File]] = defaultdict(list)
+def _series(image_files: Sequence[File]) -> tuple[_Series, dict[File, str]]:
+    """The files whose names differ only in numbers, by the words that they share, and any wells."""
+    wells = _wells(image_files)
+    # A well is one position, not a letter and a number: C05 is no channel.
+    codes = {well: f"well{number}" for number, well in enumerate(sorted(set(wells.values())))}
+    by_form: dict[str, dict[File, str]] = defaultdict(dict)
     for file in image_files:
-        by_form[DIGITS.sub("#", stem_of(file))].append(file)
-    series = {form: files for form, files in by_form.items() if len(files) > 1}
+        stem = _WELL.sub(codes[wells[file]], stem_of(file)) if file in wells else stem_of(file)
+        by_form[DIGITS.sub("#", stem)][file] = stem
+    series = {form: stems for form, stems in by_form.items() if len(stems) > 1}
     if not series or 2 * (len(by_form) - len(series)) > len(image_files):
         raise InputError(
-            f"The images are not one numbered series: {some(f[0].path for f in by_form.values())}. "
-            f"If they are separate pictures, add --set input.stills=true. {PATTERN_HINT}"
+            "The images are not one numbered series: "
+            f"{some(min(stems).path for stems in by_form.values())}. If they are separate "
+            f"pictures, add --set input.stills=true. {PATTERN_HINT}"
         )
-    return {form: read_names(files) for form, files in series.items()}
+    return {form: read_names(stems) for form, stems in series.items()}, wells
 
 
 def _roles(series: _Series) -> dict[str, tuple[str, str]]:
@@ -105,17 +109,17 @@ def _has_fixed_number(word: str, names: Sequence[FrameName]) -> bool:
 
 
 def _wells(files: Sequence[File]) -> dict[File, str]:
-    """The wells, if each name has one that cannot be a day, a field, a channel or the frame."""
-    found = {file: set(map(parse_well, _WELL.findall(stem_of(file)))) for file in files}
-    wells = {
-        file: well for file, names in found.items() if len(names) == 1 for well in names if well
-    }
+    """The wells, if most names have one that cannot be a day, a field, a channel or the frame."""
+    wells = {}
+    for file in files:
+        named = set(map(parse_well, _WELL.findall(stem_of(file))))
+        if len(named) == 1 and (well := named.pop()):
+            wells[file] = well
     names = set(wells.values())
     rows = {well[0] for well in names}
     is_sure = len(rows) > 1 or rows <= _ROWS_THAT_MEAN_NOTHING_ELSE
-    return (
-        wells if is_sure and len(wells) == len(files) and 1 < len(names) <= len(files) / 2 else {}
-    )
+    recur = 1 < len(names) <= len(wells) / 2
+    return wells if is_sure and recur and len(wells) > len(files) / 2 else {}
 
 
 def _are_separate_movies(series: Sequence[Sequence[FrameName]]) -> bool:

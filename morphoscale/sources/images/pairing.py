@@ -8,7 +8,7 @@ from morphoscale.errors import InputError
 from morphoscale.keys import FieldKey
 from morphoscale.sources.files import File
 from morphoscale.sources.images.assembly import assemble, z_levels
-from morphoscale.sources.images.discovery import discover
+from morphoscale.sources.images.discovery import NUMBERED, discover
 from morphoscale.sources.images.formats import is_image
 from morphoscale.sources.images.headers import complete, header_reader
 from morphoscale.sources.images.inventory import Inventory, Plane
@@ -38,8 +38,11 @@ def counterparts(
     if named := named_like_images(inventory, list(filter(is_image, files))):
         return complete(named, header_reader(settings, masks=True))[0]
     found = discover(root, files, settings, masks=True)
-    if found.problems:
-        raise InputError(f"{root} holds several series. Name each file like its image.")
+    if found.layout == NUMBERED and len({i.field for i in found.images if not i.well}) > 1:
+        raise InputError(
+            f"{root} holds several numbered series, and not every image has one file that is named "
+            "like it. Give each its image's name and subfolder; a word such as _masks may be added."
+        )
     return found.images
 
 

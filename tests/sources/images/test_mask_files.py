@@ -87,6 +87,14 @@ def test_stacks_are_not_paired_in_order_when_their_numbers_disagree(tmp_path):
         read(tmp_path / "in", tmp_path / "m")
 
 
+def test_series_are_not_paired_in_order(tmp_path):
+    for place, t in np.ndindex(2, 4):
+        write(tmp_path / f"in/pos{place}_t{t}.tif", culture(place)[0][t])
+        write(tmp_path / f"m/pos{place + 1}_t{t}.tif", culture(place + 1)[1][t])
+    with pytest.raises(InputError, match="not every image has one file that is named like it"):
+        read(tmp_path / "in", tmp_path / "m")
+
+
 def test_images_are_never_their_own_masks(tmp_path):
     for t in range(4):
         write(tmp_path / f"t{t}.tif", MOVIE[t])

@@ -51,8 +51,10 @@ def test_a_counter_after_a_date_is_no_clock(tmp_path):
 
 
 def test_wells_in_names_are_wells(tmp_path):
-    names = {f"{well}_{t}.tif": t for well in ("B2", "C10") for t in (1, 2)}
-    assert list(look(write_all(tmp_path, names)).movies) == [("1", "B02", 1), ("1", "C10", 1)]
+    wells = ["B02", "C05", "C06", "P01"]
+    names = {f"{well}_s{s}_t{t}.tif": t for well in wells for s in (1, 2) for t in (1, 2)}
+    found = seen(look(write_all(tmp_path, names | {"plate.png": 9})))
+    assert found == {("1", well, s): {0: 1, 1: 2} for well in wells for s in (1, 2)}
 
 
 def test_each_of_several_movies_may_have_channels(tmp_path):

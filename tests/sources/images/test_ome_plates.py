@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+from benchmarks.inputs import zarr_calls
 from morphoscale.errors import InputError, UnreadableImageError
 from morphoscale.sources.images.planes import PlaneReader
 from tests.sources.making import (
@@ -85,3 +86,8 @@ def test_a_bare_array_is_refused(tmp_path):
     write_zarr(tmp_path, stack([1, 2]))
     with pytest.raises(InputError, match="neither an OME-Zarr image nor a plate"):
         look(tmp_path / "0")
+
+
+@pytest.mark.parametrize("zarr_format", [2, 3])
+def test_listing_a_remote_plate_takes_a_few_calls_a_field(zarr_format):
+    assert zarr_calls(zarr_format, frames=4) <= 6
