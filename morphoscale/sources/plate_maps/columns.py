@@ -5,7 +5,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from morphoscale.errors import InputError
-from morphoscale.sources.plate_maps.doses import DOSE, is_concentration
+from morphoscale.sources.plate_maps.doses import DOSE, is_concentration, is_unit
 from morphoscale.sources.plate_maps.vocabulary import (
     Role,
     is_plain,
@@ -56,7 +56,7 @@ def choose_columns(path: str, given: pd.DataFrame, settings: InputSettings) -> C
     elif usual or (substance_of(dose) and not is_plain(dose)):
         condition = usual
     else:
-        condition = having("factor")[:1] or having(None) or others * (not dose)
+        condition = [*having("factor")[:1], *having(None)] or others * (not dose)
         if len(condition) > 1 or not (condition or dose):
             raise _no_condition(path, "condition", others)
     return Columns(condition, dose, doses[1:], units, exclude, others, roles)
@@ -65,13 +65,14 @@ def choose_columns(path: str, given: pd.DataFrame, settings: InputSettings) -> C
 def _role(name: str, values: pd.Series) -> Role | None:
     """A header's role, checked against what stands below it."""
     role, filled = role_of(name), values[~values.str.lower().isin(BLANKS)].drop_duplicates()
-    if role in (None, "dose") and len(filled) and filled.map(is_concentration).all():
+    if role in (None, "dose") and filled.map(is_unit).all() and filled.map(is_concentration).any():
         return "unit"
     units = filled.str.extract(DOSE)[1]
     if role is None and units.notna().all() and units.map(is_concentration).any():
         return "dose"
-    # A title such as "Dose response" may stand above the names of drugs.
-    return None if role == "dose" and not is_plain(name) and units.isna().all() else role
+    # "Dose level" heads low and high, and "Dose response" may stand above the names of drugs.
+    is_worded = role == "dose" and not is_plain(name) and len(filled) and units.isna().all()
+    return "treatment" if is_worded else role
 
 
 def _pair_units(path: str, doses: list[str], units: list[str]) -> dict[str, str]:

@@ -26,6 +26,7 @@ _UNITS = {
 _SPELLINGS = {
     "^(â?μ|æ|micro|mc(?=g))": "u",
     "μ": "u",
+    "per": "/",
     "^nano": "n",
     "^milli": "m",
     "^pico": "p",

@@ -23,17 +23,17 @@ def _words(text: str) -> frozenset[str]:
 
 _TREATMENT = _words(
     "condition treatment compound cpd drug perturbation perturbagen pert agent chemical "
-    "inhibitor ligand stimulus stimulation"
+    "inhibitor ligand stimulus stimulation molecule"
 )
 _DOSE = _words("dose dosage dosis concentration conc concn konzentration")
 _EXCLUDE = _words("exclude excluded exclusion omit omitted")
 _FACTOR = _words(
-    "line cellline type celltype genotype background strain clone gene sirna shrna sgrna guide "
+    "line cellline celltype genotype background strain clone gene sirna shrna sgrna guide "
     "knockdown knockout construct plasmid transfection mutation mutant variant medium media "
     "serum fbs fcs glucose oxygen hypoxia coating substrate matrix ecm stiffness density seeding "
     "growth culture pretreatment cotreatment irradiation induction"
 )
-_OF_CELLS = _words("cell type line background clone variant matrix density growth")
+_OF_CELLS = _words("cell line background clone variant matrix density growth")
 _REPLICATE = _words(
     "replicate rep repeat donor patient animal mouse batch experiment exp dish biorep techrep"
 )
@@ -45,24 +45,27 @@ _REMARK = _words(
 # Words that may stand beside a role's own word without changing what it means.
 _NEUTRAL = _words(
     "name iname id number no nr final well test first second third primary secondary "
-    "biological technical bio tech experimental group used a b c"
+    "biological technical bio tech experimental small group used a b c"
 )
 _BRACKETED = re.compile(r"(.*?)\s*[(\[]([^()\[\]]*)[)\]]")
 
 
 def split_unit(header: str) -> tuple[str, str]:
     """`Dose (nM)`, `dose_nM` and `Dose in nM` are all a name and the unit `nM`."""
-    if match := _BRACKETED.fullmatch(header):
+    if (match := _BRACKETED.fullmatch(header)) and match[2].casefold() not in _NEUTRAL:
         return match[1], match[2].removeprefix("in ").strip()
     for gap in re.finditer(r"[\s_.,:/-]+([Ii][Nn][\s_]+)?|(?<=[a-z]{3})(?=[NUM]M$|µ)", header):
         if is_unit(unit := re.sub(r"[\s_.]per[\s_.]|[_.]", "/", header[gap.end() :])):
             return header[: gap.start()], unit
+    for word in re.finditer(r"[^\s_,()\[\]]+", header):
+        if is_concentration(word[0]):
+            return header[: word.start()] + header[word.end() :], word[0]
     return header, ""
 
 
 def words_of(header: str) -> list[str]:
     """`Metadata_Drug1.Concs (nM)` is `drug`, `1`, `conc`."""
-    name = re.sub(r"(?<=[a-z]{3})(?=[A-Z])", " ", split_unit(header)[0])
+    name = re.sub(r"(?<=[a-z]{3})(?=[A-Z])", " ", re.split(" in ", split_unit(header)[0])[0])
     found = re.findall(r"[^\W\d_]+|\d+", name.casefold())
     singular = [re.sub(r"(?<=\w{2}[^sui])s$", "", word) for word in found]
     return [word for word in singular if word != "metadata"]
@@ -78,11 +81,14 @@ def role_of(header: str) -> Role | None:
         return "remark"
     if telling and telling <= _REPLICATE:
         return "replicate"
-    if words & _FACTOR or telling == {"cell"} or ("cell" in words and words & _DOSE):
+    has_unit = is_concentration(split_unit(header)[1])
+    if words & _DOSE and has_unit:
+        return "dose"
+    if words & _FACTOR or ("cell" in words and telling <= {"cell", "type", *_DOSE}):
         return "factor"
     if "unit" in words:
         return "unit" if words & _DOSE or telling <= {"unit", *_TREATMENT} else None
-    if words & _DOSE or is_concentration(split_unit(header)[1]):
+    if words & _DOSE or has_unit:
         return "dose"
     return "treatment" if telling and telling <= _TREATMENT else None
 
@@ -97,7 +103,7 @@ def describes_wells(header: str) -> bool:
     """Whether a column of a table of cells may be about their well, unlike `local density`."""
     role, words = role_of(header), {w for w in words_of(header) if not w.isdecimal()} - _NEUTRAL
     if role == "factor":
-        return words <= {"cell", "condition", *_FACTOR} and not (
+        return words <= {"cell", "type", "condition", *_FACTOR} and not (
             len(words) == 1 and words & _OF_CELLS
         )
     return role not in (None, "remark")

@@ -13,7 +13,13 @@ from morphoscale.sources.settings import InputSettings
 from morphoscale.sources.sheets import header_key, set_option
 from morphoscale.sources.tracks.headers import TIME, find_column, find_roles
 from morphoscale.sources.tracks.settings import TableSettings
-from morphoscale.sources.tracks.units import in_minutes, is_known, name_and_unit
+from morphoscale.sources.tracks.units import (
+    in_minutes,
+    is_known,
+    name_and_unit,
+    unit_columns_of,
+    with_units,
+)
 from morphoscale.wording import some
 
 PLACE = ("plate", "well", "row", "column", "field")
@@ -36,6 +42,8 @@ class Columns:
     annotations: dict[str, int]
     units: dict[str, str]
     """Of the roles."""
+    unit_columns: dict[int, str]
+    """Those that give the unit of time or length on every row, with that unit."""
     names: Sequence[str]
 
     @property
@@ -46,7 +54,7 @@ class Columns:
     @property
     def texts(self) -> set[int]:
         named = {at for role, at in self.roles.items() if role not in NUMBERS}
-        return named | {*self.design.values(), *self.annotations.values()}
+        return named | {*self.design.values(), *self.annotations.values(), *self.unit_columns}
 
     def notes(self) -> Iterator[str]:
         used = self.numbers | self.texts
@@ -71,18 +79,20 @@ def choose_columns(
 ) -> Columns:
     """`head` is the first rows as text, in columns numbered from 0."""
     roles = find_roles(names, settings)
+    unit_columns = unit_columns_of(names, head)
+    names = with_units(names, roles, unit_columns.values())
     _settle_time(roles, names, head, settings)
     _require(path, roles, names, settings)
     _settle_links(roles, names, head, has_edges)
     _settle_places(roles, names, head, settings)
     features = _chosen(path, names, settings.features, "features")
-    design = _design(names, head, roles, {*features.values()}, settings, input)
+    design = _design(names, head, roles, {*features.values(), *unit_columns}, settings, input)
     for role in ("condition", "dose"):
         roles.pop(role, None)
     annotations = _chosen(path, names, settings.annotations, "annotations")
     units = {role: name_and_unit(names[at])[1] for role, at in roles.items()}
     units["x"], units["y"] = units["x"] or units["y"], units["y"] or units["x"]
-    columns = Columns(roles, design, features, annotations, units, names)
+    columns = Columns(roles, design, features, annotations, units, unit_columns, names)
     if twice := [names[at] for at in columns.numbers | columns.texts if names.count(names[at]) > 1]:
         raise InputError(f'{path} has two columns named "{twice[0]}". Rename or remove one.')
     return columns
@@ -161,7 +171,7 @@ def _design(
     names: Sequence[str],
     head: pd.DataFrame,
     roles: dict[str, int],
-    features: set[int],
+    taken: set[int],
     settings: TableSettings,
     input: InputSettings,
 ) -> dict[str, int]:
@@ -177,7 +187,7 @@ def _design(
         role = vocabulary.role_of(name)
         if at in roles.values() or name in design:
             continue
-        is_free = at not in features and role not in replaced and vocabulary.describes_wells(name)
+        is_free = at not in taken and role not in replaced and vocabulary.describes_wells(name)
         is_sure = vocabulary.is_plain(name) and role != "exclude"
         is_steady = is_free and (is_sure or not _varies_along_tracks(head, roles, [at]))
         if is_steady or header_key(name) in asked:

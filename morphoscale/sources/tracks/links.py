@@ -77,9 +77,9 @@ def _twice(cells: pd.DataFrame, rows: list[int], where: Callable[[int], str]) ->
     return InputError(
         f'{where(other)}: track "{cells["track"][other]}" appears twice in frame '
         f"{cells['moment'][other]:g}; see also {where(one).rpartition(', ')[2]}. If these are two "
-        f"movies, name the column that parts them: {set_option('table.columns.field', 'NAME')}. "
-        "If the cell divides, export the links too: TrackMate's edges beside its spots, or "
-        "CellProfiler's parent image and object numbers."
+        f"movies, name the column that parts them: {set_option('table.columns.field', 'NAME')}, "
+        "or likewise the well, plate or condition. If the cell divides, export the links too: "
+        "TrackMate's edges beside its spots, or CellProfiler's parent image and object numbers."
     )
 
 

@@ -70,3 +70,12 @@ def check_moments(cells: pd.DataFrame, chunk: pd.DataFrame, origin: Origin) -> N
             f"are whole numbers from 0 to {limit:,}. If the column holds times, say so: "
             f"{set_option('table.columns.time', name)}."
         )
+
+
+def check_units(chunk: pd.DataFrame, origin: Origin) -> None:
+    for at, unit in origin.columns.unit_columns.items():
+        if (other := ~as_text(chunk[at]).isin([unit, ""])).any():
+            raise InputError(
+                f"{origin.where(other.idxmax())}: {origin.columns.names[at]} is not {unit}, as in "
+                "the first row. Give all rows in one unit."
+            )

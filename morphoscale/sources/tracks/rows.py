@@ -18,7 +18,13 @@ from morphoscale.sources.sheets import (
 )
 from morphoscale.sources.tracks.columns import NUMBERS, PLACE, Columns, choose_columns
 from morphoscale.sources.tracks.formats import check_rows
-from morphoscale.sources.tracks.origin import Origin, check_moments, has_number, read_numbers
+from morphoscale.sources.tracks.origin import (
+    Origin,
+    check_moments,
+    check_units,
+    has_number,
+    read_numbers,
+)
 from morphoscale.sources.tracks.settings import TableSettings
 from morphoscale.sources.tracks.spill import Spill, to_arrow
 from morphoscale.sources.tracks.table import Table, as_text
@@ -115,6 +121,7 @@ class SortedRows:
         self._left_out.update(absent=int((~present).sum()), dummy=int((present & ~real).sum()))
         cells, chunk = cells[present & real], chunk[present & real]
         check_moments(cells, chunk, origin)
+        check_units(chunk, origin)
         times = cells.pop("time") if "time" in cells else np.nan
         cells["moment"] = cells.pop("frame") if "frame" in cells else times
         cells["minutes"] = times * (in_minutes(columns.units.get("time", "")) or np.nan)

@@ -31,6 +31,9 @@ def notes(table):
         "FinalConcNM",
         "Metadata_nmoles_per_liter",
         "Taxol (nM)",
+        "nM",
+        "Concentration nM final",
+        "Concentration in culture medium (nM)",
         "Amount, nanomolar",
     ],
 )
@@ -81,7 +84,9 @@ def test_a_stray_byte_never_garbles_a_condition(read, stray, message):
         read("well,condition,note\nA1,Contrôle,\nA2,x,".encode() + stray)
 
 
-@pytest.mark.parametrize("factor", ["Genotype", "cell.line", "siRNA", "Serum (%)", "Drug 2"])
+@pytest.mark.parametrize(
+    "factor", ["Genotype", "cell.line", "siRNA", "Serum (%)", "Drug 2", "Dose level"]
+)
 def test_a_second_factor_parts_conditions_unless_they_are_pooled_as_offered(read, factor):
     table = read(CROSSED.format(factor))
     assert table["condition"].tolist() == ["DMSO, WT", "taxol, WT", "DMSO, KO", "taxol, KO"]

@@ -18,6 +18,7 @@ def timed(header, times, **constant):
     [
         ("Time (s)", [0, 600, 1201, 1800, 2399], {"frame": "Time (s)"}),
         ("Time (s)", [0, 600, 1201, 1800, 2399], {}),
+        ("Minutes", [0, 10, 20, 30, 40], {}),
         ("t_min", [0, 10, 20, 30, 40], {}),
         ("Elapsed time [hours]", [0, 0.167, 0.333, 0.5, 0.667], {}),
         ("clock in ms", 1.7e12 + 6e5 * np.arange(5), {"time": "clock"}),
@@ -83,3 +84,12 @@ def test_a_pause_is_pointed_out_and_a_cell_s_own_age_is_no_time(read):
     assert (paused.interval_min, note(paused, "25% off").endswith("1 step.")) == (10, True)
     aged = read(csv(cells.assign(time_min=10 * (cells["frame"] % 3))))
     assert (aged.interval_min, note(aged, "does not rise")[:8]) == (None, "time_min")
+
+
+def test_a_column_of_units_is_used_if_it_holds_one(read):
+    cells = timed("time", [0, 10, 20], time_unit="min", Unit="µm")
+    table = read(csv(cells))
+    assert (table.interval_min, table.pixel_size_um, table.plate_map) == (10, 1, None)
+    cells.loc[4, "time_unit"] = "s"
+    with pytest.raises(InputError, match="row 6: time_unit is not min"):
+        read(csv(cells))
