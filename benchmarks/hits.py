@@ -15,10 +15,10 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.well_profiles import Measured, measure_wells, simulated_fields
+from morphoscale.design.plate_design import PlateDesign
 from morphoscale.keys import FieldKey
 from morphoscale.screen.dose import dose_response
 from morphoscale.screen.hits import Calls, call_hits
-from morphoscale.screen.plan import Plan
 from morphoscale.screen.profile import column_aspects
 from morphoscale.simulate.conditions import CONTROL, DOSE_SERIES, EC50, RATES_ONLY, Condition
 from morphoscale.simulate.plate import Well
@@ -50,8 +50,8 @@ class Pool:
             pairs = zip(drawn[: len(names)], names, strict=True)
             rows += [self.stand_ins[row] if name == "planted" else row for row, name in pairs]
         labelled = wells.loc[rows].assign(condition=conditions, dose=np.nan)
-        plan, calls = _call(self.measured, labelled, "control")
-        return calls.table.set_index(plan.treatments["condition"]).iloc[1:]
+        design, calls = _call(self.measured, labelled, "control")
+        return calls.table.set_index(design.treatments["condition"]).iloc[1:]
 
 
 def measure() -> dict[str, Any]:
@@ -112,8 +112,8 @@ def _musc(data: Path) -> dict[str, Any]:
 def leukocytes(data: Path) -> dict[str, Any]:
     fields, wells = _tracks(data / "leukocytes" / "tracks.csv.gz", "donor")
     measured = measure_wells(fields, ())
-    plan, calls = _call(measured, measured.wells.merge(wells, on=["plate", "well"]), "pbs")
-    table = calls.table.set_index(plan.treatments["condition"]).iloc[1:]
+    design, calls = _call(measured, measured.wells.merge(wells, on=["plate", "well"]), "pbs")
+    table = calls.table.set_index(design.treatments["condition"]).iloc[1:]
     return dict(table[["effect", "effect_low", "effect_high", "q_value"]].T.to_dict())
 
 
@@ -153,11 +153,11 @@ def _relabel(pool: Pool, design: Mapping[str, Sequence[str]]) -> dict[str, float
     }
 
 
-def _call(measured: Measured, wells: pd.DataFrame, control: str) -> tuple[Plan, Calls]:
+def _call(measured: Measured, wells: pd.DataFrame, control: str) -> tuple[PlateDesign, Calls]:
     """`wells` has conditions and doses, and is indexed by the rows of the profiles."""
-    plan = Plan.of(wells.assign(dose_unit=""), control)
+    design = PlateDesign(wells, control)
     profiles = measured.profiles.of_wells(wells.index.to_numpy())
-    return plan, call_hits(plan.design, profiles, column_aspects(measured.scaling))
+    return design, call_hits(design.model, profiles, column_aspects(measured.scaling))
 
 
 def _tracks(file: Path, plate: str) -> tuple[dict[FieldKey, pd.DataFrame], pd.DataFrame]:

@@ -25,7 +25,7 @@ STARTED = {
     "segment": "records/*/*.image-0.json",
     "measure": "records/*/*.labels-0.json",
     "track": "tables/features/*/*.parquet",
-    "embed": "records/results/embed.json",
+    "embed": "records/steps/frames_table.json",
     "analyze": "tables/snippets/*/*.parquet",
     "report": "results/hits.csv",
 }

@@ -17,6 +17,7 @@ from morphoscale.errors import InputError
 from morphoscale.features.settings import FeatureSettings
 from morphoscale.latent.cluster_settings import LouvainSettings, MarkerSettings
 from morphoscale.latent.settings import LatentSettings
+from morphoscale.paths import absolute
 from morphoscale.screen.settings import ScreenSettings
 from morphoscale.section import Section
 from morphoscale.segment.settings import SegmentSettings
@@ -25,6 +26,13 @@ from morphoscale.sources.tracks.settings import TableSettings
 from morphoscale.track.settings import TrackSettings
 
 _PRESETS = files("morphoscale") / "presets"
+_PATHS = (
+    *("segment.model", "segment.cellpose.weights"),
+    *("segment.foreground.scribbles", "segment.foreground.probabilities"),
+    *("latent.model", "latent.dead_model", "embed.reference"),
+    *("cluster.scheduler", "cluster.tls_ca_file", "cluster.tls_cert", "cluster.tls_key"),
+)
+_NOT_PATHS = ("builtin", "cellpose", "cellpose_if_available")
 
 
 class Settings(Section):
@@ -52,13 +60,47 @@ def load_settings(
     file: str | os.PathLike[str] | None = None, values: Mapping[str, Any] | None = None
 ) -> Settings:
     """Defaults, then the preset, then the file, then `values`, whose keys may be dotted."""
+    return choose_settings(file, values or {}, {})[0]
+
+
+def choose_settings(
+    file: str | os.PathLike[str] | None, values: Mapping[str, Any], earlier: Mapping[str, Any]
+) -> tuple[Settings, dict[str, Any]]:
+    """The same, on top of an `earlier` run's choices. Also gives the choices for the next.
+
+    Those are by dotted name, and their paths mean the same in any folder.
+    """
     from_file = _read_file(Path(file)) if file else {}
-    chosen = _merge(from_file, _nest(values or {}))
-    chosen = _merge(_read_preset(chosen.get("preset")), chosen)
+    now = _merge(from_file, _nest(values))
+    given = _merge(_nest({k: v for k, v in earlier.items() if k not in flatten(now)}), now)
+    chosen = _merge(_read_preset(given.get("preset")), given)
     try:
-        return Settings.model_validate(_merge(_implied(Settings.model_validate(chosen)), chosen))
+        settings = Settings.model_validate(
+            _merge(_implied(Settings.model_validate(chosen)), chosen)
+        )
     except ValidationError as error:
         raise InputError(_explain(error, from_file, file)) from None
+    plain = flatten(settings.model_dump(mode="json"))
+    return settings, {name: _anchored(name, plain[name]) for name in flatten(given)}
+
+
+def flatten(table: Mapping[str, Any], model: type[Section] = Settings) -> dict[str, Any]:
+    """Each setting in a table of sections, by its dotted name."""
+    flat: dict[str, Any] = {}
+    for name, value in table.items():
+        kind = model.model_fields[name].annotation if name in model.model_fields else None
+        if isinstance(kind, type) and issubclass(kind, Section):
+            inner = value.model_dump(exclude_unset=True) if isinstance(value, Section) else value
+            of_section = flatten(inner, kind) if isinstance(inner, Mapping) else {}
+            flat |= {f"{name}.{key}": each for key, each in of_section.items()}
+        else:
+            flat[name] = value
+    return flat
+
+
+def _anchored(name: str, value: Any) -> Any:
+    is_path = name in _PATHS and value and value not in _NOT_PATHS and Path(value).exists()
+    return absolute(value) if is_path else value
 
 
 def _implied(settings: Settings) -> dict[str, Any]:
@@ -139,7 +181,7 @@ def _explain(error: ValidationError, from_file: Mapping[str, Any], file: object)
         where = f"{file}: " if _holds(from_file, path) else ""
         if problem["type"] == "extra_forbidden":
             name = ".".join(path + _first_key(problem["input"]))
-            near = difflib.get_close_matches(name, _names(Settings().model_dump()), n=1)
+            near = difflib.get_close_matches(name, flatten(Settings().model_dump()), n=1)
             hint = f" Did you mean {near[0]}?" if near else ""
             lines.append(f"{where}{name} is not a setting.{hint}")
         elif problem["type"] == "value_error":
@@ -157,11 +199,3 @@ def _holds(table: Any, path: list[str]) -> bool:
 
 def _first_key(value: object) -> list[str]:
     return [str(key) for key in value][:1] if isinstance(value, Mapping) else []
-
-
-def _names(table: Mapping[str, Any], prefix: str = "") -> list[str]:
-    names = []
-    for key, value in table.items():
-        is_table = isinstance(value, Mapping) and value
-        names += _names(value, f"{prefix}{key}.") if is_table else [f"{prefix}{key}"]
-    return names

@@ -3,10 +3,20 @@
 from typing import NamedTuple
 
 KEY_COLUMNS = ("plate", "well", "field", "frame", "label")
+OTHER_COLUMNS = (
+    *KEY_COLUMNS,
+    *("time_h", "y", "x", "area_px", "on_edge", "dead", "condition", "dose", "source_track"),
+    *("parent_frame", "parent_label", "track_id", "step_px"),
+    *("cluster", "community", "code_umap_1", "code_umap_2"),
+    *("umap_1", "umap_2", "microstate", "state", "novel"),
+)
+"""The columns of a cell table that are not features."""
 WELL = ["plate", "well"]
 FIELD = [*WELL, "field"]
 TREATMENT = ["condition", "dose"]
 
+UNMAPPED = "unmapped"
+"""The condition of an imaged well that the plate map leaves out."""
 POOLED = "(all)"
 """In place of a condition, in rows about the whole run."""
 

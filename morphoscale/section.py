@@ -1,8 +1,19 @@
 """The base of every group of settings, and the kinds of value that several have."""
 
-from typing import Annotated
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PositiveInt,
+    ValidationError,
+)
+
+from morphoscale.errors import InputError
 
 
 class Section(BaseModel):
@@ -15,6 +26,19 @@ class Section(BaseModel):
         coerce_numbers_to_str=True,
         use_attribute_docstrings=True,
     )
+
+    @classmethod
+    def of(cls, keywords: Mapping[str, Any]) -> Self:
+        """From the keywords of a function that takes these settings by their names."""
+        try:
+            return cls.model_validate(keywords)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            name = ".".join(map(str, problem["loc"]))
+            if problem["type"] == "extra_forbidden":
+                known = ", ".join(cls.model_fields)
+                raise InputError(f"{name} is not a setting here. There are: {known}.") from None
+            raise InputError(f"{name}={problem['input']!r}: {problem['msg']}.") from None
 
 
 OneOrMany = BeforeValidator(lambda value: (value,) if isinstance(value, str | int) else value)

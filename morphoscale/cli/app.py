@@ -12,7 +12,7 @@ from morphoscale.cli.doctor import doctor
 from morphoscale.cli.export import export
 from morphoscale.cli.inspect import inspect
 from morphoscale.cli.preview import preview
-from morphoscale.cli.run import run
+from morphoscale.cli.run import resume, run
 from morphoscale.cli.simulate import simulate
 from morphoscale.cli.status import status
 from morphoscale.cli.train import train
@@ -25,7 +25,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (run, inspect, preview, demo, simulate, status, export, crops, train, doctor):
+_COMMANDS = run, resume, inspect, preview, demo, simulate, status, export, crops, train, doctor
+for command in _COMMANDS:
     app.command()(command)
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from morphoscale import api
+from morphoscale.api import runs
 from morphoscale.cli.run import resumable
 from morphoscale.errors import InputError
 from morphoscale.simulate.settings import INTERVAL_MIN, ScreenSpec
@@ -21,7 +21,7 @@ def demo(
     """Simulate a small screen, and analyse it from its images."""
     with resumable():
         screen = _simulate_into(out)
-        done = api.run(
+        done = runs.run(
             screen / "images", out, plate_map=screen / "plate_map.csv", interval_min=INTERVAL_MIN
         )
     typer.echo(f"Report: {done.path}/report.html")
@@ -37,7 +37,7 @@ def _simulate_into(out: Path) -> Path:
 
     folder = RunFolder(Location.of(out))
     screen = Path(folder.root.url) / "simulated"
-    with folder.claim() as manifest:
+    with folder.claim() as (manifest, _):
         if not screen.exists():
             if manifest.input:
                 raise InputError(f"{out} holds a run of {manifest.input}. Choose another folder.")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from morphoscale import api
+from morphoscale.api import runs
 from morphoscale.cli import options
 from morphoscale.errors import InputError
 
@@ -24,7 +24,7 @@ def export(
     from morphoscale.design.wells import parse_well
     from morphoscale.export import formats
 
-    run = api.open(run_folder)
+    run = runs.open(run_folder)
     wanted = plate, well and (parse_well(well) or well), field
     keys = [
         key

@@ -28,16 +28,15 @@ def preview(
     from morphoscale.engine.engine import Engine
     from morphoscale.engine.progress import Progress
     from morphoscale.engine.settings import ClusterSettings
-    from morphoscale.pipeline.job import read_images
     from morphoscale.store.folder import PREVIEW
     from morphoscale.store.location import Location
 
     given = {"input.channel": channel, "segment.model": segmenter, "preset": preset, "seed": seed}
     settings = options.settings(config, assignments, given)
-    images, notes = read_images(Location.of(input).url, masks, settings)
+    images = stage.read_images(Location.of(input).url, masks, settings)
     here = ClusterSettings(workers=1, device=settings.cluster.device)
     with Progress(show=True) as progress, Engine(here, progress) as engine:
-        for note in (*images.inventory.notes, *notes):
+        for note in (*images.inventory.notes, *images.notes):
             progress.say(note)
         found = stage.preview(images, settings, engine)
     picture = Location.of(out) / PREVIEW

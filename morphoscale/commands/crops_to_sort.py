@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 
 from morphoscale.arrays import Ints
+from morphoscale.calibration import Calibration
 from morphoscale.embed.sample import balanced_quotas, draw
 from morphoscale.errors import InputError
 from morphoscale.keys import FieldKey
 from morphoscale.latent.crops import CropScale, fitting_window_px
 from morphoscale.latent.sorting import CLASSES, Origin, write_crop
-from morphoscale.pipeline.calibrate import Calibration
-from morphoscale.pipeline.encode.cutting import field_crops
+from morphoscale.store.crops import field_crops
 from morphoscale.store.field import FieldStore
 from morphoscale.store.folder import RunFolder
 from morphoscale.track.links import LINK_COLUMNS, previous_rows
@@ -28,9 +28,11 @@ def write_crops(folder: RunFolder, out: Path, count: int, seed: int) -> int:
     if out.is_file() or (out.is_dir() and any(out.iterdir())):
         raise InputError(f"{out} is not empty. Nothing was changed. Choose a new folder.")
     rng = np.random.default_rng(seed)
-    keys = [key for key in manifest.fields if str(key) not in manifest.failures]
+    keys = manifest.good_fields
     keys = [keys[index] for index in sorted(rng.permutation(len(keys))[:_MOST_FIELDS])]
-    cells = _draw_cells({key: _candidates(folder.field(key)) for key in keys}, count, seed)
+    cells = _draw_cells(
+        {key: _candidates(folder.field(key, manifest.groups)) for key in keys}, count, seed
+    )
     scale = CropScale(
         window_px=fitting_window_px(pd.concat(cells.values())["length_px"].to_numpy()),
         pixel_size_um=manifest.pixel_size_um,
@@ -42,7 +44,7 @@ def write_crops(folder: RunFolder, out: Path, count: int, seed: int) -> int:
     for name in CLASSES:
         (out / name).mkdir(parents=True)
     for key, table in cells.items():
-        views = field_crops(folder.field(key), table.index.to_numpy(), scale).view
+        views = field_crops(folder.field(key, manifest.groups), table.index.to_numpy(), scale).view
         places = table[["frame", "label", "track_id"]].to_dict("records")
         for view, place in zip(views, places, strict=True):
             write_crop(out, next(numbers), view, Origin(field=str(key), scale=scale, **place))
@@ -50,7 +52,7 @@ def write_crops(folder: RunFolder, out: Path, count: int, seed: int) -> int:
 
 
 def _candidates(field: FieldStore) -> pd.DataFrame:
-    cells = field.cells([*LINK_COLUMNS, "track_id", "length_px", "on_edge"], ("features", "links"))
+    cells = field.cells([*LINK_COLUMNS, "track_id", "length_px", "on_edge"])
     goes_on = cells.index.isin(previous_rows(cells))
     vanishes = ~goes_on & (cells["frame"] < cells["frame"].max()) & ~cells["on_edge"]
     return cells[["frame", "label", "track_id", "length_px"]].assign(vanishes=vanishes)

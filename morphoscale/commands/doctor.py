@@ -12,8 +12,8 @@ from morphoscale.embed.backends import cuml_problem
 from morphoscale.engine.engine import Engine
 from morphoscale.engine.workers import Workers
 from morphoscale.errors import InputError
-from morphoscale.pipeline.segmenter import SegmenterFile, find_segmenter, load_segmenter
 from morphoscale.segment.cellpose_weights import is_at_hand
+from morphoscale.segment.choice import SegmenterFile, find_segmenter, load_segmenter
 from morphoscale.segment.settings import SegmentSettings
 
 _PACKAGES = ("morphoscale", "dask", "distributed", "numba", "numpy", "pandas", "torch", "zarr")

@@ -11,7 +11,7 @@ from morphoscale.arrays import Floats, Image, Labels
 from morphoscale.embed.atlas import Sample, fit_atlas
 from morphoscale.embed.backends import Backend, CpuBackend, CumlBackend
 from morphoscale.embed.settings import EmbedSettings
-from morphoscale.pipeline.segmenter import SegmenterFile, load_segmenter
+from morphoscale.segment.choice import SegmenterFile, load_segmenter
 from morphoscale.simulate.microscope import film
 from morphoscale.simulate.plate import lay_out
 from morphoscale.simulate.settings import ScreenSpec

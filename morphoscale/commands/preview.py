@@ -13,18 +13,20 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from morphoscale.arrays import Image
+from morphoscale.calibration import Calibration
 from morphoscale.config import Settings
 from morphoscale.engine.engine import Engine
 from morphoscale.engine.task import device
 from morphoscale.errors import InputError, UnreadableImageError
 from morphoscale.features.frame import measure_frame
 from morphoscale.keys import FieldKey
-from morphoscale.pipeline.calibrate import Calibration, calibrate
-from morphoscale.pipeline.ingest import plan_layout
-from morphoscale.pipeline.job import Images
-from morphoscale.pipeline.segmenter import SegmenterFile, load_segmenter, segment_frame
+from morphoscale.pipeline.image_inputs import Images
+from morphoscale.pipeline.layout import plan_layout
+from morphoscale.pipeline.steps.calibration import calibrate_clips
 from morphoscale.report.pictures import Canvas, close_up
-from morphoscale.sources.images.inventory import Plane
+from morphoscale.segment.choice import SegmenterFile, load_segmenter, segment_frame
+from morphoscale.sources.experiment import read_experiment
+from morphoscale.sources.images.inventory import Inventory, Plane
 from morphoscale.sources.images.planes import PlaneReader
 from morphoscale.store.shard import ShardFormat
 from morphoscale.track.movie import track_movie
@@ -68,22 +70,31 @@ class Preview:
     n_files: int
 
 
+def read_images(path: str, masks: str | None, settings: Settings) -> Images:
+    experiment = read_experiment(path, masks, None, settings.input, settings.table)
+    if not isinstance(experiment.source, Inventory):
+        raise InputError(f"{path} is a table of tracks, and has no images to preview.")
+    return Images.of(experiment.source, experiment.masks, settings)
+
+
 def preview(images: Images, settings: Settings, engine: Engine) -> Preview:
-    calibration = calibrate(images, None, settings, engine)
+    inventory, gpu = images.inventory, bool(images.segmenter)
+    clips = list(images.clips.draw(settings.seed).values())
+    how = images.segmenter, settings.segment.cell_diameter_px
+    calibration = engine.call("calibrate", calibrate_clips, clips, *how, gpu=gpu)
     frames = [
         _Frame(key, frame, plane, images.masks.get(key, {}).get(frame))
-        for key in sorted(images.inventory.movies)
-        for frame, plane in images.planes(key).items()
+        for key in sorted(inventory.movies)
+        for frame, plane in inventory.movies[key].planes[inventory.channel].items()
     ]
     drawn = np.random.default_rng(settings.seed).permutation(len(frames))[:_CANDIDATES]
     sample = [frames[index] for index in drawn]
     work = sample, images.segmenter, calibration, settings
-    looks = engine.call("preview", _look_at, *work, gpu=bool(images.segmenter))
+    looks = engine.call("preview", _look_at, *work, gpu=gpu)
 
     def for_all_frames(measure: Callable[[_Look], float]) -> float:
         return len(frames) * float(np.mean([measure(look) for look in looks]))
 
-    inventory = images.inventory
     layouts = [
         plan_layout(inventory, key, settings.cluster.block_frames) for key in inventory.movies
     ]

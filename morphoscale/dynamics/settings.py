@@ -22,7 +22,10 @@ class StateSettings(Section):
     """Names by state number, such as {1 = "round", 2 = "spread"}."""
 
     @model_validator(mode="after")
-    def _each_name_once(self) -> Self:
+    def _check_numbers_and_names(self) -> Self:
         if len(set(self.names.values())) < len(self.names):
             raise ValueError("states.names gives two states one name: use states.merge for that")
+        named = {*self.names, *(state for group in self.merge for state in group)}
+        if max(named, default=1) > (most := self.count or MAX_STATES + 1):
+            raise ValueError(f"there is no state {max(named)}, as there are {most} at most")
         return self

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from morphoscale.api.run_folder import Run
 from morphoscale.errors import InputError
 from morphoscale.export.h5ad import write_anndata
 from morphoscale.export.lineages import write_ctc, write_geff
@@ -13,7 +14,6 @@ from morphoscale.export.old_zarr import write_ome_zarr_04
 from morphoscale.export.tables import write_csv
 from morphoscale.keys import FieldKey
 from morphoscale.store.field import plate_folder
-from morphoscale.store.run import Run
 
 _ALL_FIELDS_TOGETHER = {"anndata": (write_anndata, "anndata"), "csv": (write_csv, "cells.csv")}
 _FIELD_BY_FIELD = {

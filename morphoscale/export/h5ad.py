@@ -11,10 +11,10 @@ import h5py
 import numpy as np
 import pandas as pd
 
+from morphoscale.api.run_folder import Run
 from morphoscale.embed.sample import balanced_quotas, draw
 from morphoscale.export.tables import annotated_cells
 from morphoscale.keys import KEY_COLUMNS, WELL, FieldKey
-from morphoscale.store.run import Run
 
 MOST_CELLS = 500_000
 _NOT_FEATURES = ("time_h", "y", "x", "dose", "umap_1", "umap_2")

@@ -7,11 +7,11 @@ import pandas as pd
 import tifffile
 import zarr
 
+from morphoscale.api.run_folder import Run
 from morphoscale.arrays import Ints
 from morphoscale.errors import InputError
 from morphoscale.export.tables import annotated_cells
 from morphoscale.keys import FieldKey
-from morphoscale.store.run import Run
 
 _GEFF_NAMES = {"frame": "t", "y": "y", "x": "x", "label": "seg_id"}
 _GEFF_NAMES |= {name: name for name in ("track_id", "area_px", "state")}

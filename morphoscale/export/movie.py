@@ -5,11 +5,11 @@ from pathlib import Path
 
 from PIL import Image, ImageColor, ImageDraw
 
+from morphoscale.api.run_folder import Run
 from morphoscale.export.tables import annotated_cells
 from morphoscale.keys import FieldKey
 from morphoscale.report.pictures import NO_STATE, Canvas, grey_limits, lettering, outlined
 from morphoscale.report.style import state_colour
-from morphoscale.store.run import Run
 
 _WIDTH_PX = 1024
 _FRAME_MS = 125

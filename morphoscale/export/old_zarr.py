@@ -7,11 +7,11 @@ from typing import Any
 import dask.array as da
 import zarr
 
+from morphoscale.api.run_folder import Run
 from morphoscale.keys import FieldKey
 from morphoscale.store import ome
 from morphoscale.store.folder import RunFolder
 from morphoscale.store.location import Location
-from morphoscale.store.run import Run
 
 _VERSION = {"version": "0.4"}
 

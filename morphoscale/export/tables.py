@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from morphoscale.api.run_folder import Run
 from morphoscale.keys import WELL, FieldKey
-from morphoscale.store.results import spreadsheet_csv
-from morphoscale.store.run import Run
+from morphoscale.spreadsheet import spreadsheet_csv
 
 _FROM_SNIPPETS = {"umap_1": np.nan, "umap_2": np.nan, "microstate": -1, "state": 0}
 """What a cell gets from the snippet that ends in it, and what it gets if none does."""

@@ -1,157 +1,156 @@
-"""A whole run: the stages in order, each doing only what its records say is left."""
+"""A whole run: read the inputs, take the folder, and have the runner bring it up to date."""
 
-from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
-from importlib.metadata import version
-from platform import python_version
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 
 from distributed import Client
 
 from morphoscale import __version__
-from morphoscale.config import Settings
 from morphoscale.engine.engine import Engine
 from morphoscale.engine.progress import Progress
 from morphoscale.engine.task import WorkerRequirements
-from morphoscale.errors import MorphoscaleError
-from morphoscale.pipeline.analyze.stage import analyze
-from morphoscale.pipeline.cell_tables import build_cell_tables
-from morphoscale.pipeline.clusters.assign import assign_clusters
-from morphoscale.pipeline.clusters.cluster_tables import describe_clusters
-from morphoscale.pipeline.clusters.marker_tables import describe_markers
-from morphoscale.pipeline.clusters.markers import measure_markers
-from morphoscale.pipeline.context import Context
-from morphoscale.pipeline.embed import embed
-from morphoscale.pipeline.encode.stage import encode
-from morphoscale.pipeline.job import Images, Job, read_job
-from morphoscale.pipeline.likelihood import likelihood
-from morphoscale.pipeline.report.stage import report
-from morphoscale.pipeline.screen.stage import screen
-from morphoscale.pipeline.sweep import sweep
-from morphoscale.store.folder import RunFolder
-from morphoscale.store.manifest import STAGES, Manifest, Stage
+from morphoscale.errors import DamagedFileError, InputError
+from morphoscale.pipeline.clean_up import clean_up
+from morphoscale.pipeline.failures import failure
+from morphoscale.pipeline.inputs import DEVICE, RunInputs, read_inputs
+from morphoscale.pipeline.request import Request
+from morphoscale.pipeline.runner import Runner
+from morphoscale.pipeline.safeguards import refuse_loss
+from morphoscale.store.folder import MANIFEST, SHARE_LOCK, RunFolder
+from morphoscale.store.location import Location
+from morphoscale.store.lock import lock
+from morphoscale.store.manifest import Manifest
+from morphoscale.store.published import show_notices
+from morphoscale.store.verify import Check, fault_of, touched_checks
 
-_LIBRARIES = ("dask", "numba", "numpy", "scikit-learn", "scipy", "torch", "umap-learn", "zarr")
-_MOST_FAILURES_NAMED = 10
-_AFTER_ENCODING: dict[Stage, list[Callable[[Context], None]]] = {
-    "embed": [embed],
-    "analyze": [analyze, likelihood, screen, sweep, describe_clusters, describe_markers],
-    "report": [report],
-}
+_MOST_CHECKED_HERE = 64
+"""More files than this are read through by the workers."""
 
 
-@dataclass(frozen=True)
-class Request:
-    """What to run, with every path absolute."""
-
-    input: str
-    folder: RunFolder
-    masks: str | None
-    plate_map: str | None
-    settings: Settings
-    until: Stage
-
-    @property
-    def stages(self) -> tuple[Stage, ...]:
-        return STAGES[: STAGES.index(self.until) + 1]
-
-
-def run_stages(request: Request, client: Client | None, *, show_progress: bool) -> None:
+def run_request(request: Request, client: Client | None, *, show_progress: bool) -> None:
     folder = request.folder
     folder.check_writable()
-    job = read_job(request.input, request.masks, request.plate_map, request.settings)
-    with (
-        folder.claim() as manifest,
-        Progress(show=show_progress, report=folder.record("progress.json").write_json) as progress,
-        Engine(request.settings.cluster, progress, _needs(request, job), client) as engine,
-    ):
-        _begin(manifest, request, job)
-        context = Context(folder, request.settings, engine, manifest, job.wells, {}, job.features)
-        _run(context, job, request.stages)
+    inputs = read_inputs(request)
+    with ExitStack() as whole_run, ExitStack() as claim:
+        manifest, check_lock = (claim if request.share else whole_run).enter_context(
+            folder.claim(as_share=bool(request.share))
+        )
+        refuse_loss(manifest, inputs)
+        progress = whole_run.enter_context(
+            Progress(
+                show=show_progress, report=lambda bars: folder.progress.write_json(bars, sync=False)
+            )
+        )
+        if request.share:
+            name = f"{SHARE_LOCK}{request.share[0]}"
+            check_lock = whole_run.enter_context(lock(folder.root, name))
+        engine = whole_run.enter_context(_engine(manifest, inputs, progress, client, check_lock))
+        with _started(manifest, inputs, engine, check_lock) as runner:
+            if request.share is None:
+                _run_mending(runner)
+            else:
+                graphs = runner.plan_share(
+                    request.stages, slice(request.share[0] - 1, None, request.share[1])
+                )
+        if request.share:
+            claim.close()
+            failures = {str(o.key): repr(o.error) for o in engine.run(graphs) if o.error}
+            progress.log()
+            if failures:
+                raise failure(
+                    "Some fields failed. `morphoscale resume` tries them again.", failures
+                )
     if manifest.failures:
-        raise MorphoscaleError(_failures(manifest))
+        raise failure(
+            f"{len(manifest.failures)} of {len(manifest.fields)} fields failed and are in no "
+            "result. run.json lists them, and the same command tries them again.",
+            manifest.failures,
+        )
 
 
-def _needs(request: Request, job: Job) -> WorkerRequirements:
-    paths = [(request.folder.root / "run.json").url]
-    if isinstance(job.source, Images):
-        weights = job.source.segmenter.path if job.source.segmenter else None
+def _engine(
+    manifest: Manifest,
+    inputs: RunInputs,
+    progress: Progress,
+    client: Client | None,
+    check_lock: Callable[[], None],
+) -> Engine:
+    request, cluster = inputs.request, inputs.request.settings.cluster
+    if request.overwrite or manifest.versions.get("morphoscale") != __version__:
+        manifest.choices.pop(DEVICE, None)
+    if cluster.device == "auto" and manifest.choices.get(DEVICE) == "cpu":
+        cluster = cluster.model_copy(update={"device": "cpu"})
+    paths = [(request.folder.root / MANIFEST).url]
+    if images := inputs.images:
+        weights = images.segmenter.path if images.segmenter else None
         paths += filter(None, [request.input, request.masks, weights])
-    return WorkerRequirements(tuple(paths))
-
-
-def _begin(manifest: Manifest, request: Request, job: Job) -> None:
-    """Describe this run. If it differs from the last, nothing counts as complete any more."""
-    folder = request.folder
-    if manifest.job != job.digest or manifest.failures:
-        manifest.completed, manifest.notes, manifest.failures = [], {}, {}
-        folder.save(manifest)
-        folder.results.withdraw_all()
-        folder.report.remove()
-    manifest.job, manifest.fields = job.digest, job.fields
-    manifest.input, manifest.masks = request.input, request.masks
-    manifest.plate_map = request.plate_map
-    manifest.settings = request.settings.model_dump(mode="json")
-    manifest.versions = {"morphoscale": __version__, "python": python_version()}
-    manifest.versions |= {name: version(name) for name in _LIBRARIES}
-    manifest.pixel_size_um, manifest.interval_min = job.pixel_size_um, job.interval_min
-    manifest.channel, manifest.weights = None, {}
-    if isinstance(job.source, Images):
-        manifest.channel = job.source.inventory.channel
-        if segmenter := job.source.segmenter:
-            manifest.weights = {segmenter.name: segmenter.sha256}
-    manifest.notes["input"] = job.notes
-    folder.save(manifest)
-
-
-def _run(context: Context, job: Job, stages: Collection[Stage]) -> None:
-    for note in job.notes:
-        context.engine.progress.say(note)
-    with _doing(context, [stage for stage in STAGES[: STAGES.index("encode")] if stage in stages]):
-        context = build_cell_tables(context, job, stages)
-    if not context.cell_digests or "encode" not in stages:
-        return
-    with _doing(context, ["encode"]):
-        measure_markers(context, job.markers)
-        context = encode(context, job.encoding)
-        assign_clusters(context)
-    for stage, steps in _AFTER_ENCODING.items():
-        if stage in stages:
-            with _doing(context, [stage]):
-                for step in steps:
-                    step(context)
+    return Engine(cluster, progress, WorkerRequirements(tuple(paths)), client, watch=check_lock)
 
 
 @contextmanager
-def _doing(context: Context, stages: Collection[Stage]) -> Iterator[None]:
-    """If the work inside succeeds, mark the stages complete and show their notes.
-
-    Its cost is recorded either way.
-    """
-    manifest, engine = context.manifest, context.engine
-    earlier_notes = dict(manifest.notes)
+def _started(
+    manifest: Manifest, inputs: RunInputs, engine: Engine, check_lock: Callable[[], None]
+) -> Iterator[Runner]:
+    """A runner that has marked what is outdated. If it is refused in time, that is undone."""
+    request, folder, before = inputs.request, inputs.request.folder, manifest.model_copy(deep=True)
+    if (release := before.versions.get("morphoscale", __version__)) != __version__:
+        engine.progress.say(f"Release {release} made this run, so all after ingest is done again.")
+    for note in inputs.notes:
+        engine.progress.say(note)
+    if not request.share:
+        _remove_damaged(touched_checks(folder, manifest), engine)
+    inputs.remember(manifest)
+    _note_recovered(manifest, inputs)
+    runner = Runner(folder, manifest, request.settings, inputs, engine, check_lock)
     try:
-        yield
-        manifest.completed = [stage for stage in STAGES if stage in {*manifest.completed, *stages}]
+        runner.start(request.stages)
+        yield runner
+    except InputError:
+        if not runner.replaced_files and before.tables:
+            manifest = before
+        raise
     finally:
-        for stage in list(engine.seconds):
+        for stage in list(engine.seconds) if manifest is not before else []:
             total = manifest.task_seconds.get(stage, 0) + engine.seconds.pop(stage)
             manifest.task_seconds[stage] = round(total, 2)
-        if engine.device:
-            manifest.choices["cluster.device"] = engine.device
-        context.folder.save(manifest)
-    engine.progress.log()
-    for owner, notes in manifest.notes.items():
-        for note in [] if notes is earlier_notes.get(owner) else notes:
-            engine.progress.say(note)
+        # The disk, or the lock, may be why the run is ending.
+        with suppress(OSError):
+            check_lock()
+            folder.save(manifest)
+            show_notices(folder, manifest)
 
 
-def _failures(manifest: Manifest) -> str:
-    named = list(manifest.failures.items())[:_MOST_FAILURES_NAMED]
-    return "\n".join(
-        [
-            f"{len(manifest.failures)} of {len(manifest.fields)} fields failed and are in no "
-            "result. run.json lists them, and the same command tries them again.",
-            *(f"  {field}: {error}" for field, error in named),
-        ]
-    )
+def _run_mending(runner: Runner) -> None:
+    """A file that turns out to be damaged is deleted, and the steps are gone through again."""
+    mended = set()
+    while True:
+        try:
+            runner.run(runner.inputs.request.stages)
+            break
+        except DamagedFileError as error:
+            if error.file in mended:
+                raise
+            mended.add(error.file)
+            _remove(error, runner.engine)
+    if runner.plan.stores:
+        clean_up(runner.plan, runner.manifest)
+
+
+def _remove_damaged(checks: list[Check], engine: Engine) -> None:
+    many = len(checks) > _MOST_CHECKED_HERE
+    faults = engine.map("verify", fault_of, checks, unit="files") if many else map(fault_of, checks)
+    for fault in filter(None, faults):
+        _remove(fault, engine)
+
+
+def _remove(fault: DamagedFileError, engine: Engine) -> None:
+    engine.progress.say(f"{fault.file} is {fault.fault}, and is made anew.")
+    Location(fault.file).remove()
+
+
+def _note_recovered(manifest: Manifest, inputs: RunInputs) -> None:
+    folder: RunFolder = inputs.request.folder
+    for key in inputs.fields:
+        for frame in inputs.images.recovered_frames(folder.field(key)) if inputs.images else []:
+            times = manifest.recovered.setdefault(str(key), {})
+            times[frame] = times.get(frame, 0) + 1

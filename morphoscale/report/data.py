@@ -7,9 +7,9 @@ from functools import cached_property
 import pandas as pd
 
 from morphoscale.config import Settings
+from morphoscale.design.plate_design import PlateDesign, treatment_names, well_names
 from morphoscale.keys import POOLED, TREATMENT
 from morphoscale.report import words
-from morphoscale.screen.plan import treatment_names, well_names
 from morphoscale.store.manifest import Manifest
 
 ALL = "all cells"
@@ -66,7 +66,7 @@ class ReportData:
     @cached_property
     def wells(self) -> pd.DataFrame:
         """The wells table, with each well's condition and dose as one `name`."""
-        wells = self.table("wells")
+        wells = PlateDesign(self.table("wells"), self.control).treated
         names = treatment_names(wells)
         return wells.assign(name=names if self.manifest.plate_map or names.nunique() > 1 else ALL)
 

@@ -8,7 +8,7 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from morphoscale.report.style import ink_on
-from morphoscale.store.results import spreadsheet_csv
+from morphoscale.spreadsheet import spreadsheet_csv
 
 
 def fill(template: str, **values: object) -> str:

@@ -54,7 +54,7 @@ def render(data: ReportData, mapper: Mapper = map) -> str:
         "page.html",
         title=_title(data),
         simulated=data.simulated,
-        facts=_facts(data),
+        facts=facts(data),
         sections=sections,
         svgs=dict(zip(charts, svgs, strict=True)),
         wells=well_cards(data),
@@ -68,14 +68,14 @@ def _title(data: ReportData) -> str:
     return " / ".join(part for part in (path.parent.name, path.name) if part)
 
 
-def _facts(data: ReportData) -> list[str]:
+def facts(data: ReportData) -> list[str]:
     manifest, wells, frames = data.manifest, data.wells, data.table("frames")
-    facts = [counted(len(wells), "well"), counted(len(manifest.fields), "field")]
+    stated = [counted(len(wells), "well"), counted(len(manifest.fields), "field")]
     if (n_plates := wells["plate"].nunique()) > 1:
-        facts.insert(0, counted(n_plates, "plate"))
+        stated.insert(0, counted(n_plates, "plate"))
     every = f", {data.duration(1)} apart" if manifest.interval_min else ""
-    facts.append(counted(frames["frame"].nunique(), "frame") + every)
-    facts.append(counted(int(frames["n_cells"].sum()), "cell observation"))
+    stated.append(counted(frames["frame"].nunique(), "frame") + every)
+    stated.append(counted(int(frames["n_cells"].sum()), "cell observation"))
     if manifest.pixel_size_um:
-        facts.append(f"{words.number(manifest.pixel_size_um)} µm a pixel")
-    return facts
+        stated.append(f"{words.number(manifest.pixel_size_um)} µm a pixel")
+    return stated

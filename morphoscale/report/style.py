@@ -4,6 +4,7 @@ import io
 import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import matplotlib as mpl
@@ -66,14 +67,20 @@ def ink_on(colour: str) -> str:
     return INK if np.dot(to_rgb(colour), (0.3, 0.59, 0.11)) > 0.56 else "#ffffff"
 
 
-def to_svg(draw: Callable[[], Figure]) -> str:
-    buffer = io.StringIO()
+@contextmanager
+def house_style() -> Iterator[None]:
     with _DRAWING, mpl.rc_context(), warnings.catch_warnings():
         # The user's own matplotlibrc has no say.
         mpl.rcdefaults()
         mpl.rcParams.update(_RC)
         # Text stays text, so the browser's fonts draw it.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        yield
+
+
+def to_svg(draw: Callable[[], Figure]) -> str:
+    buffer = io.StringIO()
+    with house_style():
         draw().savefig(buffer, format="svg", metadata={"Date": None, "Creator": None})
     return buffer.getvalue()
 

@@ -7,9 +7,9 @@ import pandas as pd
 from scipy import stats
 
 from morphoscale.arrays import Floats, Ints
+from morphoscale.design.plate_design import PlateDesign
 from morphoscale.keys import TREATMENT, WELL
 from morphoscale.screen.hits import Calls
-from morphoscale.screen.plan import Plan
 
 LEAST_DOSES = 4
 LEAST_EXPLAINED = 0.8
@@ -70,27 +70,27 @@ def fit_hill(doses: Floats, responses: Floats, weights: Floats) -> Curve:
     return Curve("fit", ec50s[best[0]], low, high, _SLOPES[best[1]], bottom, bottom + span[best])
 
 
-def dose_response(plan: Plan, calls: Calls) -> tuple[pd.DataFrame, pd.DataFrame]:
+def dose_response(design: PlateDesign, calls: Calls) -> tuple[pd.DataFrame, pd.DataFrame]:
     """A curve for each condition that has several doses, and the wells that it was fitted to."""
-    design, curves, points = calls.design, [], [plan.wells.iloc[:0].assign(response=np.nan)]
-    for condition, series in plan.treatments[plan.treatments["dose"] >= 0].groupby("condition"):
+    model, curves, points = calls.model, [], [design.compared.iloc[:0].assign(response=np.nan)]
+    for condition, series in design.treatments[design.treatments["dose"] >= 0].groupby("condition"):
         if np.sum(series["dose"] > 0) < 2:
             continue
-        series = series[design.replicates[series.index] > 0]
+        series = series[model.replicates[series.index] > 0]
         n_doses = int(np.sum(series["dose"] > 0))
-        own = design.used & np.isin(design.treatment, series.index)
-        wells = own | design.used & (design.treatment == 0) & np.isin(
-            design.plate, design.plate[own]
-        )
-        doses = np.where(own, plan.wells["dose"], 0)[wells]
+        own = model.used & np.isin(model.treatment, series.index)
+        wells = own | model.used & (model.treatment == 0) & np.isin(model.plate, model.plate[own])
+        doses = np.where(own, design.compared["dose"], 0)[wells]
         responses = calls.effects.wells[wells] @ _direction(calls, series.index.to_numpy())
-        points.append(plan.wells[wells].assign(condition=condition, dose=doses, response=responses))
+        points.append(
+            design.compared[wells].assign(condition=condition, dose=doses, response=responses)
+        )
         if n_doses < LEAST_DOSES:
             curve = Curve(reason=f"fewer than {LEAST_DOSES} doses can be compared with a control")
         elif not calls.table["hit"][series.index].any():
             curve = Curve(reason="no dose is a hit")
         else:
-            curve = fit_hill(doses, responses, design.weight[wells])
+            curve = fit_hill(doses, responses, model.weight[wells])
         unit = max(series["dose_unit"], default="")
         curves.append((condition, unit, n_doses, *asdict(curve).values()))
     types = {"condition": str, "dose_unit": str, "n_doses": int}
@@ -104,7 +104,7 @@ def _direction(calls: Calls, treatments: Ints) -> Floats:
     effects = calls.effects.treatments[treatments]
     if len(effects) == 0:
         return np.zeros(effects.shape[1])
-    precise = effects / np.sqrt(calls.design.variance[treatments, None])
+    precise = effects / np.sqrt(calls.model.variance[treatments, None])
     axis: Floats = np.linalg.svd(precise, full_matrices=False)[2][0]
     along = precise @ axis
     return axis if along[np.abs(along).argmax()] > 0 else -axis

@@ -26,7 +26,7 @@ class Calls:
     table: pd.DataFrame
     """A row for each of the design's treatments, the control included."""
     effects: Effects
-    design: WellModel
+    model: WellModel
     """With the weight that each well's cells earn it."""
 
 

@@ -4,22 +4,22 @@ import numpy as np
 import pandas as pd
 
 from morphoscale.arrays import Bools, Floats
+from morphoscale.design.plate_design import PlateDesign
 from morphoscale.screen.hits import Calls
-from morphoscale.screen.plan import Plan
 
 _COLUMNS = {"plate": str, "n_controls": int, "n_positives": int, "z_prime": float, "reason": str}
 _TOO_FEW = "needs two wells of each control"
 
 
-def z_prime(plan: Plan, calls: Calls, positive_control: str | None) -> pd.DataFrame:
+def z_prime(design: PlateDesign, calls: Calls) -> pd.DataFrame:
     """A row for each plate, or none without a positive control. Its highest dose is used."""
-    design, rows = calls.design, []
-    doses = plan.treatments.loc[plan.treatments["condition"] == positive_control, "dose"]
+    model, rows = calls.model, []
+    doses = design.treatments.loc[design.treatments["condition"] == design.positive_control, "dose"]
     if len(doses):
-        positive = design.used & (design.treatment == doses.fillna(-1).idxmax())
-        negative = design.used & (design.treatment == 0)
+        positive = model.used & (model.treatment == doses.fillna(-1).idxmax())
+        negative = model.used & (model.treatment == 0)
         scores = _scores(calls.effects.wells, negative, positive)
-        for plate, on_plate in plan.wells.groupby("plate", sort=False).indices.items():
+        for plate, on_plate in design.compared.groupby("plate", sort=False).indices.items():
             low, high = (scores[on_plate][kind[on_plate]] for kind in (negative, positive))
             enough = min(len(low), len(high)) >= 2
             value = _window(low, high) if enough else np.nan

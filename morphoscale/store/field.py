@@ -1,32 +1,37 @@
 """One field's part of the run folder: its images, labels, column groups and records."""
 
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
 from pydantic import TypeAdapter
 
-from morphoscale.arrays import Image, Labels
 from morphoscale.keys import KEY_COLUMNS, FieldKey
-from morphoscale.sources.images.planes import PlaneReader
+from morphoscale.sources.images.retries import RetryingReader
 from morphoscale.store import ome
 from morphoscale.store.digest import digest
-from morphoscale.store.frame_array import FrameArray, FrameRecord
+from morphoscale.store.frame_array import FrameArray, FrameReader, FrameRecord
 from morphoscale.store.layout import Layout
 from morphoscale.store.location import Location
-from morphoscale.store.parquet import read_parquet, read_record, write_parquet
-
-CELL_GROUPS = ("features", "links")
-"""The column groups of the cell table. All have the same rows, sorted by frame and label."""
-ENCODED_GROUPS = ("flags", "codes", "clusters", "markers")
-"""Further groups, which the `encode` stage leaves if it is asked to."""
+from morphoscale.store.parquet import parquet_bytes, read_parquet, read_record
+from morphoscale.store.shard import WHOLE
 
 _LAYOUT = TypeAdapter(Layout)
+
+
+class Group(NamedTuple):
+    """Columns that one step leaves for each field, in rows sorted by frame and label."""
+
+    name: str
+    by_block: bool = False
+    """Whether it has a file for each block of frames, or one for the field."""
+    every_cell: bool = True
+    """Whether it has a row for each cell, and so is part of the cell table."""
 
 
 def plate_folder(plate: str) -> str:
@@ -39,39 +44,45 @@ def plate_folder(plate: str) -> str:
 class FieldStore:
     """Small and picklable: tasks receive one, and read and write through it."""
 
+    ARRAYS: ClassVar = ("images", "labels")
+
     root: Location
     key: FieldKey
+    groups: tuple[Group, ...] = ()
+    """Those that may be read. Any other in the folder may be out of date."""
 
     # Tables
 
-    def cells(
-        self, columns: Collection[str] | None = None, groups: Sequence[str] | None = None
-    ) -> pd.DataFrame:
-        """The cell table: the key, `time_h`, and `columns` from `groups` (by default all)."""
-        table = self.join(groups or self._cell_groups, columns)
+    def cells(self, columns: Collection[str] | None = None) -> pd.DataFrame:
+        """The cell table: the key, `time_h`, and those of `columns` that its groups have.
+
+        A group with rows for only some cells leaves NaN for the others.
+        """
+        first, *others = self.groups
+        table = self.read_group(first.name, columns)
         table.insert(len(KEY_COLUMNS), "time_h", self._times_h[table["frame"].to_numpy()])
+        for group in others:
+            if columns is not None and set(columns) <= set(table):
+                break
+            more = self.read_group(group.name, columns).drop(columns=list(FieldKey._fields))
+            if group.every_cell:
+                table = pd.concat([table, more.drop(columns=["frame", "label"])], axis=1)
+            elif len(more.columns) > 2:
+                table = table.merge(more, how="left", on=["frame", "label"])
         return table
 
-    def join(self, groups: Sequence[str], columns: Collection[str] | None = None) -> pd.DataFrame:
-        """Column groups that have the same rows, side by side."""
-        first, *others = (self.read_group(group, columns) for group in groups)
-        rest = [table.drop(columns=list(KEY_COLUMNS)) for table in others]
-        # A group that was not asked for may be out of date, and then has other rows.
-        return pd.concat([first, *(table for table in rest if len(table.columns))], axis=1)
-
-    def read_group(self, group: str, columns: Collection[str] | None = None) -> pd.DataFrame:
+    def read_group(self, name: str, columns: Collection[str] | None = None) -> pd.DataFrame:
         """The key and `columns` (by default all) of one column group."""
         wanted = None if columns is None else {*KEY_COLUMNS, *columns}
-        parts = [read_parquet(file, wanted) for file in self.group_files(group)]
+        parts = [read_parquet(file, wanted) for file in self.group_files(self._group(name))]
         return pd.concat(parts, ignore_index=True)
 
-    def read_block(self, group: str, block: int) -> pd.DataFrame:
-        return read_parquet(self.group_file(group, block))
+    def group_records(self, name: str) -> list[dict[str, Any]]:
+        """What was recorded with each of a group's files."""
+        return [read_record(file) for file in self.group_files(self._group(name))]
 
-    def write_group(
-        self, group: str, table: pd.DataFrame, digest: str, block: int | None = None, **more: Any
-    ) -> None:
-        """Write a table that has `frame` and `label`, with its digest and `more` as its record."""
+    def write_group(self, file: Location, table: pd.DataFrame, record: Mapping[str, Any]) -> None:
+        """Write one of the `group_files`, from a table that has `frame` and `label`."""
         key = pd.DataFrame(
             {
                 "plate": pd.Series(self.key.plate, table.index, dtype="str"),
@@ -82,42 +93,27 @@ class FieldStore:
             }
         )
         keyed = pd.concat([key, table.drop(columns=list(KEY_COLUMNS), errors="ignore")], axis=1)
-        write_parquet(self.group_file(group, block), keyed, {"digest": digest, **more})
+        file.write_bytes(parquet_bytes(keyed, record))
 
-    def group_record(self, group: str, block: int | None = None) -> dict[str, Any]:
-        """What `write_group` recorded; empty if it has not run."""
-        return read_record(self.group_file(group, block))
-
-    def group_is_current(self, group: str, digest: str, block: int | None = None) -> bool:
-        return self.group_record(group, block).get("digest") == digest
-
-    def group_file(self, group: str, block: int | None = None) -> Location:
-        part = "" if block is None else f"-{block:03}"
-        return self.root / "tables" / group / f"{self._stem}{part}.parquet"
-
-    def group_files(self, group: str) -> list[Location]:
-        """Features are measured, and so stored, by block. Every other group is one file."""
-        blocks = self.layout.blocks if group == "features" else [None]
-        return [self.group_file(group, block) for block in blocks]
-
-    def record(self, name: str) -> Location:
-        """A place for this field's own small file, such as "sums.npz"."""
-        return self.root / "records" / f"{self._stem}.{name}"
+    def group_files(self, group: Group) -> list[Location]:
+        parts = [f"-{block:03}" for block in self.layout.blocks] if group.by_block else [""]
+        return [self.root / "tables" / group.name / f"{self.stem}{part}.parquet" for part in parts]
 
     # Pixels
 
     @contextmanager
-    def image_reader(self, channel: str | None = None) -> Iterator[Callable[[int], Image]]:
+    def image_reader(self, channel: str | None = None) -> Iterator[FrameReader]:
         """A function from frame number to (y, x) image; by default of the label-free channel."""
         name = channel or self.layout.channel
         if source := self.layout.source:
-            with PlaneReader() as reader:
-                yield lambda frame: reader.image(source.planes[name][frame])
+            with RetryingReader() as reader:
+                yield lambda frame, window=WHOLE: reader.image(source.planes[name][frame])[window]
         else:
             read = self.images.reader(self.layout.channels.index(name))
-            yield lambda frame: np.asarray(read(frame), self.layout.dtype_of(name))
+            dtype = self.layout.dtype_of(name)
+            yield lambda frame, window=WHOLE: np.asarray(read(frame, window), dtype)
 
-    def label_reader(self) -> Callable[[int], Labels]:
+    def label_reader(self) -> FrameReader:
         """A function from frame number to (y, x) label image."""
         return self.labels.reader()
 
@@ -126,6 +122,12 @@ class FieldStore:
         blocks = (self.labels.read_record(block) for block in self.layout.blocks)
         records = {frame: record for block in blocks for frame, record in block.items()}
         return [records[frame] for frame in range(self.layout.n_frames)]
+
+    @property
+    def arrays(self) -> dict[str, FrameArray]:
+        """The arrays that the run folder holds of this field, by the step that fills each."""
+        copy = {"images": self.images} if self.layout.has_copy else {}
+        return copy | {"labels": self.labels} if self.layout.channels else {}
 
     @property
     def images(self) -> FrameArray:
@@ -147,47 +149,56 @@ class FieldStore:
 
     @cached_property
     def layout(self) -> Layout:
-        return _LAYOUT.validate_json(self.record("layout.json").read_bytes())
+        with self.layout_file.vouched(ValueError):
+            return _LAYOUT.validate_json(self.layout_file.read_bytes())
+
+    @property
+    def layout_file(self) -> Location:
+        return self._record("layout.json")
 
     def lay_out(self, layout: Layout) -> None:
         """Create the field's arrays or bring their metadata up to date, before tasks fill them."""
         self.__dict__["layout"] = layout
-        content = _LAYOUT.dump_python(layout, mode="json")
-        if self.record("layout.json").read_json() == content:
-            return
-        self.record("layout.json").remove()
+        for array in self.arrays.values():
+            array.write_metadata()
         if layout.source:
-            self.labels.write_metadata()
             ome.write_image(self.image_group, layout, {ome.LABELS: "bool"})
         elif layout.channels:
-            self.images.write_metadata()
-            self.labels.write_metadata()
-            ome.write_image(
-                self.image_group, layout, dict(zip(layout.channels, layout.dtypes, strict=True))
-            )
+            dtypes = dict(zip(layout.channels, layout.dtypes, strict=True))
+            ome.write_image(self.image_group, layout, dtypes)
             ome.write_labels(self.image_group, layout)
-        self.record("layout.json").write_json(content)
+        self.layout_file.write_json(_LAYOUT.dump_python(layout, mode="json"), sync=False)
+
+    def showing(self, groups: tuple[Group, ...]) -> "FieldStore":
+        """The same field with other readable groups."""
+        store = FieldStore(self.root, self.key, groups)
+        if "layout" in self.__dict__:
+            store.__dict__["layout"] = self.layout
+        return store
+
+    @property
+    def stem(self) -> str:
+        """The start of the names of this field's tables and records."""
+        return f"{plate_folder(self.key.plate)}/{self.key.well}_{self.key.field}"
 
     def __getstate__(self) -> Mapping[str, Any]:
         # The cached layout stays behind: it would be most of every task's size.
-        return {"root": self.root, "key": self.key}
+        return {"root": self.root, "key": self.key, "groups": self.groups}
 
-    @property
-    def _cell_groups(self) -> list[str]:
-        return [*CELL_GROUPS, *(name for name in ENCODED_GROUPS if self.group_file(name).exists())]
+    def _group(self, name: str) -> Group:
+        return {group.name: group for group in self.groups}[name]
 
     @property
     def _times_h(self) -> Any:
         return np.array(self.layout.times_h, dtype=float)
 
-    @property
-    def _stem(self) -> str:
-        return f"{plate_folder(self.key.plate)}/{self.key.well}_{self.key.field}"
+    def _record(self, name: str) -> Location:
+        return self.root / "records" / f"{self.stem}.{name}"
 
     def _array(self, path: str, record: str, channels: int, dtype: str) -> FrameArray:
         shape = (self.layout.n_frames, channels, *self.layout.shape)
         where = self.image_group / path
-        return FrameArray(where, self.record(record), shape, dtype, self.layout.block_frames)
+        return FrameArray(where, self._record(record), shape, dtype, self.layout.block_frames)
 
 
 def plate_location(root: Location, plate: str) -> Location:

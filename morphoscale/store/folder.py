@@ -1,19 +1,26 @@
 """The run folder as a whole."""
 
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
-from morphoscale.errors import InputError
+from pydantic import ValidationError
+
+from morphoscale.errors import DamagedFileError, InputError
 from morphoscale.keys import FieldKey
-from morphoscale.store.field import FieldStore
+from morphoscale.store.field import FieldStore, Group
 from morphoscale.store.location import PARTIAL, Location
 from morphoscale.store.lock import LOCK, lock
-from morphoscale.store.manifest import Manifest, read_manifest
-from morphoscale.store.results import ResultStore
+from morphoscale.store.manifest import FORMAT, FORMAT_VERSION, Manifest
+from morphoscale.store.migration import from_format_1
+from morphoscale.store.step_records import StepRecords
 
-PREVIEW = "preview.png"
-_NOT_CONTENT = (LOCK, PREVIEW, ".DS_Store", "Thumbs.db", "desktop.ini")
+MANIFEST, REPORT, PREVIEW = "run.json", "report.html", "preview.png"
+SPARE_MANIFEST = "records/run.json"
+"""How the run was made is the one thing that cannot be worked out again, so it is kept twice."""
+SHARE_LOCK = f"{LOCK}-share-"
+
+_NOT_CONTENT = (PREVIEW, ".DS_Store", "Thumbs.db", "desktop.ini")
 
 
 @dataclass(frozen=True)
@@ -22,68 +29,88 @@ class RunFolder:
 
     root: Location
 
-    def field(self, key: FieldKey) -> FieldStore:
-        return FieldStore(self.root, key)
+    def field(self, key: FieldKey, groups: Iterable[Group] = ()) -> FieldStore:
+        return FieldStore(self.root, key, tuple(groups))
 
     @property
-    def results(self) -> ResultStore:
-        return ResultStore(self.root)
+    def steps(self) -> StepRecords:
+        return StepRecords(self.root)
 
     @property
-    def model(self) -> Location:
-        """The folder of fitted models: arrays and JSON."""
-        return self.root / "model"
+    def progress(self) -> Location:
+        return self.root / "records" / "progress.json"
 
-    @property
-    def report(self) -> Location:
-        return self.root / "report.html"
-
-    def record(self, name: str) -> Location:
-        """A place for a small file of the run's own."""
-        return self.root / "records" / name
+    def scratch(self, name: str) -> Location:
+        """A place for a file that is of no use once a run has ended well."""
+        return self.root / "records" / "scratch" / name
 
     def manifest(self) -> Manifest:
-        if manifest := read_manifest(self.root):
+        if manifest := self.read_manifest():
             return manifest
+        if self._has_records():
+            raise InputError(
+                f"{self.root / MANIFEST} is missing or damaged, and so is its spare copy. Repeat "
+                "the `morphoscale run` command that made the folder: finished work is kept."
+            )
         raise InputError(f"{self.root} is not a run folder: it has no run.json from morphoscale.")
 
+    def read_manifest(self) -> Manifest | None:
+        """None if the folder has none that morphoscale wrote."""
+        for name in (MANIFEST, SPARE_MANIFEST):
+            with suppress(DamagedFileError):
+                return self.parse_manifest(self.root / name)
+        return None
+
+    def parse_manifest(self, file: Location) -> Manifest:
+        content = file.read_json() if file.is_file() else None
+        if not isinstance(content, dict) or content.get("format") != FORMAT:
+            raise DamagedFileError(file.url, "damaged" if file.exists() else "missing")
+        version = content.pop("format_version", None)
+        if version not in (1, FORMAT_VERSION):
+            raise InputError(
+                f"{file} has format version {version}, and this release reads up to version "
+                f"{FORMAT_VERSION}. Upgrade morphoscale."
+            )
+        with file.vouched(KeyError, ValidationError):
+            return Manifest.model_validate(
+                from_format_1(content, self.root) if version == 1 else content
+            )
+
     def save(self, manifest: Manifest) -> None:
-        (self.root / "run.json").write_json(manifest.model_dump(mode="json"))
+        for name in (MANIFEST, SPARE_MANIFEST):
+            (self.root / name).write_json(manifest.model_dump(mode="json"))
 
     def check_writable(self) -> None:
         """Refuse a folder that holds anything but a run."""
         if self.root.is_file():
             raise InputError(f"{self.root} is a file. The output must be a folder.")
-        if read_manifest(self.root):
-            return
-        names = [n for n in self.root.names() if n not in _NOT_CONTENT and not n.endswith(PARTIAL)]
-        if names:
+        # Listed first, since another share of a job array may be writing run.json just now.
+        names = [name for name in self.root.names() if _is_content(name)]
+        if names and not (self.read_manifest() or self._has_records()):
             raise InputError(
                 f'{self.root} is not empty (it holds "{names[0]}") and is not a morphoscale run. '
                 "Nothing was changed. Choose a new or empty folder."
             )
 
     @contextmanager
-    def claim(self) -> Iterator[Manifest]:
-        """Take the folder for one run, and give its manifest as the last run left it."""
-        self.check_writable()
-        with lock(self.root):
-            manifest = read_manifest(self.root) or Manifest()
-            self.save(manifest)
-            yield manifest
+    def claim(self, *, as_share: bool = False) -> Iterator[tuple[Manifest, Callable[[], None]]]:
+        """Take the folder: its manifest as the last run left it, and a check that it is still ours.
 
-    def tidy(self, fields: Collection[FieldStore]) -> None:
-        """Delete half-written files, and tables that belong to none of these fields.
-
-        A reader of the plain Parquet folders would otherwise get rows of a well that has left
-        the input. Images and labels stay, so that nothing costly is lost if it comes back.
+        The shares of a job array take turns. Any other run is refused while one is at work.
         """
-        tables = self.root / "tables"
-        groups = tables.names()
-        wanted = {file for f in fields for group in groups for file in f.group_files(group)}
-        for file in tables.files():
-            if file not in wanted and file.url.endswith(".parquet"):
-                file.remove()
-        for file in self.root.files() if self.root.is_local else []:
-            if file.url.endswith(PARTIAL):
-                file.remove()
+        self.check_writable()
+        with lock(self.root, wait=as_share) as check:
+            for name in [] if as_share else self.root.names():
+                if name.startswith(SHARE_LOCK):
+                    with lock(self.root, name):
+                        pass  # refused if the share is alive, and cleared if it is dead
+            if not (manifest := self.read_manifest()):
+                self.save(manifest := Manifest())
+            yield manifest, check
+
+    def _has_records(self) -> bool:
+        return self.steps.file("wells").exists() or (self.root / SPARE_MANIFEST).exists()
+
+
+def _is_content(name: str) -> bool:
+    return not (name in _NOT_CONTENT or name.startswith(LOCK) or name.endswith(PARTIAL))

@@ -1,16 +1,17 @@
 """A (t, c, y, x) Zarr array with one shard and one completion record for each block of frames."""
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import asdict, dataclass
+import json
+from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager, suppress
+from dataclasses import asdict, dataclass, replace
 from functools import cache
-from typing import Any, Literal
+from itertools import groupby
+from typing import Any, Literal, Protocol
 
-import zarr
-from zarr.storage import FsspecStore, LocalStore
-
-from morphoscale.arrays import Image
+from morphoscale.arrays import Image, Ints
+from morphoscale.errors import DamagedFileError
 from morphoscale.store.location import Location
-from morphoscale.store.shard import ShardFormat
+from morphoscale.store.shard import WHOLE, Place, ShardFormat, Window
 
 Status = Literal["ok", "missing", "unreadable"]
 
@@ -19,13 +20,18 @@ Status = Literal["ok", "missing", "unreadable"]
 class FrameRecord:
     """What became of one frame, and the digest of what it was made from."""
 
-    digest: str
+    digest: str = ""
     status: Status = "ok"
     problem: str = ""
+    checksums: tuple[int, ...] = ()
 
 
 Written = tuple[int, FrameRecord, Image | None]
 """A frame's number, its record, and its (c, y, x) pixels if it has any."""
+
+
+class FrameReader(Protocol):
+    def __call__(self, frame: int, window: Window = WHOLE, /) -> Image: ...
 
 
 @dataclass(frozen=True)
@@ -37,39 +43,45 @@ class FrameArray:
     dtype: str
     block_frames: int
 
-    def open(self) -> "zarr.Array[Any]":
-        store = (
-            LocalStore(self.location.url, read_only=True)
-            if self.location.is_local
-            else FsspecStore.from_url(self.location.url, read_only=True)
-        )
-        return zarr.open_array(store, mode="r", zarr_format=3)
+    def reader(self, channel: int = 0) -> FrameReader:
+        """A function from frame number to (y, x) plane. It raises if the plane is not whole."""
+        index_of, record_of = cache(self._read_index), cache(self.read_record)
 
-    def reader(self, channel: int = 0) -> Callable[[int], Image]:
-        """A function from frame number to (y, x) plane, for blocks that have been written."""
-        index_of = cache(lambda block: self._format.read_index(self._shard(block)))
-
-        def read(frame: int) -> Image:
+        def read(frame: int, window: Window = WHOLE, /) -> Image:
             block, place = divmod(frame, self.block_frames)
-            return self._format.read_plane(self._shard(block), index_of(block), place, channel)
+            if frame not in record_of(block):
+                raise DamagedFileError(self.record(block).url, "incomplete")
+            where = self.shard(block), index_of(block), place, channel, window
+            with self._reading(block):
+                return self.format.read_plane(*where, record_of(block)[frame].checksums)
 
         return read
 
     def read_record(self, block: int) -> dict[int, FrameRecord]:
-        """The frames of a block that are complete."""
-        content = self._record(block).read_json() or {}
-        if content.get("geometry") != self._geometry:
-            return {}
-        return {int(frame): FrameRecord(**entry) for frame, entry in content["frames"].items()}
+        """The frames of a block that were completed."""
+        file = self.record(block)
+        with file.vouched(AttributeError, KeyError, TypeError, ValueError):
+            content = json.loads(file.read_bytes())
+            frames = content["frames"] if content["geometry"] == self._geometry else {}
+            return {int(frame): FrameRecord(**entry) for frame, entry in frames.items()}
 
-    def stale_frames(self, block: int, digests: Mapping[int, str]) -> list[int]:
-        """Those of the frames that have not been made from the inputs in `digests`."""
-        done = {frame: entry.digest for frame, entry in self.read_record(block).items()}
-        return [frame for frame, wanted in digests.items() if done.get(frame) != wanted]
+    def finished(self, block: int) -> dict[int, FrameRecord]:
+        """The same, but none if the record or the shard is missing or cut short."""
+        with suppress(DamagedFileError):
+            record = self.read_record(block)
+            self._read_index(block)
+            return record
+        return {}
+
+    def verify(self, block: int) -> None:
+        """Read a whole shard, and raise unless it is as its record says."""
+        record = self.read_record(block)
+        if record:
+            self._read_chunks(block, record)
 
     def write_metadata(self) -> None:
         """Create the array, or give it its new length. Shards and records are left alone."""
-        (self.location / "zarr.json").write_bytes(self._format.metadata(self.shape[0]))
+        (self.location / "zarr.json").ensure(self.format.metadata(self.shape[0]), sync=False)
 
     def write_block(self, block: int, digests: Mapping[int, str], new: Iterable[Written]) -> None:
         """Put the stale frames of a block into its shard, and keep those that are current.
@@ -77,30 +89,31 @@ class FrameArray:
         The shard is assembled in memory and committed once, so that two copies of a task
         (one on a worker that was given up for dead) cannot lose each other's frames.
         """
-        record = {
-            frame: entry
-            for frame, entry in self.read_record(block).items()
-            if digests.get(frame) == entry.digest
-        }
-        if len(record) == len(digests):
+        kept = {t: old for t, old in self.finished(block).items() if digests.get(t) == old.digest}
+        if len(kept) == len(digests):
             return  # Dask reruns a finished task when the worker that held its result dies
-        shard, first, kept = self._shard(block), block * self.block_frames, dict(record)
-        old = self._format.split(shard.read_bytes()) if kept else {}
-        chunks = {place: chunk for place, chunk in old.items() if first + place[0] in kept}
+        record, chunks = dict(kept), self._read_chunks(block, kept) if kept else {}
         for frame, entry, pixels in new:
-            record[frame] = entry
-            if pixels is not None:
-                chunks |= self._format.compress(frame - first, pixels)
-        # A kill after the next two lines must not leave an old record over new pixels.
-        self._write_record(block, kept)
-        shard.write_bytes(self._format.join(chunks))
-        self._write_record(block, record)
+            place = frame % self.block_frames
+            compressed = {} if pixels is None else self.format.compress(place, pixels)
+            checksums = self.format.checksums(compressed)
+            record[frame] = replace(entry, digest=digests[frame], checksums=checksums)
+            chunks |= compressed
+        if self.record(block).exists():
+            # A kill after the next lines must not leave an old record over new pixels.
+            self._write_record(block, kept, sync=True)
+        self.shard(block).write_bytes(self.format.join(chunks))
+        # A record that a power cut takes only costs its block again.
+        self._write_record(block, record, sync=False)
 
-    def _shard(self, block: int) -> Location:
+    def shard(self, block: int) -> Location:
         return self.location / f"c.{block}.0.0.0"
 
+    def record(self, block: int) -> Location:
+        return Location(f"{self.records}-{block}.json")
+
     @property
-    def _format(self) -> ShardFormat:
+    def format(self) -> ShardFormat:
         return ShardFormat(self.block_frames, self.shape[1], self.shape[2:], self.dtype)
 
     @property
@@ -108,9 +121,26 @@ class FrameArray:
         """A shard is only of use while these stay the same."""
         return [*self.shape[1:], self.dtype, self.block_frames]
 
-    def _record(self, block: int) -> Location:
-        return Location(f"{self.records}-{block}.json")
+    def _reading(self, block: int) -> AbstractContextManager[None]:
+        return self.shard(block).vouched(RuntimeError, ValueError)
 
-    def _write_record(self, block: int, record: Mapping[int, FrameRecord]) -> None:
+    def _read_index(self, block: int) -> Ints:
+        with self._reading(block):
+            return self.format.read_index(self.shard(block))
+
+    def _read_chunks(self, block: int, frames: Mapping[int, FrameRecord]) -> dict[Place, bytes]:
+        """The compressed chunks of these frames, checked against their records."""
+        with self._reading(block):
+            stored = self.format.split(self.shard(block).read_bytes())
+        by_place = {t: dict(of) for t, of in groupby(stored.items(), lambda item: item[0][0])}
+        chunks: dict[Place, bytes] = {}
+        for frame, entry in frames.items():
+            of_frame = by_place.get(frame % self.block_frames, {})
+            if entry.checksums and self.format.checksums(of_frame) != tuple(entry.checksums):
+                raise DamagedFileError(self.shard(block).url)
+            chunks |= of_frame
+        return chunks
+
+    def _write_record(self, block: int, record: Mapping[int, FrameRecord], *, sync: bool) -> None:
         frames = {frame: asdict(record[frame]) for frame in sorted(record)}
-        self._record(block).write_json({"geometry": self._geometry, "frames": frames})
+        self.record(block).write_json({"geometry": self._geometry, "frames": frames}, sync=sync)

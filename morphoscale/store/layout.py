@@ -27,6 +27,11 @@ class Layout:
     """The user's OME-Zarr, where the images are read in place."""
 
     @property
+    def has_copy(self) -> bool:
+        """Whether the run folder holds the images."""
+        return bool(self.channels) and self.source is None
+
+    @property
     def n_frames(self) -> int:
         return len(self.times_h)
 

@@ -4,8 +4,9 @@ import io
 import json
 import os
 import uuid
-from collections.abc import Mapping
-from contextlib import suppress
+import zipfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, cast
@@ -13,6 +14,7 @@ from typing import IO, Any, cast
 import fsspec
 import numpy as np
 
+from morphoscale.errors import DamagedFileError
 from morphoscale.paths import absolute, is_remote
 
 PARTIAL = ".partial"
@@ -59,8 +61,29 @@ class Location:
 
     def files(self) -> list["Location"]:
         """Every file below a folder."""
-        paths = self.fs.find(self.url)
-        return [Location(p if self.is_local else self.fs.unstrip_protocol(p)) for p in paths]
+        return list(self.modified())
+
+    def modified(self) -> dict["Location", Any]:
+        """When each file below a folder was last written, by its storage's own clock."""
+        found = self.fs.find(self.url, detail=True)
+        return {
+            Location(path if self.is_local else self.fs.unstrip_protocol(path)): (
+                info.get("mtime") or info.get("LastModified")
+            )
+            for path, info in found.items()
+        }
+
+    @contextmanager
+    def vouched(self, *symptoms: type[Exception]) -> Iterator[None]:
+        """Around the reading of a file that should be whole. `symptoms` say that it is not."""
+        try:
+            yield
+        except FileNotFoundError:
+            raise DamagedFileError(self.url, "missing") from None
+        except symptoms as error:
+            if getattr(error, "errno", None):  # the storage is failing, not the file
+                raise
+            raise DamagedFileError(self.url) from error
 
     def remove(self) -> None:
         """Delete a file, or a folder and all below it, if it exists."""
@@ -76,8 +99,11 @@ class Location:
         """The file, or a slice of it. A negative `start` counts from its end."""
         return cast(bytes, self.fs.cat_file(self.url, start=start, end=end))
 
-    def write_bytes(self, data: bytes | memoryview) -> None:
-        """Replace the file: a reader sees the old content or the new, never a part."""
+    def write_bytes(self, data: bytes | memoryview, *, sync: bool = True) -> None:
+        """Replace the file: a reader sees the old content or the new, never a part.
+
+        With `sync` it has reached the disk on return, and so outlasts a power cut.
+        """
         if not self.is_local:
             self.fs.pipe_file(self.url, bytes(data))
             return
@@ -86,40 +112,54 @@ class Location:
         # Parquet readers skip names that start with a dot.
         partial = path.with_name(f".{uuid.uuid4().hex}{PARTIAL}")
         try:
-            partial.write_bytes(data)
+            with partial.open("wb") as stream:
+                stream.write(data)
+                if sync:
+                    stream.flush()
+                    os.fsync(stream.fileno())
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
+        if sync:
+            _sync_folder(path.parent)
 
-    def read_json(self) -> Any:
-        """The file's content, or None if it does not exist."""
-        try:
-            return json.loads(self.read_bytes())
-        except FileNotFoundError:
-            return None
-
-    def write_json(self, content: Any) -> None:
-        """Write the content, unless the file already holds it."""
-        data = json.dumps(content, indent=1).encode()
+    def ensure(self, data: bytes, *, sync: bool = True) -> None:
+        """Write the data, unless the file already holds it."""
         with suppress(FileNotFoundError):
             if self.read_bytes() == data:
                 return
-        self.write_bytes(data)
+        self.write_bytes(data, sync=sync)
 
-    def write_arrays(self, arrays: Mapping[str, Any], digest: str) -> None:
-        """Write an .npz file that carries its own completion record."""
+    def read_json(self) -> Any:
+        """The file's content, or None if it is missing or damaged."""
+        with suppress(FileNotFoundError, ValueError):
+            return json.loads(self.read_bytes())
+        return None
+
+    def write_json(self, content: Any, *, sync: bool = True) -> None:
+        self.ensure(json.dumps(content, indent=1).encode(), sync=sync)
+
+    def write_arrays(self, arrays: Mapping[str, Any]) -> None:
         buffer = io.BytesIO()
-        np.savez(buffer, allow_pickle=False, digest=digest, **arrays)
+        np.savez(buffer, allow_pickle=False, **arrays)
         self.write_bytes(buffer.getbuffer())
 
     def read_arrays(self) -> dict[str, Any]:
-        with np.load(io.BytesIO(self.read_bytes())) as file:
-            return {name: file[name] for name in file.files if name != "digest"}
+        with self.vouched(EOFError, ValueError, zipfile.BadZipFile):
+            return unpack_arrays(self.read_bytes())
 
-    def arrays_digest(self) -> str | None:
-        """The digest given to `write_arrays`, or None if the file does not exist."""
+
+def unpack_arrays(content: bytes) -> dict[str, Any]:
+    """The arrays in the content of an .npz file."""
+    with np.load(io.BytesIO(content)) as file:
+        return dict(file)
+
+
+def _sync_folder(folder: Path) -> None:
+    """Make a rename last. Windows and some network filesystems cannot, and refuse."""
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
         try:
-            with self.open() as stream, np.load(stream) as file:
-                return str(file["digest"])
-        except FileNotFoundError:
-            return None
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -1,15 +1,14 @@
 """run.json: what was asked for, with what, and how far it has come."""
 
-from typing import Any, Literal, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
-from morphoscale.errors import InputError
 from morphoscale.keys import FieldKey
-from morphoscale.store.location import Location
+from morphoscale.store.field import Group
 
 FORMAT = "morphoscale-run"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 Stage = Literal[
     "ingest", "calibrate", "segment", "measure", "track", "encode", "embed", "analyze", "report"
@@ -17,17 +16,32 @@ Stage = Literal[
 STAGES: tuple[Stage, ...] = get_args(Stage)
 
 
+class PublishedTable(NamedTuple):
+    step: str
+    file: str
+    """Its typed Parquet copy, below the run folder."""
+    csv: str
+    """The checksum of results/<name>.csv."""
+
+
 class Manifest(BaseModel):
     format: str = FORMAT
     format_version: int = FORMAT_VERSION
+
+    # How the run was asked for
+
     input: str = ""
     masks: str | None = None
     plate_map: str | None = None
-    job: str = ""
-    """The digest of the inputs and settings that `completed` refers to."""
-    completed: list[Stage] = []
+    given: dict[str, Any] = {}
+    """The settings that the user chose, which `resume` starts from."""
+    functions: dict[str, list[str]] = {}
+    """The names of the Python functions that it was given, by the option that took them."""
     settings: dict[str, Any] = {}
     """Every setting, seeds included."""
+
+    # What it was made with
+
     versions: dict[str, str] = {}
     weights: dict[str, str] = {}
     """SHA-256 of each model file used."""
@@ -38,31 +52,31 @@ class Manifest(BaseModel):
     channel: str | None = None
     """The label-free channel; None when the input was a table of tracks."""
     calibration: dict[str, Any] | None = None
+    fields: list[FieldKey] = []
+    sample: dict[str, str] = {}
+    """Digests of a few parts of the input, by which it is recognised when it has moved."""
+
+    # How far it has come
+
+    completed: list[Stage] = []
+    steps: dict[str, str] = {}
+    """The digest of each step that is done; empty for one that the settings do not call for."""
+    groups: list[Group] = []
+    """The column groups that those steps left."""
+    tables: dict[str, PublishedTable] = {}
+    outdated: list[str] = []
+    """The tables, and perhaps "report", that belong to earlier settings or inputs."""
+    earlier_settings: dict[str, Any] = {}
+    """Those settings, while anything is `outdated`."""
     notes: dict[str, list[str]] = {}
-    """What the user should know, by the stage that found it."""
+    """What the user should know, by topic."""
     failures: dict[str, str] = {}
     """The error of each field that was given up."""
+    recovered: dict[str, dict[int, int]] = {}
+    """By field and frame: how often a file that had been unreadable could be read after all."""
     task_seconds: dict[str, float] = {}
     """Time spent in each stage's tasks, summed over workers and over resumed runs."""
-    fields: list[FieldKey] = []
 
-
-def read_manifest(root: Location) -> Manifest | None:
-    """The folder's run.json, or None if it has none that morphoscale wrote."""
-    file = root / "run.json"
-    try:
-        content = file.read_json()
-    except (ValueError, NotADirectoryError, IsADirectoryError):
-        return None
-    if not isinstance(content, dict) or content.get("format") != FORMAT:
-        return None
-    if content.get("format_version") != FORMAT_VERSION:
-        raise InputError(
-            f"{file} has format version {content.get('format_version')}, and this release reads "
-            f"version {FORMAT_VERSION}. Upgrade morphoscale."
-        )
-    try:
-        return Manifest.model_validate(content)
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise InputError(f"{file} is damaged at {first['loc'][0]!r}: {first['msg']}.") from None
+    @property
+    def good_fields(self) -> list[FieldKey]:
+        return [key for key in self.fields if str(key) not in self.failures]

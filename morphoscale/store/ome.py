@@ -87,4 +87,4 @@ def multiscales(layout: Layout) -> list[dict[str, Any]]:
 def _write_group(group: Location, **ome: Any) -> None:
     attributes = {"ome": {"version": "0.5", **ome}} if ome else {}
     content = {"zarr_format": 3, "node_type": "group", "attributes": attributes}
-    (group / "zarr.json").write_json(content)
+    (group / "zarr.json").write_json(content, sync=False)

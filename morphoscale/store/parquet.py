@@ -1,4 +1,4 @@
-"""Parquet files that carry their completion record in their footer."""
+"""Parquet files with checksums, which carry their completion record in their footer."""
 
 import json
 from collections.abc import Collection, Mapping
@@ -11,30 +11,33 @@ import pyarrow.parquet as pq
 from morphoscale.store.location import Location
 
 _FOOTER_KEY = b"morphoscale"
+_SYMPTOMS = (pa.ArrowException, OSError, KeyError, TypeError, ValueError)
 
 
-def write_parquet(file: Location, table: pd.DataFrame, record: Mapping[str, Any]) -> None:
+def parquet_bytes(table: pd.DataFrame, record: Mapping[str, Any]) -> memoryview:
     arrow = pa.Table.from_pandas(table, preserve_index=False, nthreads=1)
     arrow = arrow.replace_schema_metadata({_FOOTER_KEY: json.dumps(record)})
     # Measurements seldom repeat: trying a dictionary on them only costs time.
     repeating = [column.name for column in arrow.schema if not pa.types.is_floating(column.type)]
     buffer = pa.BufferOutputStream()
-    pq.write_table(arrow, buffer, use_dictionary=repeating, write_statistics=repeating)
-    file.write_bytes(memoryview(buffer.getvalue()))
+    pq.write_table(
+        arrow,
+        buffer,
+        use_dictionary=repeating,
+        write_statistics=repeating,
+        write_page_checksum=True,
+    )
+    return memoryview(buffer.getvalue())
 
 
 def read_parquet(file: Location, columns: Collection[str] | None = None) -> pd.DataFrame:
     """The file's rows, with those of `columns` that it has."""
-    with file.open() as stream:
-        parquet = pq.ParquetFile(stream)
+    with file.vouched(*_SYMPTOMS), file.open() as stream:
+        parquet = pq.ParquetFile(stream, page_checksum_verification=True)
         names = [name for name in parquet.schema_arrow.names if columns is None or name in columns]
         return parquet.read(names, use_threads=False).to_pandas(use_threads=False)
 
 
 def read_record(file: Location) -> dict[str, Any]:
-    """The record in the file's footer; empty if the file does not exist."""
-    try:
-        with file.open() as stream:
-            return dict(json.loads(pq.read_metadata(stream).metadata[_FOOTER_KEY]))
-    except FileNotFoundError:
-        return {}
+    with file.vouched(*_SYMPTOMS), file.open() as stream:
+        return dict(json.loads(pq.read_metadata(stream).metadata[_FOOTER_KEY]))

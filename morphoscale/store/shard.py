@@ -5,8 +5,9 @@ index's CRC-32C. zarr-python reads these files too. The stages go round it becau
 plane several times, which takes three times as long as the codec.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import product
 from typing import Any
 
@@ -21,6 +22,9 @@ from morphoscale.store.location import Location
 
 Place = tuple[int, int, int, int]
 """Of a chunk in its shard: frame, channel, and the row and column of its tile."""
+
+Window = tuple[slice, slice]
+WHOLE: Window = np.s_[:, :]
 
 _WHOLE_FRAME_PX = 4096
 _TILE_PX = 2048
@@ -39,6 +43,7 @@ class ShardFormat:
     shape: tuple[int, int]
     dtype: str
 
+    @cache  # noqa: B019 - a run has a few formats, and thousands of fields
     def metadata(self, n_frames: int) -> bytes:
         """The zarr.json of an array of such shards."""
         files: dict[str, Any] = {}
@@ -46,8 +51,8 @@ class ShardFormat:
             MemoryStore(files),
             shape=(n_frames, self.channels, *self.shape),
             dtype=self.dtype,
-            chunks=(1, 1, *self._tile),
-            shards=np.multiply(self._grid, (1, 1, *self._tile)).tolist(),
+            chunks=(1, 1, *self.tile),
+            shards=np.multiply(self._grid, (1, 1, *self.tile)).tolist(),
             compressors=ZstdCodec(level=1) if self._is_labels else BloscCodec(cname="lz4"),
             chunk_key_encoding={"name": "default", "separator": "."},
             dimension_names=("t", "c", "y", "x"),
@@ -60,8 +65,8 @@ class ShardFormat:
         for channel, plane in enumerate(pixels.reshape(self.channels, *self.shape)):
             for tile, window in self._windows():
                 part = plane[window]
-                if part.shape != self._tile:
-                    part = np.pad(part, [(0, n) for n in np.subtract(self._tile, part.shape)])
+                if part.shape != self.tile:
+                    part = np.pad(part, [(0, n) for n in np.subtract(self.tile, part.shape)])
                 stored = np.ascontiguousarray(part, self._stored_type)
                 chunks[frame, channel, *tile] = self._codec.encode(stored)
         return chunks
@@ -74,6 +79,10 @@ class ShardFormat:
             index[place] = offset, len(chunks[place])
             offset += len(chunks[place])
         return b"".join([*(chunks[place] for place in places), _CHECKSUM.encode(index)])
+
+    def checksums(self, chunks: Mapping[Place, bytes]) -> tuple[int, ...]:
+        """Of one frame's chunks, for its record. The codecs would not notice every flipped bit."""
+        return tuple(_CHECKSUM.checksum(chunks[place]) for place in sorted(chunks))
 
     def split(self, shard: bytes) -> dict[Place, bytes]:
         """The chunks of a shard, still compressed."""
@@ -88,36 +97,51 @@ class ShardFormat:
     def read_index(self, file: Location) -> Ints:
         return self._parse_index(file.read_bytes(-self._index_bytes))
 
-    def read_plane(self, file: Location, index: Ints, frame: int, channel: int) -> Image:
-        """One (y, x) plane of a shard, given that shard's index."""
-        tiles = np.empty((*self._grid[2:], *self._tile), self._stored_type)
-        for tile, _ in self._windows():
-            start, length = index[frame, channel, *tile].tolist()
+    def read_plane(
+        self,
+        file: Location,
+        index: Ints,
+        frame: int,
+        channel: int,
+        window: Window = WHOLE,
+        checksums: Sequence[int] = (),
+    ) -> Image:
+        """A window of one (y, x) plane of a shard. Only the tiles under it are read."""
+        (top, bottom, _), (left, right, _) = map(slice.indices, window, self.shape)
+        height, width = self.tile
+        rows = range(top // height, -(-bottom // height))
+        columns = range(left // width, -(-right // width))
+        tiles = np.empty((len(rows), len(columns), height, width), self._stored_type)
+        for y, x in product(rows, columns):
+            tile = tiles[y - rows.start, x - columns.start]
+            start, length = index[frame, channel, y, x].tolist()
             if start == _ABSENT:
-                tiles[tile] = 0
-            else:
-                self._codec.decode(file.read_bytes(start, start + length), out=tiles[tile])
-        padded = tiles.swapaxes(1, 2).reshape(-1, self._grid[3] * self._tile[1])
-        return padded[: self.shape[0], : self.shape[1]]
+                tile[:] = 0
+                continue
+            chunk = file.read_bytes(start, start + length)
+            place = (channel * self._grid[2] + y) * self._grid[3] + x
+            if checksums and _CHECKSUM.checksum(chunk) != checksums[place]:
+                raise ValueError("a chunk differs from the one that was written")
+            self._codec.decode(chunk, out=tile)
+        joined = tiles.swapaxes(1, 2).reshape(len(rows) * height, len(columns) * width)
+        return joined[top % height :, left % width :][: bottom - top, : right - left]
 
     def _parse_index(self, content: bytes) -> Ints:
         return np.frombuffer(_CHECKSUM.decode(content), _INDEX_TYPE).reshape(*self._grid, 2)
 
     def _windows(self) -> Iterator[tuple[tuple[int, int], tuple[slice, slice]]]:
-        height, width = self._tile
+        height, width = self.tile
         for y, x in product(*map(range, self._grid[2:])):
             yield (y, x), np.s_[y * height : (y + 1) * height, x * width : (x + 1) * width]
 
     @property
-    def _tile(self) -> tuple[int, int]:
+    def tile(self) -> tuple[int, int]:
         height, width = (side if side <= _WHOLE_FRAME_PX else _TILE_PX for side in self.shape)
         return height, width
 
     @property
     def _grid(self) -> Place:
-        rows, columns = (
-            -(-side // step) for side, step in zip(self.shape, self._tile, strict=True)
-        )
+        rows, columns = (-(-side // step) for side, step in zip(self.shape, self.tile, strict=True))
         return self.frames, self.channels, rows, columns
 
     @property

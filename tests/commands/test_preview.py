@@ -4,11 +4,10 @@ import pytest
 from PIL import Image
 
 import morphoscale as ms
-from morphoscale.commands.preview import preview
+from morphoscale.commands.preview import preview, read_images
 from morphoscale.config import load_settings
 from morphoscale.engine.engine import Engine
 from morphoscale.engine.progress import Progress
-from morphoscale.pipeline.job import read_images
 from morphoscale.simulate.screen import write_screen
 from morphoscale.simulate.settings import ScreenSpec
 
@@ -21,7 +20,7 @@ def test_the_estimates_are_close_to_the_real_run(client, tmp_path):
         load_settings(),
     )
     engine = Engine(settings.cluster, Progress(show=False), client=client)
-    found = preview(read_images(images, masks, settings)[0], settings, engine)
+    found = preview(read_images(images, masks, settings), settings, engine)
     run = ms.run(images, tmp_path / "out", masks=masks, until="track", client=client)
     files = [file for file in (tmp_path / "out").rglob("*") if file.is_file()]
     assert found.n_cells == pytest.approx(len(run.cells()), rel=0.15)

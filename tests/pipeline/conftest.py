@@ -26,10 +26,11 @@ class Experiment:
         before = self._written()
         self.run(*settings, **options)
         changed = {file for file, when in self._written().items() if before.get(file) != when}
-        return changed - {"run.json", ".lock", "records/progress.json"}
+        return changed - {"run.json", "records/run.json", "records/progress.json"}
 
     def _written(self):
         files = (file for file in self.out.rglob("*") if file.is_file())
+        files = (file for file in files if ".locks" not in file.parts)
         return {str(file.relative_to(self.out)): file.stat().st_mtime_ns for file in files}
 
 

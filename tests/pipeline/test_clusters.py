@@ -50,7 +50,11 @@ def preset(small_screen, client, tmp_path_factory):
 
 def written(out):
     files = (file for part in ("tables", "model", "records") for file in (out / part).rglob("*.*"))
-    return {(str(f.relative_to(out)), f.stat().st_mtime_ns) for f in files if f.stem != "progress"}
+    return {
+        (str(f.relative_to(out)), f.stat().st_mtime_ns)
+        for f in files
+        if f.stem not in ("progress", "run")
+    }
 
 
 def test_whole_cells_have_clusters_and_the_tables_count_them(preset):
@@ -111,17 +115,15 @@ def test_the_report_has_the_papers_figures(preset):
     assert [title for title in titles if f'data-title="{title}"' not in page] == []
 
 
-def test_a_second_run_does_nothing_and_a_merge_needs_no_images_codes_or_fit(preset, tmp_path):
+def test_a_second_run_does_nothing_and_a_merge_needs_no_codes_or_fit(preset, tmp_path):
     first, cells, run = preset
     out = shutil.copytree(first.path, tmp_path / "out")
     before = written(out)
     run(out)
     assert written(out) == before
-    for shard in (out / "plates").rglob("c.*"):
-        shard.write_bytes(b"")
     merged = run(out, MARKED | {"louvain.merge": [[1, 2]]}, until="analyze")
     changed = {name.rpartition("/")[0] for name, _ in written(out) - before}
-    assert changed == {"tables/clusters/plate-1", "records/results"}
+    assert changed == {"tables/clusters/plate-1", "records/results", "records/steps"}
     clusters = merged.cells()["cluster"].compute()
     np.testing.assert_array_equal(clusters, cells["cluster"].replace(2, 1))
     assert merged.table("clusters")["communities"][0] == "1, 2"

@@ -63,7 +63,10 @@ def test_only_what_a_setting_affects_is_done_again(run, tmp_path):
     assert written(tmp_path / "out", "model", "tables/snippets") == first
     run({"embed.umap_seed": 1})
     second = written(tmp_path / "out", "model", "tables/snippets")
-    assert {name for name in first if first[name] == second[name]} == {"space.npz"}
+    assert {name for name in first if first[name] == second[name]} == {
+        "space.npz",
+        "embedding.json",
+    }
 
 
 def test_an_excluded_well_takes_no_part(run, tmp_path):
@@ -73,7 +76,7 @@ def test_an_excluded_well_takes_no_part(run, tmp_path):
     excluded = snippets(run({"screen.exclude": {"A04": "bubble"}}))
     absent = snippets(run(table=tmp_path / "without.csv", out="absent"))
     pd.testing.assert_frame_equal(excluded, absent)
-    assert len(written(tmp_path / "out", "tables/snippets")) == 3
+    assert set(pd.read_parquet(tmp_path / "out/tables/snippets")["well"]) == {"A01", "A02", "A03"}
 
 
 def test_short_movies_leave_no_model_and_name_a_length_that_works(run, tmp_path):

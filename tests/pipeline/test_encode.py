@@ -9,9 +9,8 @@ import tifffile
 
 import morphoscale as ms
 from morphoscale.latent.names import code_names
-from morphoscale.pipeline.embedding_files import read_space
-from morphoscale.store.folder import RunFolder
 from morphoscale.store.location import Location
+from morphoscale.store.models import read_space
 
 CODES = list(code_names("small"))
 TINY = {"latent.enabled": True, "latent.steps": 2, "latent.sample_size": 40}
@@ -22,13 +21,13 @@ def encoding_work(written):
 
 
 def test_codes_join_the_cell_table_and_leave_it_when_switched_off(experiment):
-    run = experiment.run(TINY, until="encode")
+    run = experiment.run(TINY | {"embed.length": 30}, until="report")
     cells = run.cells().compute()
     assert np.isfinite(cells[CODES]).all(axis=None)
     assert not cells[CODES].duplicated().any()
     assert run.table("latent_training")["network"].tolist() == ["mask"] * 2 + ["texture"] * 2
     assert "mask.gain" in safetensors.numpy.load_file(experiment.out / "model/latent.safetensors")
-    assert not [*experiment.out.rglob("*checkpoint*"), *experiment.out.rglob("*crops*")]
+    assert not [*experiment.out.rglob("*checkpoint*"), *experiment.out.rglob("*crops.npz")]
     unrelated = TINY | {"latent.omega": 0.2, "track.drift": "none"}
     assert encoding_work(experiment.rewritten_by(unrelated, until="encode")) == []
     assert CODES[0] not in experiment.run(until="encode").cells().columns
@@ -61,10 +60,10 @@ def test_a_run_that_failed_after_training_resumes_from_the_checkpoints(experimen
         experiment.run(TINY, until="encode")
     (obstacle / "in the way").rmdir()
     obstacle.rmdir()
-    checkpoint = Location.of(experiment.out / "records/mask_checkpoint.npz")
+    checkpoint = Location.of(experiment.out / "records/scratch/mask_checkpoint.npz")
     state = checkpoint.read_arrays()
     state["rounds"][0, 1] = 1234.5
-    checkpoint.write_arrays(state, checkpoint.arrays_digest())
+    checkpoint.write_arrays(state)
     run = experiment.run(TINY, until="encode")
     assert run.table("latent_training")["training_loss"][0] == 1234.5
 
@@ -74,7 +73,7 @@ def test_one_setting_feeds_codes_to_the_snippets_and_a_reference_brings_its_vaes
 ):
     settings = TINY | {"latent.enabled": False, "embed.features": "codes", "embed.length": 3}
     run = experiment.run(settings, until="embed")
-    assert list(read_space(RunFolder(Location.of(run.path))).scaling.features) == CODES
+    assert list(read_space(Location.of(run.path)).scaling.features) == CODES
     reference = {"embed.reference": run.path}
     placed = experiment.run(reference, out=tmp_path / "other", until="embed")
     assert len(run.snippets()) > 50
@@ -134,5 +133,5 @@ def test_bad_settings_are_refused_before_any_work(experiment, settings, message)
 
 
 def test_the_driver_needs_no_torch():
-    code = "import sys, morphoscale.pipeline.encode.stage; sys.exit('torch' in sys.modules)"
+    code = "import sys, morphoscale.pipeline.run; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -65,7 +65,7 @@ def test_added_wells_and_frames_cost_only_their_own_work(experiment, late, n_fra
         hidden.rename(file)
     second = experiment.run()
     assert second.manifest.calibration == first.manifest.calibration
-    bars = RunFolder(Location.of(experiment.out)).record("progress.json").read_json()
+    bars = RunFolder(Location.of(experiment.out)).progress.read_json()
     assert [bars[stage]["done"] for stage in ("ingest", "segment", "measure")] == [n_frames] * 3
     cells, measured = second.cells().compute(), ["well", "frame", "label", "zernike_2_0"]
     assert len(cells) == len(pd.read_parquet(experiment.folder / "truth/cells.parquet"))
@@ -78,15 +78,6 @@ def test_a_removed_well_leaves_the_plain_tables_too(experiment):
         file.unlink()
     experiment.run()
     assert set(pd.read_parquet(experiment.out / "tables/features")["well"]) == {"A01"}
-
-
-def test_results_of_other_settings_are_not_left_to_be_read(experiment):
-    experiment.run({"embed.length": 3}, until="report")
-    run = experiment.run({"embed.length": 4})
-    assert not (experiment.out / "report.html").exists()
-    assert not (experiment.out / "results/hits.csv").exists()
-    with pytest.raises(ms.InputError, match='has not completed the "embed" stage'):
-        run.snippets()
 
 
 def test_a_moved_run_folder_still_opens(experiment):

@@ -5,9 +5,9 @@ import pytest
 import tifffile
 
 import morphoscale as ms
+from morphoscale.commands.preview import read_images
 from morphoscale.config import load_settings
-from morphoscale.pipeline import segmenter
-from morphoscale.pipeline.job import read_images
+from morphoscale.segment import choice as segmenter
 from morphoscale.segment.scores import match_outlines
 
 
@@ -55,10 +55,10 @@ def test_the_papers_preset_says_what_it_has_to_do_without(small_screen, tmp_path
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
     monkeypatch.setenv("CELLPOSE_LOCAL_MODELS_PATH", str(tmp_path))
     preset = {"preset": "copperman2023"}
-    images, notes = read_images(str(small_screen / "images"), None, load_settings(values=preset))
+    images = read_images(str(small_screen / "images"), None, load_settings(values=preset))
     assert images.segmenter.name == "builtin"
-    assert "stands in for iterative Cellpose" in notes[0]
-    assert "foreground step is left out" in notes[1]
+    assert "stands in for iterative Cellpose" in images.notes[0]
+    assert "foreground step is left out" in images.notes[1]
     insisting = load_settings(values=preset | {"segment.model": "cellpose"})
     with pytest.raises(ms.InputError, match="Could not download"):
         read_images(str(small_screen / "images"), None, insisting)

@@ -11,9 +11,9 @@ import pytest
 from morphoscale.config import load_settings
 from morphoscale.design.wells import well_name
 from morphoscale.keys import POOLED
-from morphoscale.pipeline.report.gather import THUMBNAIL_BYTES
 from morphoscale.report import style
 from morphoscale.report.blocks import Chart
+from morphoscale.report.cutouts.gather import THUMBNAIL_BYTES
 from morphoscale.report.data import Picture, Pictures
 from morphoscale.report.page import SECTIONS, render
 from morphoscale.report.sections.methods import methods

@@ -13,7 +13,7 @@ from PIL import Image
 
 import morphoscale as ms
 from morphoscale.keys import FieldKey
-from morphoscale.pipeline.report import film
+from morphoscale.report.cutouts import film
 from morphoscale.store.folder import RunFolder
 from morphoscale.store.location import Location
 

@@ -3,10 +3,10 @@ import pandas as pd
 import pytest
 
 from benchmarks.well_profiles import measure_wells
+from morphoscale.design.plate_design import PlateDesign
 from morphoscale.design.wells import well_name
 from morphoscale.keys import FieldKey
 from morphoscale.screen.hits import call_hits
-from morphoscale.screen.plan import Plan
 from morphoscale.screen.profile import column_aspects
 
 
@@ -26,12 +26,12 @@ class Bench:
         return self
 
     def call(self):
-        """The plan, the calls, and their table by condition."""
+        """The design, the calls, and their table by condition."""
         measured = measure_wells(self.fields, self.features)
         wells = pd.DataFrame(self.rows, columns=["plate", "well", "condition", "dose", "dose_unit"])
-        plan = Plan.of(measured.wells.merge(wells), "control")
-        calls = call_hits(plan.design, measured.profiles, column_aspects(measured.scaling))
-        return plan, calls, calls.table.set_index(plan.treatments["condition"]).iloc[1:]
+        design = PlateDesign(measured.wells.merge(wells))
+        calls = call_hits(design.model, measured.profiles, column_aspects(measured.scaling))
+        return design, calls, calls.table.set_index(design.treatments["condition"]).iloc[1:]
 
     def table(self):
         """All cells, as a table of tracks."""

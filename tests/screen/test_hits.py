@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -128,12 +130,12 @@ def test_a_response_that_fixes_no_ec50_has_no_fit(means, reason):
 
 def test_z_prime_finds_a_window_only_where_there_is_one(bench):
     bench.add("control", 6).add("strong", 6, shift=8).add("idle", 6).add("control", plate="2")
-    plan, calls, _ = bench.call()
-    strong = z_prime(plan, calls, "strong")
+    design, calls, _ = bench.call()
+    strong = z_prime(replace(design, positive_control="strong"), calls)
     assert strong["z_prime"][0] > 0.5
     assert strong["reason"].tolist() == ["", "needs two wells of each control"]
-    assert z_prime(plan, calls, "idle")["z_prime"][0] < -1
-    assert z_prime(plan, calls, None).empty
+    assert z_prime(replace(design, positive_control="idle"), calls)["z_prime"][0] < -1
+    assert z_prime(replace(design, positive_control=None), calls).empty
 
 
 def test_hits_that_act_alike_are_nearest(bench):

@@ -5,54 +5,8 @@ import pandas as pd
 import pytest
 
 import morphoscale as ms
-from morphoscale.errors import InputError
-from morphoscale.pipeline.screen.roles import apply_settings, control_name
-from morphoscale.screen.settings import ScreenSettings
 
 HITS = ["condition", "dose", "n_wells", "effect", "p_value", "q_value", "hit", "reason"]
-WELLS = pd.DataFrame(
-    {
-        "plate": ["p1", "p1", "p2"],
-        "well": ["A01", "B02", "B02"],
-        "condition": ["Control", "drug", "drug"],
-        "excluded": ["", "dried out", ""],
-    }
-)
-
-
-@pytest.mark.parametrize(
-    ("exclude", "reasons"),
-    [
-        ("b2", ["", "dried out", "listed in screen.exclude"]),
-        (["p1:A1"], ["listed in screen.exclude", "dried out", ""]),
-        ({"p2:B02": "bubble"}, ["", "dried out", "bubble"]),
-    ],
-)
-def test_exclusions_join_the_maps(exclude, reasons):
-    wells, _ = apply_settings(WELLS, ScreenSettings(exclude=exclude))
-    assert wells["excluded"].tolist() == reasons
-
-
-@pytest.mark.parametrize(
-    ("settings", "message"),
-    [
-        ({"control": "contrl"}, 'Did you mean "Control"'),
-        ({"positive_control": "taxol"}, '--positive-control "taxol": no imaged well'),
-        ({"positive_control": "control"}, "cannot be both"),
-        ({"exclude": ["C03"]}, 'no well "C03"'),
-        ({"exclude": ["drug"]}, '"drug" is not a well'),
-        ({"exclude": ["p3:B02"]}, 'no plate "p3". There are: p1, p2'),
-        ({"exclude": ["A01", "B02"]}, "Every well is excluded"),
-    ],
-)
-def test_a_mistake_is_refused(settings, message):
-    with pytest.raises(InputError, match=message):
-        apply_settings(WELLS, ScreenSettings(**settings))
-
-
-def test_the_default_control_is_found_in_any_letter_case():
-    assert control_name(WELLS, ScreenSettings()) == "Control"
-    assert control_name(WELLS[1:], ScreenSettings()) is None
 
 
 class Screen:
@@ -79,7 +33,7 @@ class Screen:
         return " ".join(pd.read_json(self.folder / "out/run.json", typ="series")["notes"]["hits"])
 
     def sums_written(self):
-        return {file: file.stat().st_mtime_ns for file in self.folder.rglob("*.screen.npz")}
+        return {file: file.stat().st_mtime_ns for file in self.folder.rglob("profiles.npz")}
 
 
 @pytest.fixture(scope="module")
@@ -120,7 +74,7 @@ def test_hits_do_not_move_with_the_map_and_no_sum_is_made_twice(screen):
     before, written = hits.read_bytes(), screen.sums_written()
     screen.run({"embed.umap_seed": 5})
     assert hits.read_bytes() == before
-    assert len(written) == 7
+    assert len(written) == 1
     assert screen.sums_written() == written
 
 

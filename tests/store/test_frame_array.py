@@ -22,7 +22,8 @@ def bring_up_to_date(array, values):
     written = []
     for block, start in enumerate(range(0, len(values), 4)):
         digests = {t: str(values[t]) for t in range(len(values))[start : start + 4]}
-        if stale := array.stale_frames(block, digests):
+        done = {t: record.digest for t, record in array.finished(block).items()}
+        if stale := [t for t in digests if done.get(t) != digests[t]]:
             frames = [
                 (t, FrameRecord(digests[t]), np.full(array.shape[1:], values[t])) for t in stale
             ]
@@ -67,12 +68,12 @@ def test_a_task_that_dies_half_way_changes_nothing(tmp_path):
     with pytest.raises(MemoryError):
         array.write_block(0, dict.fromkeys(range(4), "2"), dying())
     assert bring_up_to_date(array, [1, 1, 1, 1]) == []
-    assert (array.open()[:] == 1).all()
+    assert (zarr.open_array(array.location.url)[:] == 1).all()
 
 
 def test_large_frames_are_stored_in_tiles_of_one_shard(tmp_path):
     array = frame_array(tmp_path, 1, shape=(4100, 30), dtype="uint32")
     bring_up_to_date(array, [70_000])
-    assert array.open().chunks == (1, 1, 2048, 30)
-    assert (array.open()[0] == 70_000).all()
+    assert zarr.open_array(array.location.url).chunks == (1, 1, 2048, 30)
+    assert (zarr.open_array(array.location.url)[0] == 70_000).all()
     assert (array.location).names() == ["c.0.0.0.0", "zarr.json"]

@@ -14,7 +14,7 @@ MOST_ROWS = 1000
 MOST_FAILURES = 200
 _MOST_WELLS = 12
 _FLAGS = {"toxic": "toxic", "density": "density", "qc": "QC"}
-_OWNERS = {"embed": "snippets", "dynamics": "states"}
+_HEADINGS = {"embed": "snippets", "dynamics": "states"}
 _TOPICS = {"markov": "Markov model", "metastable": "Metastability"}
 
 
@@ -152,8 +152,8 @@ def _notes(data: ReportData) -> Statements | None:
     if data.states:
         said += list(data.table("verdicts")["sentence"])
     items = [
-        Statement(_OWNERS.get(owner, owner).capitalize(), note)
-        for owner, notes in data.manifest.notes.items()
+        Statement(_HEADINGS.get(topic, topic.replace("_", " ")).capitalize(), note)
+        for topic, notes in data.manifest.notes.items()
         for note in notes
         if not any(note in text for text in said)
     ]

@@ -84,6 +84,8 @@ def _segmenter(data: ReportData) -> str:
     name, settings = next(iter(data.manifest.weights)), data.settings.segment
     if name == "builtin":
         return "the built-in U-Net"
+    if "segmenter" in data.manifest.functions:
+        return f"the function {name}"
     if name == settings.model:
         return "a U-Net trained for these images"
     rounds = counted(settings.cellpose.rounds, "round")

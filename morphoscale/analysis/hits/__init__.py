@@ -1,0 +1,1 @@
+"""Comparing wells: their quality, and the hits."""

@@ -1,0 +1,209 @@
+"""`Run`: read-only access to a run folder."""
+
+import warnings
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import dask.array as da
+import dask.dataframe as dd
+import pandas as pd
+
+from morphoscale.config import Settings
+from morphoscale.design.plate_design import PlateDesign
+from morphoscale.design.wells import parse_well
+from morphoscale.errors import InputError
+from morphoscale.keys import FieldKey
+from morphoscale.store import lazy_movie
+from morphoscale.store.field import FieldStore
+from morphoscale.store.folder import RunFolder
+from morphoscale.store.location import Location
+from morphoscale.store.manifest import Manifest, Stage
+from morphoscale.store.models import CARD
+from morphoscale.store.published import earlier
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from morphoscale.report.data import ReportData
+
+
+class Run:
+    """A run's images, labels, cells and results. Get one from `morphoscale.run` or `.open`."""
+
+    def __init__(self, root: Location) -> None:
+        self._folder = RunFolder(root)
+        self.manifest: Manifest = self._folder.manifest()
+        """run.json: settings, versions, calibration, notes and the stages completed."""
+
+    def __repr__(self) -> str:
+        reached = self.manifest.completed[-1] if self.manifest.completed else "no stage"
+        return f"<Run {self.path}: {len(self.fields)} fields, {reached} completed>"
+
+    def _repr_html_(self) -> str:
+        from morphoscale.report.notebook import summary
+
+        return summary(self.path, self.manifest, self._data if self._is_analysed else None)
+
+    @property
+    def path(self) -> str:
+        return self._folder.root.url
+
+    @cached_property
+    def fields(self) -> list[FieldKey]:
+        """(plate, well, field) of every field, except any that failed."""
+        return self.manifest.good_fields
+
+    @property
+    def tables(self) -> list[str]:
+        """The names that `table` takes."""
+        return sorted(self.manifest.tables)
+
+    @property
+    def outdated(self) -> list[str]:
+        """The tables, and perhaps "report", that still belong to earlier settings or inputs."""
+        return self.manifest.outdated
+
+    @property
+    def figures(self) -> list[str]:
+        """The names that `figure` takes: the report's charts."""
+        from morphoscale.report.notebook import charts
+
+        return list(charts(self._data)) if self._is_analysed else []
+
+    def figure(self, name: str) -> "Figure":
+        """One of the report's charts, such as "density_and_flow", as a new matplotlib figure."""
+        from morphoscale.report.notebook import draw
+
+        if not self._is_analysed:
+            raise InputError(f'{self.path} has not completed the "analyze" stage. Run it further.')
+        return draw(self._data, name)
+
+    def movie(
+        self,
+        well: str,
+        field: int = 1,
+        *,
+        plate: str | None = None,
+        channel: str | None = None,
+        registered: bool = False,
+    ) -> da.Array:
+        """A field's images as a lazy (t, y, x) array; by default the label-free channel's.
+
+        `plate` is needed only if the run has several. With `registered`, drift is removed.
+        A frame that was missed or unreadable is zeros: `table("frames")` has each one's status.
+        """
+        store = self._field(plate, well, field, "track" if registered else "ingest")
+        if channel is not None and channel not in store.layout.channels:
+            names = ", ".join(store.layout.channels)
+            raise InputError(f'{self.path} has no channel "{channel}". It has {names}.')
+        movie = lazy_movie.images(store, channel or store.layout.channel)
+        return lazy_movie.without_drift(movie, store, order=1) if registered else movie
+
+    def labels(
+        self, well: str, field: int = 1, *, plate: str | None = None, registered: bool = False
+    ) -> da.Array:
+        """A field's label images as a lazy (t, y, x) array. The options are `movie`'s."""
+        store = self._field(plate, well, field, "track" if registered else "segment")
+        labels = lazy_movie.labels(store)
+        return lazy_movie.without_drift(labels, store, order=0) if registered else labels
+
+    def cells(self) -> dd.DataFrame:
+        """A lazy table with a row for each cell in each frame, and a partition for each field.
+
+        Only the columns that a computation uses are read.
+        """
+        return self._by_field(self.field_cells, self.fields)
+
+    def snippets(self) -> dd.DataFrame:
+        """A lazy table with a row for each snippet, keyed by its last cell.
+
+        `state` is there once the run has been analysed. Excluded wells have no rows.
+        """
+        self.require("embed")
+        return self._by_field(self.field_snippets, list(filter(self.has_snippets, self.fields)))
+
+    def field_cells(self, key: FieldKey, columns: list[str] | None = None) -> pd.DataFrame:
+        """One field's part of `cells()`."""
+        self.require("measure")
+        groups = (group for group in self.manifest.groups if group.every_cell)
+        cells = self._folder.field(key, groups).cells(columns)
+        return cells if columns is None else cells[columns]
+
+    def field_snippets(self, key: FieldKey) -> pd.DataFrame:
+        """One field's part of `snippets()`, if it `has_snippets`."""
+        snippets = self._folder.field(key, self.manifest.groups).read_group("snippets")
+        snippets["condition"] = pd.Series(self._conditions[key[:2]], snippets.index, dtype="str")
+        if self._is_analysed:
+            snippets["state"] = snippets["microstate"].map(self._states).astype("int64")
+        return snippets
+
+    def has_snippets(self, key: FieldKey) -> bool:
+        """Whether a field went through `embed`, which those of excluded wells do not."""
+        return "embed" in self.manifest.completed and key[:2] in self._conditions
+
+    def table(self, name: str) -> pd.DataFrame:
+        """The results table `results/<name>.csv`, such as "hits" or "frames".
+
+        One that is `outdated` comes with a warning.
+        """
+        if name not in self.tables:
+            raise InputError(
+                f'{self.path} has no table "{name}". It has: {", ".join(self.tables) or "none"}.'
+            )
+        if name in self.outdated:
+            warnings.warn(f'The table "{name}" belongs to {earlier(self.manifest)}.', stacklevel=2)
+        return self._read(name)
+
+    def require(self, stage: Stage) -> None:
+        """Raise unless the run has completed this stage."""
+        if stage not in self.manifest.completed:
+            raise InputError(f'{self.path} has not completed the "{stage}" stage. Run it further.')
+
+    def _field(self, plate: str | None, well: str, field: int, stage: Stage) -> FieldStore:
+        self.require(stage)
+        if self.manifest.channel is None:
+            raise InputError(f"{self.path} was made from a table of tracks, so it has no images.")
+        plates = sorted({key.plate for key in self.fields})
+        if plate is None and len(plates) > 1:
+            raise InputError(f"{self.path} has plates {', '.join(plates)}. Choose one with plate=.")
+        key = FieldKey(plates[0] if plate is None else str(plate), parse_well(well) or well, field)
+        if key not in self.fields:
+            raise InputError(f"{self.path} has no {key}. `fields` lists those it has.")
+        return self._folder.field(key, self.manifest.groups)
+
+    def _by_field(self, read: Callable[..., pd.DataFrame], keys: list[FieldKey]) -> dd.DataFrame:
+        if not keys:
+            raise InputError(f"Every field of {self.path} failed or is excluded.")
+        table: dd.DataFrame = dd.from_map(read, keys, meta=read(keys[0]).iloc[:0])
+        return table
+
+    def _read(self, name: str) -> pd.DataFrame:
+        if name not in self.manifest.tables:
+            return pd.DataFrame()
+        return self._folder.steps.read_table(self.manifest.tables[name].file)
+
+    @property
+    def _is_analysed(self) -> bool:
+        """Whether the published tables are those of a complete analysis."""
+        published = "verdicts" in self.tables and not set(self.outdated) - {"report"}
+        return published and "analyze" in self.manifest.completed
+
+    @cached_property
+    def _data(self) -> "ReportData":
+        from morphoscale.report.data import ReportData
+
+        settings = Settings.model_validate(self.manifest.settings)
+        control = PlateDesign(self._read("wells"), settings.screen.control).control
+        card = (self._folder.root / CARD).read_json() or {}
+        return ReportData(self.manifest, settings, self._read, control, card.get("length"))
+
+    @cached_property
+    def _conditions(self) -> dict[tuple[str, str], str]:
+        """Of the wells that are not excluded."""
+        wells = self.table("wells").query("excluded == ''")
+        return dict(wells.set_index(["plate", "well"])["condition"].items())
+
+    @cached_property
+    def _states(self) -> pd.Series:
+        return self.table("microstates").set_index("microstate")["state"]

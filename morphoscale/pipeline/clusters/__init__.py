@@ -1,1 +1,0 @@
-"""UPSIDE's clusters and markers: columns in the `encode` stage, and tables in `analyze`."""

@@ -1,0 +1,66 @@
+"""What an input or a finished step offers to later steps, with the digests that stand for it."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import reduce
+from types import SimpleNamespace
+from typing import Any, NoReturn, Self, cast
+
+from morphoscale.config import Settings
+from morphoscale.keys import FieldKey
+from morphoscale.store.digest import combine, digest
+from morphoscale.store.field import Group
+
+
+@dataclass(frozen=True)
+class Product:
+    """It has one digest for the run, or one for each field, or one for each frame too."""
+
+    value: Any = None
+    digest: str = ""
+    fields: Mapping[FieldKey, str] = field(default_factory=dict)
+    frames: Mapping[FieldKey, Sequence[str]] = field(default_factory=dict)
+    tables: Mapping[str, str] = field(default_factory=dict)
+    group: Group | None = None
+
+    @classmethod
+    def of(cls, value: Any) -> Self:
+        return cls() if value is None else cls(value, digest(value))
+
+    @classmethod
+    def by_frame(
+        cls, value: Any, frames: Mapping[FieldKey, Sequence[str]], group: Group | None = None
+    ) -> Self:
+        fields = {key: combine(digests) for key, digests in frames.items()}
+        return cls(value, "", fields, frames, group=group)
+
+    @property
+    def exists(self) -> bool:
+        return bool(self.digest or self.fields)
+
+    def part(self, name: str) -> "Product":
+        """One entry or attribute of the value, with a digest of its own."""
+        if isinstance(self.value, Mapping):
+            return Product.of(self.value[name])
+        return Product.of(self.value and getattr(self.value, name))
+
+    def for_run(self, keys: Iterable[FieldKey]) -> str:
+        return self.digest or combine(f"{key} {self.fields[key]}" for key in keys)
+
+
+class _Declared(SimpleNamespace):
+    def __getattr__(self, name: str) -> NoReturn:
+        raise AttributeError(f'the step does not declare the setting "{name}"')
+
+
+def declared_settings(settings: Settings, names: Collection[str]) -> tuple[Settings, str]:
+    """Something like `settings` that holds only those named, and its digest."""
+    values = {name: reduce(getattr, name.split("."), settings) for name in names}
+    declared = _Declared()
+    for name, value in values.items():
+        *sections, last = name.split(".")
+        holder = declared
+        for section in sections:
+            holder = holder.__dict__.setdefault(section, _Declared())
+        setattr(holder, last, value)
+    return cast(Settings, declared), digest(values)

@@ -1,0 +1,78 @@
+"""Quality control of frames, wells and plates, and then the hits.
+
+The sums behind them are a step of their own, so that a changed plate map reads no cells for them.
+"""
+
+from dataclasses import astuple
+
+import numpy as np
+import pandas as pd
+
+from morphoscale.analysis.hits.hit_tables import StateTables, hit_results
+from morphoscale.analysis.hits.quality_tables import quality_results
+from morphoscale.analysis.hits.sums import ScreenSums, frame_events, sum_profiles
+from morphoscale.pipeline.step import CELLS, Outputs, Step, StepInput
+from morphoscale.results import Results
+from morphoscale.screen.profile import ProfileSums
+from morphoscale.store.models import read_space
+from morphoscale.store.parquet import parquet_bytes, read_parquet
+
+_SUMS, _EVENTS = "records/profiles.npz", "records/frame_events.parquet"
+
+
+def _sum(given: StepInput) -> Outputs:
+    root, cells = given.folder.root, given.cells()
+    n_frames = {plate: len(times) for plate, times in given["times_by_plate"].items()}
+    (root / _EVENTS).write_bytes(parquet_bytes(frame_events(cells, n_frames), {}))
+    wells = sum_profiles(cells, read_space(root) if given["space"] else None).wells
+    members = zip(*map(astuple, wells.values()), strict=True)
+    (root / _SUMS).write_arrays({str(place): np.stack(m) for place, m in enumerate(members)})
+    return Outputs(value=list(wells), files=[_SUMS, _EVENTS])
+
+
+def _read_sums(given: StepInput) -> ScreenSums:
+    root = given.folder.root
+    sums = map(ProfileSums, *(root / _SUMS).read_arrays().values()) if given["space"] else ()
+    wells = dict(zip(map(tuple, given["profiles"]), sums, strict=True))
+    return ScreenSums(wells, read_space(root).scaling if given["space"] else None)
+
+
+def _quality(given: StepInput) -> Results:
+    return quality_results(
+        given["design.wells"],
+        given.table("frames"),
+        read_parquet(given.folder.root / _EVENTS),
+        _read_sums(given),
+        all_tracked=given.settings.track.links_all_cells,
+    )
+
+
+def _hits(given: StepInput) -> Results:
+    tables: list[pd.DataFrame | None] = list(map(given.table, StateTables._fields))
+    states = None if tables[0] is None else StateTables(*tables)
+    return hit_results(given["design"], _read_sums(given), given.table("well_qc"), states)
+
+
+PROFILES = Step(
+    "profiles",
+    "analyze",
+    _sum,
+    after=(*CELLS, "space", "times_by_plate"),
+    when=lambda given: given.cells().keys,
+    files=(_SUMS, _EVENTS),
+)
+QUALITY = Step(
+    "quality",
+    "analyze",
+    _quality,
+    settings=("track.links_all_cells",),
+    after=("profiles", "space", "frames_table", "design.wells"),
+    when=lambda given: given.has("profiles"),
+)
+HITS = Step(
+    "hits",
+    "analyze",
+    _hits,
+    after=("profiles", "space", "quality", "dynamics", "design"),
+    when=lambda given: given.has("profiles"),
+)

@@ -1,0 +1,129 @@
+"""Label images, from a segmenter or from the user's masks."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+
+from morphoscale.arrays import Image, Labels
+from morphoscale.engine.task import device
+from morphoscale.errors import UnreadableImageError
+from morphoscale.features.scale import USUAL_DIAMETER_PX
+from morphoscale.pipeline.step import Step, StepInput
+from morphoscale.pipeline.steps.foreground import FOREGROUND, Foreground, foreground_of
+from morphoscale.segment.cellpose_cost import cpu_cost
+from morphoscale.segment.choice import SegmenterFile, load_segmenter, segment_frame
+from morphoscale.segment.foreground import without_background
+from morphoscale.sources.images.inventory import Inventory, Plane
+from morphoscale.sources.images.retries import RetryingReader
+from morphoscale.store.field import FieldStore
+from morphoscale.store.frame_array import FrameRecord, Written
+
+Task = Callable[[], Iterator[Written]]
+
+
+def _segment_task(given: StepInput, field: FieldStore, frames: list[int]) -> Task:
+    how = given["segmenter"], given["calibration.segmenter_diameter_px"]
+    return partial(_segment, field, frames, *how, foreground_of(given, field.key, frames))
+
+
+def _segment(
+    field: FieldStore,
+    frames: list[int],
+    file: SegmenterFile,
+    diameter_px: float,
+    foreground: Foreground | None,
+) -> Iterator[Written]:
+    segmenter = load_segmenter(file, device())
+
+    def labels_of(frame: int, image: Image) -> Labels:
+        if foreground:
+            image = without_background(image, foreground(frame, image))
+        return segment_frame(segmenter, image, diameter_px)
+
+    with field.image_reader() as read:
+        yield from _labelled(_read_ahead(_images(field, frames, read)), labels_of)
+
+
+def _masks_task(given: StepInput, field: FieldStore, frames: list[int]) -> Task:
+    masks = given["masks"][field.key]
+    return partial(_copy_masks, field, frames, {t: masks[t] for t in frames if t in masks})
+
+
+def _copy_masks(
+    field: FieldStore, frames: list[int], masks: Mapping[int, Plane]
+) -> Iterator[Written]:
+    with field.image_reader() as read, RetryingReader() as reader:
+        # Ingest has already found out which of its images can be read.
+        check = read if field.layout.source else lambda frame: None
+        yield from _labelled(_images(field, frames, check), lambda t, _: reader.labels(masks[t]))
+
+
+def _images(
+    field: FieldStore, frames: list[int], read: Callable[[int], Image | None]
+) -> Iterator[Written]:
+    """Each frame's label-free image, or the record of why it has none."""
+    layout, found = field.layout, {}
+    if layout.source:
+        present = layout.source.planes.get(layout.channel, {})
+        found = {t: FrameRecord(status="ok" if t in present else "missing") for t in frames}
+    elif frames:
+        found = field.images.read_record(frames[0] // layout.block_frames)
+    for frame in frames:
+        try:
+            yield frame, found[frame], read(frame) if found[frame].status == "ok" else None
+        except UnreadableImageError as error:
+            yield frame, FrameRecord(status="unreadable", problem=str(error)), None
+
+
+def _labelled(frames: Iterable[Written], labels_of: Callable[..., Labels]) -> Iterator[Written]:
+    for frame, record, image in frames:
+        try:
+            yield frame, record, labels_of(frame, image) if record.status == "ok" else None
+        except UnreadableImageError as error:
+            yield frame, FrameRecord(status="unreadable", problem=str(error)), None
+
+
+def _read_ahead(frames: Iterator[Written]) -> Iterator[Written]:
+    """Read the next frame while this one is being segmented."""
+    with ThreadPoolExecutor(1) as reader:
+        coming = reader.submit(next, frames, None)
+        while frame := coming.result():
+            coming = reader.submit(next, frames, None)
+            yield frame
+
+
+def _say_cellpose_cost(given: StepInput) -> None:
+    segmenter, engine = given["segmenter"], given.engine
+    if segmenter.cellpose and not (engine.has_gpu and engine.device == "cuda"):
+        inventory: Inventory = given["frames"]
+        movies = list(inventory.movies.values())
+        n_frames = sum(len(movie.planes[inventory.channel]) for movie in movies)
+        diameter_px = given.settings.segment.cell_diameter_px or USUAL_DIAMETER_PX
+        engine.progress.say(cpu_cost(n_frames, movies[0].shape, diameter_px, segmenter.rounds))
+
+
+FROM_MASKS = Step(
+    "labels",
+    "segment",
+    _masks_task,
+    after=("channel", "frames", "masks"),
+    per="frame",
+    when=lambda given: given.has("masks"),
+)
+FROM_NETWORK = Step(
+    "labels",
+    "segment",
+    _segment_task,
+    settings=("segment.cell_diameter_px",),
+    after=("channel", "frames", "segmenter", "calibration.segmenter_diameter_px", *FOREGROUND),
+    per="frame",
+    when=lambda given: given.has("segmenter"),
+    on="gpu",
+    prepare=_say_cellpose_cost,
+)
+FROM_FUNCTION = replace(
+    FROM_NETWORK,
+    when=lambda given: given.has("segmenter") and given["segmenter"].function,
+    on="worker",
+)

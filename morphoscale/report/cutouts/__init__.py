@@ -1,0 +1,1 @@
+"""Pictures of real cells, which tasks cut from the run folder."""

@@ -1,0 +1,112 @@
+"""Which segmenter a run uses, and the one copy of it that each worker holds."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from importlib.resources import files
+from pathlib import Path
+from typing import Protocol
+
+from morphoscale.arrays import Image, Labels
+from morphoscale.errors import InputError
+from morphoscale.functions import function_digest, function_name
+from morphoscale.segment.cellpose_weights import PUBLISHED, CellposeWeights, resolve_weights
+from morphoscale.segment.function_segmenter import FunctionSegmenter, SegmentFunction
+from morphoscale.segment.settings import SegmentSettings
+from morphoscale.segment.tiles import segment_in_tiles
+
+_BUILTIN = Path(str(files("morphoscale.segment") / "builtin.safetensors"))
+_LARGEST_WHOLE_FRAME_PX = 2560**2
+
+
+class Segmenter(Protocol):
+    def segment(self, images: Sequence[Image], diameter_px: float) -> list[Labels]: ...
+
+    def estimate_diameter(self, images: Sequence[Image]) -> float | None: ...
+
+
+@dataclass(frozen=True)
+class SegmenterFile:
+    """A segmenter's weights, resolved and hashed once, on the driver."""
+
+    name: str
+    sha256: str
+    path: str | None = None
+    """The user's own small network, which every worker must be able to read."""
+    cellpose: CellposeWeights | None = None
+    rounds: int = 1
+    function: SegmentFunction | None = field(default=None, compare=False)
+    """The user's own, in place of any weights. `sha256` is then its digest."""
+
+    @property
+    def digest(self) -> str:
+        """Changes when the segmenter's labels could."""
+        return f"{self.sha256}, {self.rounds}"
+
+
+def find_segmenter(settings: SegmentSettings) -> tuple[SegmenterFile, list[str]]:
+    """The segmenter that the settings name, and what the user should know about it."""
+    if settings.model == "builtin":
+        return _builtin(), []
+    if settings.model not in ("cellpose", "cellpose_if_available"):
+        return _trained(settings.model), []
+    try:
+        weights = resolve_weights(settings.cellpose.weights)
+    except InputError as error:
+        if settings.model == "cellpose" or settings.cellpose.weights not in PUBLISHED:
+            raise
+        reason = str(error).splitlines()[0]
+        return _builtin(), [f"The builtin segmenter stands in for iterative Cellpose. {reason}"]
+    name = f"cellpose {weights.name}"
+    return SegmenterFile(name, weights.sha256, None, weights, settings.cellpose.rounds), []
+
+
+def function_segmenter(function: SegmentFunction) -> SegmenterFile:
+    name = f"{function_name(function)}()"
+    return SegmenterFile(name, function_digest(function), function=function)
+
+
+def _builtin() -> SegmenterFile:
+    return SegmenterFile("builtin", _sha256(_BUILTIN))
+
+
+def _trained(name: str) -> SegmenterFile:
+    file = Path(name).expanduser().resolve()
+    if not file.is_file():
+        raise InputError(f'The segmenter "{name}" is not "builtin" or "cellpose", and not a file.')
+    from morphoscale.segment.model_file import load_model
+
+    load_model(file)
+    return SegmenterFile(name, _sha256(file), str(file))
+
+
+def _sha256(file: Path) -> str:
+    return hashlib.sha256(file.read_bytes()).hexdigest()
+
+
+@lru_cache(maxsize=1)
+def load_segmenter(file: SegmenterFile, device: str) -> Segmenter:
+    if file.function:
+        return FunctionSegmenter(file.function)
+    if file.cellpose:
+        from morphoscale.segment.cellpose_segmenter import CellposeSegmenter
+
+        return CellposeSegmenter(file.cellpose, device, rounds=file.rounds)
+    from morphoscale.segment.network_segmenter import NetworkSegmenter
+
+    weights = Path(file.path or _BUILTIN)
+    if _sha256(weights) != file.sha256:
+        raise InputError(f"{weights} differs from the weights that the run started with.")
+    return NetworkSegmenter(weights, device)
+
+
+def segment_frame(segmenter: Segmenter, image: Image, diameter_px: float) -> Labels:
+    """One frame's labels. A network takes a stitched well tile by tile."""
+
+    def segment(part: Image) -> Labels:
+        return segmenter.segment([part], diameter_px)[0]
+
+    if image.size <= _LARGEST_WHOLE_FRAME_PX or isinstance(segmenter, FunctionSegmenter):
+        return segment(image)
+    return segment_in_tiles(image, segment, diameter_px)
