@@ -17,7 +17,7 @@ def doctor(
 
     settings = options.settings(config, assignments, {"cluster.scheduler": scheduler})
     failed = False
-    with Engine(settings.cluster, Progress(show=False)) as engine:
+    with Engine(settings.cluster, Progress(show=True)) as engine:
         for check in examine(settings, engine):
             typer.echo(f"{check.outcome:<8}{check.subject}: {check.detail}")
             failed |= check.outcome == "FAILED"

@@ -1,7 +1,7 @@
 """Checks of an installation or a cluster, with a small CPU-against-GPU trial of each GPU path."""
 
 import socket
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from importlib.metadata import PackageNotFoundError, version
 from platform import python_version
 from typing import Literal, NamedTuple
@@ -10,7 +10,7 @@ from morphoscale.commands import gpu_checks
 from morphoscale.config import Settings
 from morphoscale.embed.backends import cuml_problem
 from morphoscale.engine.engine import Engine
-from morphoscale.engine.workers import Workers
+from morphoscale.engine.workers import CPU, GPU, Worker
 from morphoscale.errors import InputError
 from morphoscale.segment.cellpose_weights import is_at_hand
 from morphoscale.segment.choice import SegmenterFile, find_segmenter, load_segmenter
@@ -24,8 +24,11 @@ _EXTRAS = {
     "profile": "bokeh",
     "s3": "s3fs",
     "slurm": "dask-jobqueue",
+    "video": "av",
 }
 _LEAST_F1 = 0.9
+_LEAST_WORKER_BYTES = 1e9
+"""Importing the segmenter takes 0.72 GB, and Dask pauses a worker at 80% of its limit."""
 
 
 class Check(NamedTuple):
@@ -41,9 +44,13 @@ def examine(settings: Settings, engine: Engine) -> Iterator[Check]:
         number = _version(package)
         detail = f"{package} {number}" if number else f'pip install "morphoscale[{extra}]"'
         yield Check("ok" if number else "skipped", f"extra {extra}", detail)
-    workers = Workers.of(engine.client)
-    yield Check("ok", "workers", f"{len(workers.plain)} CPU, {len(workers.gpu)} GPU")
-    for address, theirs in engine.client.run(_versions).items():
+    for package in ("mahotas", "pystackreg"):
+        number = _version(package)
+        yield Check("ok" if number else "skipped", package, number or "no default setting needs it")
+    cpu, gpu = (engine.monitor.workers.offering(resource) for resource in (CPU, GPU))
+    yield Check("ok", "workers", f"{len(cpu)} CPU, {len(gpu)} GPU")
+    yield from _memory_checks(engine.monitor.workers.listed)
+    for address, theirs in engine.monitor.run_on(cpu + gpu, _versions).items():
         if odd := [f"{name} {theirs[name]}" for name in ours if theirs[name] != ours[name]]:
             yield Check("FAILED", "versions", f"the worker at {address} has {', '.join(odd)}")
     builtin, _ = find_segmenter(SegmentSettings())
@@ -53,12 +60,19 @@ def examine(settings: Settings, engine: Engine) -> Iterator[Check]:
     yield from _gpu_checks(settings, engine, builtin)
 
 
+def _memory_checks(workers: Iterable[Worker]) -> Iterator[Check]:
+    for worker in workers:
+        if 0 < worker.limit_bytes < _LEAST_WORKER_BYTES:
+            detail = f"the worker at {worker.address} may use {worker.limit_bytes / 1e9:.2g} GB"
+            yield Check("FAILED", "memory", f"{detail}: start it with --memory-limit 0")
+
+
 def _gpu_checks(settings: Settings, engine: Engine, builtin: SegmenterFile) -> Iterator[Check]:
     if not engine.has_gpu or engine.device != "cuda":
-        yield Check("skipped", "GPU paths", "no worker has a GPU")
+        yield Check("skipped", "GPU paths", "no worker has a GPU that torch can use")
         return
-    for card in engine.client.run(_card, workers=list(Workers.of(engine.client).gpu)).values():
-        yield Check("ok", "GPU", card)
+    for card in engine.monitor.run_on(engine.monitor.workers.offering(GPU), _card).values():
+        yield Check("ok" if isinstance(card, str) else "FAILED", "GPU", str(card))
     yield _trial(engine, "builtin", gpu_checks.segmentation, builtin)
     yield _trial(engine, "VAE codes", gpu_checks.codes)
     if _version("cellpose") and is_at_hand(settings.segment.cellpose.weights):
@@ -85,9 +99,10 @@ def _trial(
     )
 
 
-def _versions() -> dict[str, str | None]:
+def _versions() -> dict[str, str]:
     minor = python_version().rpartition(".")[0]
-    return {"Python": minor} | {package: _version(package) for package in _PACKAGES}
+    # What follows a "+" names a build, such as torch's for the CPU, of the same release.
+    return {"Python": minor} | {name: version(name).partition("+")[0] for name in _PACKAGES}
 
 
 def _version(package: str) -> str | None:

@@ -1,54 +1,38 @@
 """Runs lazy graphs on a cluster, a bounded window of them at a time."""
 
-import errno
 import time
 import uuid
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, suppress
-from dataclasses import dataclass, field
+from contextlib import ExitStack
 from functools import cached_property, partial
 from itertools import chain, count
-from queue import Empty, SimpleQueue
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 import cloudpickle
 from dask.base import annotate
 from dask.delayed import Delayed, delayed
-from distributed import Client, Future, KilledWorker
+from distributed import Client, Future
 
 from morphoscale.engine.connect import connect, profiled
+from morphoscale.engine.fitness import check_workers, gpu_workers_device
+from morphoscale.engine.local import unused_gpu
+from morphoscale.engine.monitor import POLL_S, Monitor
 from morphoscale.engine.progress import Progress
 from morphoscale.engine.settings import ClusterSettings
 from morphoscale.engine.task import Task, WorkerRequirements, execute
-from morphoscale.engine.workers import (
-    CPU,
-    GPU,
-    Workers,
-    check_workers,
-    gpu_workers_device,
-    wait_for_workers,
-)
-from morphoscale.errors import InputError, MorphoscaleError
+from morphoscale.engine.window import Outcome, Window
+from morphoscale.engine.workers import CPU, GPU, offer_cpu
+from morphoscale.errors import MorphoscaleError
+
+__all__ = ["Engine", "Outcome"]
 
 Key = TypeVar("Key")
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _RETRIES = 1
-_POLL_S = 1.0
-_FETCH_S = 30
-
-
-@dataclass
-class Outcome(Generic[Key]):
-    """What became of one graph: its last task's result, or the first error."""
-
-    key: Key
-    tasks: Sequence[Task]
-    pending: set[Future[Any]] = field(default_factory=set)
-    result: Any = None
-    error: BaseException | None = None
+_STRANDED_POLLS = 5
 
 
 class Engine:
@@ -85,25 +69,33 @@ class Engine:
         self._warm_up = None
         self._exit.close()
 
-    @cached_property
+    @property
     def client(self) -> Client:
+        return self.monitor.client
+
+    @cached_property
+    def monitor(self) -> Monitor:
+        """Of a cluster that has started, and whose workers can do the run."""
         try:
             client = self._given_client or self._exit.enter_context(connect(self.settings))
         except RuntimeError as error:
             raise MorphoscaleError(f"The cluster did not start: {error} Try again.") from error
-        wait_for_workers(client, self.settings, self.progress)
-        check_workers(client, self._needs)
+        monitor = Monitor(client, self.settings, self.progress, self._watch)
+        monitor.wait_for(GPU if self.settings.needs_gpu else None)
+        check_workers(monitor, self._needs)
         if file := self.settings.performance_report:
             self._exit.enter_context(profiled(client, file))
-        return client
+        return monitor
 
     @cached_property
     def has_gpu(self) -> bool:
         """Whether GPU tasks go to GPU workers. Decided once, so a run never changes device."""
-        found = self.settings.device != "cpu" and bool(Workers.of(self.client).gpu)
+        found = self.settings.device != "cpu" and bool(self.monitor.workers.offering(GPU))
         self.device = (
-            gpu_workers_device(self.client, self.settings, self.progress) if found else "cpu"
+            gpu_workers_device(self.monitor, self.settings, self.progress) if found else "cpu"
         )
+        if not (found or self._given_client) and (note := unused_gpu(self.settings)):
+            self.progress.say(note)
         return found
 
     def map(
@@ -146,14 +138,17 @@ class Engine:
 
     def warm_up(self, function: Callable[[], object]) -> None:
         """Start compiling on one worker, beside the work that comes next."""
-        resources = self._ask_for(Workers.of(self.client), gpu=False)
+        resources = self._ask_for(gpu=False)
         call = self._remote(function, gpu=False)
         self._warm_up = self.client.submit(call, pure=False, priority=1, resources=resources)
 
     def wait_until_warm(self) -> None:
         """Let `warm_up` finish, so that nothing is compiled twice."""
-        while self._warm_up and not self._warm_up.done() and Workers.of(self.client).threads:
-            time.sleep(0.2)
+        while self._warm_up and not self._warm_up.done():
+            time.sleep(POLL_S / 5)
+            self.monitor.poll()
+            if self.monitor.is_idle():
+                return
 
     def run(self, graphs: Mapping[Key, Sequence[Task]]) -> Iterator[Outcome[Key]]:
         """Run graphs, each a list in dependency order, and yield each when it has ended.
@@ -163,103 +158,69 @@ class Engine:
         waiting = [Outcome(key, tasks) for key, tasks in reversed(list(graphs.items())) if tasks]
         if not waiting:
             return
-        workers, checked = Workers.of(self.client), time.monotonic()
+        units: Counter[tuple[str, str]] = Counter()
         for task in chain.from_iterable(graphs.values()):
-            self.progress.expect(task.stage, task.units, task.unit)
-        running: dict[Future[Any], tuple[Outcome[Key], Task]] = {}
-        finished: SimpleQueue[Future[Any]] = SimpleQueue()
-        n_open, stranded_since = 0, None
+            units[task.stage, task.unit] += task.units
+        for (stage, unit), total in units.items():
+            self.progress.expect(stage, total, unit)
         self._asked_for.clear()
-        try:
-            while waiting or running:
-                if time.monotonic() - checked >= _POLL_S:
-                    self._watch()
-                    workers, checked = Workers.of(self.client), time.monotonic()
-                    stranded_since = self._stranded(workers, stranded_since)
-                while waiting and n_open < workers.window:
-                    outcome = waiting.pop()
-                    for future, task in self._submit(outcome.tasks, workers):
-                        running[future] = outcome, task
-                        outcome.pending.add(future)
-                        future.add_done_callback(finished.put)
-                    n_open += 1
-                with suppress(Empty):
-                    future = finished.get(timeout=_POLL_S)
-                    outcome, task = running[future]
-                    if not self._collect(future, task, outcome):
-                        future.add_done_callback(finished.put)
-                        continue
-                    del running[future]
-                    outcome.pending.remove(future)
-                    if not outcome.pending:
-                        n_open -= 1
-                        yield outcome
-        finally:
-            if running and self.client.status == "running":
-                self.client.cancel(list(running))
+        self.monitor.poll()
+        polled, idle_polls = time.monotonic(), 0
+        with Window[Key](self.client, self._submit, self._count) as window:
+            while waiting or window.open:
+                while waiting and window.open < self.monitor.workers.window:
+                    window.add(waiting.pop())
+                ended = window.collect(POLL_S)
+                if time.monotonic() - polled >= POLL_S:
+                    idle_polls = idle_polls + 1 if self._is_idle() and window.is_quiet() else 0
+                    polled = time.monotonic()
+                if idle_polls >= _STRANDED_POLLS:
+                    window.resubmit()
+                    idle_polls = 0
+                if ended:
+                    yield ended
 
-    def _submit(
-        self, tasks: Sequence[Task], workers: Workers
-    ) -> Iterable[tuple[Future[Any], Task]]:
+    def _is_idle(self) -> bool:
+        """Whether workers that could take the tasks have none.
+
+        Dask leaves tasks with a worker that has paused, and does not look at those that wait for
+        a resource when a worker gains it.
+        """
+        has_workers = self.monitor.poll(self._asked_for)
+        if CPU in self._asked_for:
+            self._tag_cpu_workers()
+        return has_workers and self.monitor.is_idle()
+
+    def _count(self, task: Task, seconds: float) -> None:
+        self.seconds.update({task.stage: seconds})
+        self.progress.advance(task.stage, task.units)
+
+    def _submit(self, tasks: Sequence[Task]) -> list[Future[Any]]:
+        """Those that a task comes after, if they are not among `tasks`, have been done."""
         # Annotated `delayed` objects keep their resources; fused array graphs lose them.
         nodes: dict[Task, Delayed] = {}
         priority = next(self._priorities)
         for task in tasks:
             gpu = task.gpu and self.has_gpu
-            call, resources = self._remote(task.call, gpu=gpu), self._ask_for(workers, gpu=gpu)
+            call, resources = self._remote(task.call, gpu=gpu), self._ask_for(gpu=gpu)
             with annotate(retries=_RETRIES, priority=priority, resources=resources):
                 nodes[task] = delayed(call, task.stage)(
-                    *(nodes[earlier] for earlier in task.after),
+                    *(nodes[earlier] for earlier in task.after if earlier in nodes),
                     dask_key_name=f"{task.stage}-{uuid.uuid4().hex}",
                 )
-        futures = self.client.compute(list(nodes.values()), optimize_graph=False)
-        return zip(futures, tasks, strict=True)
+        return list(self.client.compute(list(nodes.values()), optimize_graph=False))
 
-    def _ask_for(self, workers: Workers, *, gpu: bool) -> dict[str, float]:
-        resource = workers.resource_for(gpu=gpu)
+    def _ask_for(self, *, gpu: bool) -> dict[str, float]:
+        resource = self.monitor.workers.resource_for(gpu=gpu)
         if resource == CPU and CPU not in self._asked_for:
-            workers.tag_plain_workers(self.client)
+            self._tag_cpu_workers()
         self._asked_for.add(resource)
         return {resource: 1} if resource else {}
+
+    def _tag_cpu_workers(self) -> None:
+        self.monitor.run_on(self.monitor.workers.untagged, offer_cpu)
 
     def _remote(self, call: Callable[[], Any], *, gpu: bool) -> Callable[..., Any]:
         return partial(
             execute, cloudpickle.dumps(call), self._needs, (gpu and self.device) or "cpu"
         )
-
-    def _collect(self, future: Future[Any], task: Task, outcome: Outcome[Key]) -> bool:
-        """Take in a task's result. False if it has just been lost with its worker."""
-        try:
-            result, seconds = future.result(timeout=_FETCH_S)
-        except Exception as error:
-            if isinstance(error, TimeoutError) and future.status != "error":
-                return False
-            is_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
-            if is_full or isinstance(error, InputError):
-                raise
-            if isinstance(error, KilledWorker):
-                reason = f"Every worker that tried to {task.stage} died, probably out of memory."
-                error = MorphoscaleError(reason)
-            outcome.error = outcome.error or error
-            return True
-        if task is outcome.tasks[-1]:
-            outcome.result = result
-        self.seconds[task.stage] += seconds
-        self.progress.advance(task.stage, task.units)
-        return True
-
-    def _stranded(self, workers: Workers, since: float | None) -> float | None:
-        """Since when tasks have had no worker to take them. Dask alone would wait for ever."""
-        if CPU in self._asked_for:
-            workers.tag_plain_workers(self.client)
-        lacking = [resource for resource in self._asked_for if not workers.offering(resource)]
-        if not lacking:
-            return None
-        since = since or time.monotonic()
-        if time.monotonic() - since > self.settings.patience_s:
-            wanted = {GPU: "GPU worker", CPU: "CPU worker", None: "worker"}[lacking[0]]
-            raise MorphoscaleError(
-                f"The cluster has had no {wanted} for {self.settings.patience_s:g} s. "
-                "Start one, and run the same command to go on."
-            )
-        return since

@@ -13,6 +13,7 @@ from dask.system import CPU_COUNT
 from distributed import Client, LocalCluster
 from distributed.system import MEMORY_LIMIT
 
+from morphoscale.engine.nanny import PersistentNanny
 from morphoscale.engine.settings import ClusterSettings
 from morphoscale.errors import InputError
 
@@ -31,6 +32,11 @@ _BEFORE_SPAWNING = {
 # Dask also sets those above in this process, where Numba would fail on seeing its own change.
 _AFTER_SPAWNING = {"NUMBA_NUM_THREADS": "1"}
 WORKER_ENVIRONMENT = _BEFORE_SPAWNING | _AFTER_SPAWNING
+# Compiling and pystackreg hold the GIL for long, and Dask would take that silence for death.
+PATIENT_SCHEDULER: dict[str, object] = {
+    "distributed.scheduler.worker-ttl": None,
+    "distributed.comm.timeouts.connect": "300s",
+}
 
 
 def visible_gpus(settings: ClusterSettings) -> list[str]:
@@ -40,24 +46,45 @@ def visible_gpus(settings: ClusterSettings) -> list[str]:
         return []
     import torch
 
-    count = torch.cuda.device_count()
+    # The count alone includes cards whose driver is too old for this torch.
+    count = torch.cuda.device_count() if torch.cuda.is_available() else 0
     listed = os.environ.get("CUDA_VISIBLE_DEVICES")
     gpus = listed.split(",")[:count] if listed else [str(index) for index in range(count)]
     if settings.device == "gpu" and not gpus:
-        raise InputError('cluster.device is "gpu", but torch finds no GPU on this machine.')
+        raise InputError(f'cluster.device is "gpu", but {_why_no_gpu()}')
     return gpus
+
+
+def unused_gpu(settings: ClusterSettings) -> str | None:
+    """For a run on this machine that has found no GPU: why, if the machine seems to have one."""
+    if settings.device == "auto" and settings.is_local and shutil.which("nvidia-smi"):
+        return f"Networks will run on the CPU: {_why_no_gpu()}"
+    return None
+
+
+def _why_no_gpu() -> str:
+    import torch
+
+    if torch.version.cuda is None:
+        return (
+            "torch finds no GPU on this machine, since it was built without CUDA, as the default "
+            "for Windows is. Install a CUDA build from pytorch.org."
+        )
+    return (
+        "torch finds no GPU on this machine. If there is one, check CUDA_VISIBLE_DEVICES, and "
+        f"that its driver supports CUDA {torch.version.cuda}."
+    )
 
 
 @contextmanager
 def local_client(settings: ClusterSettings) -> Iterator[Client]:
     gpus = visible_gpus(settings)
     affordable = min(CPU_COUNT, MEMORY_LIMIT // _WORKER_BYTES) - len(gpus)
-    config = {
+    config = PATIENT_SCHEDULER | {
         "distributed.nanny.pre-spawn-environ": _BEFORE_SPAWNING,
         "distributed.worker.profile.enabled": bool(settings.performance_report),
-        # Compiling and pystackreg hold the GIL for long; a dead local worker is noticed anyway.
-        "distributed.scheduler.worker-ttl": None,
-        "distributed.comm.timeouts.connect": "300s",
+        # Under load, a replacement may take longer to start than the 15 s that Dask allows it.
+        "distributed.deploy.lost-worker-timeout": "1h",
     }
     with (
         _spawning(),
@@ -65,6 +92,7 @@ def local_client(settings: ClusterSettings) -> Iterator[Client]:
         LocalCluster(
             n_workers=settings.workers or max(1, affordable),
             threads_per_worker=1,
+            worker_class=PersistentNanny,
             env=_AFTER_SPAWNING,
             # Results live in the store, so there is nothing to spill, and a fit may use more
             # than an even share of memory.

@@ -25,6 +25,8 @@ class Bar:
     updated: float = field(default_factory=time.time)
 
     def __str__(self) -> str:
+        if not self.total:
+            return "started"
         count = f"{self.done:,}/{self.total:,} {self.unit}"
         if not self.done:
             return count
@@ -61,22 +63,34 @@ class Progress:
     def say(self, text: str) -> None:
         self._console.print(text, soft_wrap=True)
 
+    def begin(self, stage: str) -> None:
+        """Record that a stage is running, before it has any task."""
+        self._bars.setdefault(stage, Bar("steps"))
+        self._save()
+
     def expect(self, stage: str, units: int, unit: str) -> None:
-        bar = self._bars.setdefault(stage, Bar(unit))
+        bar = self._bars.get(stage)
+        if not bar or not bar.total:
+            self._bars[stage] = Bar(unit, units)
+            self._save()
+            return
         if bar.done:  # a further pass over the same fields
             bar.unit = "tasks"
         bar.total += units
 
     def advance(self, stage: str, units: int) -> None:
-        bar = self._bars[stage]
+        bar = self._moved[stage] = self._bars[stage]
         bar.done += units
         bar.updated = time.time()
+        self.tick()
+
+    def tick(self) -> None:
+        """Save and log the bars when that is due. A stage in one long task is logged too."""
         now = time.monotonic()
-        if now - self._reported > _REPORT_EVERY_S:
-            self._reported = now
+        if self._bars and now - self._reported > _REPORT_EVERY_S:
             self._save()
-        self._moved[stage] = bar
         if now - self._logged > _LOG_EVERY_S:
+            self._moved |= {stage: bar for stage, bar in self._bars.items() if bar.done < bar.total}
             self.log()
 
     def log(self) -> None:
@@ -87,10 +101,12 @@ class Progress:
         self._moved, self._logged = {}, time.monotonic()
 
     def _save(self) -> None:
+        self._reported = time.monotonic()
         self._report({stage: asdict(bar) for stage, bar in self._bars.items()})
 
     def _render(self) -> Table:
         table = Table.grid(padding=(0, 1))
         for stage, bar in list(self._bars.items()):
-            table.add_row(stage, ProgressBar(bar.total, bar.done, width=30), str(bar))
+            if bar.total:
+                table.add_row(stage, ProgressBar(bar.total, bar.done, width=30), str(bar))
         return table

@@ -51,7 +51,8 @@ class ClusterSettings(Section):
     tls_key: str | None = None
     """For a `tls://` scheduler: this client's key."""
     wait_s: float | None = Field(None, gt=0)
-    """How long to wait for a worker. Default: five minutes, or a day under Slurm."""
+    """How long to wait for a worker, or for a silent one's sign of life (at least a minute).
+    Default: five minutes, or a day for jobs in Slurm's queue."""
     block_frames: int = Field(49, ge=1, le=1024)
     """Frames in one task and one shard. Very large frames get fewer."""
     performance_report: str | None = None
@@ -63,12 +64,20 @@ class ClusterSettings(Section):
         return self.slurm.cpu_jobs + self.slurm.gpu_jobs > 0
 
     @property
+    def is_local(self) -> bool:
+        return not (self.scheduler or self.uses_slurm)
+
+    @property
     def needs_gpu(self) -> bool:
         return self.device == "gpu" or (self.device == "auto" and self.slurm.gpu_jobs > 0)
 
     @property
     def patience_s(self) -> float:
         return self.wait_s or (86_400 if self.uses_slurm else 300)
+
+    @property
+    def silence_s(self) -> float:
+        return self.wait_s or 300
 
     @model_validator(mode="after")
     def _one_cluster(self) -> Self:

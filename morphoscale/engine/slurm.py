@@ -16,11 +16,23 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import dask.config
 from distributed import Client, Scheduler, Security, SpecCluster
 
-from morphoscale.engine.local import WORKER_ENVIRONMENT
+from morphoscale.engine.local import PATIENT_SCHEDULER, WORKER_ENVIRONMENT
 from morphoscale.engine.settings import SlurmSettings
+from morphoscale.engine.slurm_queue import JOB_NAME, SlurmJobs
 from morphoscale.errors import InputError
+
+
+class SlurmCluster(SpecCluster):
+    """A scheduler, with the jobs that are to bring its workers."""
+
+    def __init__(self, scheduler: dict[str, Any], security: Security) -> None:
+        self.jobs = SlurmJobs()
+        SpecCluster.__init__(
+            self, scheduler=scheduler, security=security, silence_logs=logging.CRITICAL
+        )
 
 
 @contextmanager
@@ -38,9 +50,8 @@ def slurm_client(settings: SlurmSettings) -> Iterator[Client]:
     with ExitStack() as stack:
         # Jobs read the key from the home folder, which nodes share; the subfolder is private.
         keys = stack.enter_context(TemporaryDirectory(prefix=".morphoscale-", dir=Path.home()))
-        cluster = stack.enter_context(
-            SpecCluster(scheduler=scheduler, security=security, silence_logs=logging.CRITICAL)
-        )
+        stack.enter_context(dask.config.set(PATIENT_SCHEDULER))
+        cluster = stack.enter_context(SlurmCluster(scheduler, security))
         for job in jobs(settings, cluster.scheduler_address, _save_key(security, Path(keys))):
             try:
                 cluster.sync(job.start)
@@ -48,6 +59,7 @@ def slurm_client(settings: SlurmSettings) -> Iterator[Client]:
                 reason = str(error).rpartition("stderr:")[2].strip()
                 raise InputError(f"Slurm refused a job: {reason}") from None
             stack.callback(cluster.sync, job.close)
+            cluster.jobs.add(job.job_id, gpu=job.name.startswith("gpu"))
         yield stack.enter_context(Client(cluster, set_as_default=False))
 
 
@@ -56,7 +68,7 @@ def jobs(settings: SlurmSettings, scheduler: str, tls_arguments: list[str]) -> l
     from dask_jobqueue.slurm import SLURMJob
 
     common = {
-        "job_name": "morphoscale",
+        "job_name": JOB_NAME,
         "account": settings.account,
         "walltime": settings.walltime,
         "interface": settings.interface,
@@ -65,6 +77,9 @@ def jobs(settings: SlurmSettings, scheduler: str, tls_arguments: list[str]) -> l
         "job_script_prologue": [f"export {k}={v}" for k, v in WORKER_ENVIRONMENT.items()],
     }
     arguments = [*map(shlex.quote, tls_arguments), "--dashboard-address", "127.0.0.1:0"]
+    # Slurm holds a job to its memory, which its workers share. Under a limit of Dask's own, a
+    # worker would pause for good at 80% of its even part.
+    arguments += ["--memory-limit", "0"]
     cpu = common | {
         "queue": settings.partition,
         "cores": settings.cores,

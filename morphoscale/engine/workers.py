@@ -1,15 +1,8 @@
 """Which workers a cluster has, and where a task may go."""
 
-import time
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
-
-from distributed import Client
-
-from morphoscale.engine.progress import Progress
-from morphoscale.engine.settings import ClusterSettings
-from morphoscale.engine.task import WorkerRequirements, verify
-from morphoscale.errors import InputError
 
 GPU = "GPU"
 CPU = "morphoscale-CPU"
@@ -21,97 +14,75 @@ an idle GPU worker steal it.
 
 
 @dataclass(frozen=True)
+class Worker:
+    """What the scheduler knows of one worker."""
+
+    address: str
+    threads: int
+    resources: Mapping[str, float]
+    last_seen: float
+    """The time of its last heartbeat, on the scheduler's clock."""
+    has_nanny: bool
+    paused: bool
+    """Dask has paused it for its memory, and it has no task under way whose end could free some."""
+    memory_bytes: int
+    limit_bytes: int
+
+    @classmethod
+    def of(cls, address: str, info: Mapping[str, Any]) -> "Worker":
+        metrics = info["metrics"]
+        return cls(
+            address=address,
+            threads=info["nthreads"],
+            resources=info["resources"],
+            last_seen=info["last_seen"],
+            has_nanny=bool(info["nanny"]),
+            paused=info["status"] == "paused" and not metrics["task_counts"].get("executing"),
+            memory_bytes=metrics["memory"],
+            limit_bytes=info["memory_limit"] or 0,
+        )
+
+    def suits(self, resource: str | None) -> bool:
+        return resource is None or (resource == GPU) == bool(self.resources.get(GPU))
+
+    @property
+    def why_paused(self) -> str:
+        return (
+            f"The worker at {self.address} is paused, since it holds "
+            f"{self.memory_bytes / 1e9:.2g} GB of memory and its limit is "
+            f"{self.limit_bytes / 1e9:.2g} GB."
+        )
+
+
+@dataclass(frozen=True)
 class Workers:
     """A cluster at one moment. Workers may join and leave, so it is asked for again and again."""
 
-    gpu: tuple[str, ...]
-    """Addresses of the workers that offer the GPU resource."""
-    plain: tuple[str, ...]
-    """Addresses of the others."""
-    threads: int
-    offers: dict[str, dict[str, float]]
+    listed: tuple[Worker, ...] = ()
 
-    @classmethod
-    def of(cls, client: Client) -> "Workers":
-        workers = client.scheduler_info(n_workers=-1)["workers"]
-        offers = {address: worker["resources"] for address, worker in workers.items()}
-        return cls(
-            gpu=tuple(address for address, offer in offers.items() if offer.get(GPU)),
-            plain=tuple(address for address, offer in offers.items() if not offer.get(GPU)),
-            threads=sum(worker["nthreads"] for worker in workers.values()),
-            offers=offers,
-        )
+    def offering(self, resource: str | None) -> tuple[str, ...]:
+        return tuple(worker.address for worker in self.listed if worker.suits(resource))
+
+    def able(self, resource: str | None) -> tuple[str, ...]:
+        """Those that offer the resource, and are not paused."""
+        return tuple(w.address for w in self.listed if w.suits(resource) and not w.paused)
+
+    @property
+    def untagged(self) -> tuple[str, ...]:
+        """Those without a GPU that have yet to be given the CPU resource."""
+        return tuple(w.address for w in self.listed if w.suits(CPU) and CPU not in w.resources)
 
     @property
     def window(self) -> int:
         """Graphs to keep submitted. Tasks with a resource skip the scheduler's own queue."""
-        return 2 * self.threads + 2
-
-    def offering(self, resource: str | None) -> tuple[str, ...]:
-        return {GPU: self.gpu, CPU: self.plain, None: self.gpu + self.plain}[resource]
+        return 2 * sum(worker.threads for worker in self.listed) + 2
 
     def resource_for(self, *, gpu: bool) -> str | None:
         """What a task asks for. CPU work stays off GPU workers while there are others."""
         if gpu:
             return GPU
-        return CPU if self.gpu and self.plain else None
-
-    def tag_plain_workers(self, client: Client) -> None:
-        if untagged := [address for address in self.plain if CPU not in self.offers[address]]:
-            client.run(_offer_cpu, workers=untagged, on_error="ignore")
-            client.run_on_scheduler(_wake_stranded_tasks)
+        return CPU if self.offering(GPU) and self.offering(CPU) else None
 
 
-async def _offer_cpu(dask_worker: Any) -> None:
+async def offer_cpu(dask_worker: Any) -> None:
     await dask_worker.set_resources(**{CPU: dask_worker.state.nthreads})
-
-
-def _wake_stranded_tasks(dask_scheduler: Any) -> None:
-    """The scheduler reconsiders them when a worker joins, but not when one gains a resource."""
-    for worker in list(dask_scheduler.running):
-        moves = dask_scheduler.bulk_schedule_unrunnable_after_adding_worker(worker)
-        dask_scheduler.transitions(moves, "morphoscale-resources")
-
-
-def wait_for_workers(client: Client, settings: ClusterSettings, progress: Progress) -> None:
-    """Return once the cluster can do the run: a batch queue may take a while to start it."""
-    resource = GPU if settings.needs_gpu else None
-    wanted = 'worker with the resource "GPU"' if resource else "worker"
-    if not Workers.of(client).offering(resource):
-        progress.say(f"Waiting up to {settings.patience_s:g} s for a {wanted}.")
-    deadline = time.monotonic() + settings.patience_s
-    while not Workers.of(client).offering(resource):
-        if time.monotonic() > deadline:
-            raise InputError(
-                f"The cluster has had no {wanted} for {settings.patience_s:g} s. "
-                "Start one, or raise cluster.wait_s."
-            )
-        time.sleep(0.2)
-
-
-def check_workers(client: Client, needs: WorkerRequirements) -> None:
-    """Refuse, before any work, a cluster with a worker that could not do it."""
-    for address, problem in client.run(verify, needs, on_error="return").items():
-        if isinstance(problem, InputError):
-            raise problem
-        if problem is not None:
-            raise InputError(f"The worker at {address} cannot run morphoscale: {problem}")
-
-
-def gpu_workers_device(client: Client, settings: ClusterSettings, progress: Progress) -> str:
-    """The torch device of the workers that offer the GPU resource, which is only a label."""
-    has_cuda = client.run(_has_cuda, workers=list(Workers.of(client).gpu))
-    blind = [address for address, found in has_cuda.items() if not found]
-    if not blind:
-        return "cuda"
-    problem = f'The worker at {blind[0]} offers the resource "GPU", but torch finds no GPU there.'
-    if settings.needs_gpu or len(blind) < len(has_cuda):
-        raise InputError(f"{problem} Check its driver and CUDA_VISIBLE_DEVICES.")
-    progress.say(f"{problem} Networks will run on its CPU; cluster.device=gpu refuses that.")
-    return "cpu"
-
-
-def _has_cuda() -> bool:
-    import torch
-
-    return torch.cuda.is_available()

@@ -5,6 +5,7 @@ import sys
 import time
 
 import pytest
+from distributed import Client
 
 LOOPBACK = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard"]
 
@@ -30,6 +31,10 @@ class Cluster:
 
     def start_worker(self, name, *arguments):
         return self._start("worker", "--name", name, "--nthreads", "1", "--no-nanny", *arguments)
+
+    def wait_for_workers(self, count):
+        with Client(scheduler_file=str(self.file), set_as_default=False) as client:
+            client.wait_for_workers(count)
 
     def _start(self, program, *arguments):
         command = [sys.executable, "-m", "dask", program, "--scheduler-file", self.file]

@@ -124,6 +124,13 @@ def test_a_performance_report_is_saved_on_request(client, tmp_path):
     assert "number of tasks: 5" in (tmp_path / "dask.html").read_text()
 
 
+def test_a_gpu_that_this_build_of_torch_cannot_use_is_explained(monkeypatch):
+    monkeypatch.setattr("shutil.which", lambda name: name)
+    monkeypatch.setattr("torch.version.cuda", None)
+    assert "built without CUDA" in local.unused_gpu(ClusterSettings())
+    assert local.unused_gpu(ClusterSettings(device="cpu")) is None
+
+
 def test_each_gpu_gets_a_worker_of_its_own_and_numba_here_is_left_alone(monkeypatch):
     monkeypatch.setattr(local, "visible_gpus", lambda settings: ["3", "5"])
     monkeypatch.delenv("NUMBA_NUM_THREADS", raising=False)
