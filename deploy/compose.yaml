@@ -5,6 +5,8 @@
 #   docker compose -f deploy/compose.yaml run --rm driver \
 #       morphoscale run /data/plate -o /data/out --scheduler tcp://scheduler:8786
 #
+# Allow 3 GB of the host's memory for each of the WORKERS, and 16 GB for the GPU worker. Without
+# --memory-limit 0, Dask would hold each to one core's part of it. RUN_AS is the user who owns DATA.
 # No port is published: only these containers reach the scheduler.
 name: morphoscale
 
@@ -12,6 +14,8 @@ x-node: &node
   image: morphoscale:cpu
   build: { context: .., dockerfile: deploy/Dockerfile.cpu }
   user: ${RUN_AS:-1000:1000}
+  # Cellpose's weights are downloaded once, to where every container finds them.
+  environment: { HF_HOME: /data/.huggingface }
   volumes:
     - type: bind
       source: ${DATA:?set DATA to the folder that holds your screens}
@@ -26,6 +30,7 @@ services:
     <<: *node
     command: [dask, worker, "tcp://scheduler:8786", --nthreads, "1", --memory-limit, "0"]
     depends_on: [scheduler]
+    restart: unless-stopped
     deploy:
       replicas: ${WORKERS:-4}
 
@@ -33,8 +38,10 @@ services:
     <<: *node
     image: morphoscale:cuda
     build: { context: .., dockerfile: deploy/Dockerfile.cuda }
-    command: [dask, worker, "tcp://scheduler:8786", --nthreads, "1", --resources, GPU=1]
+    command:
+      [dask, worker, "tcp://scheduler:8786", --nthreads, "1", --memory-limit, "0", --resources, GPU=1]
     depends_on: [scheduler]
+    restart: unless-stopped
     profiles: [gpu]
     deploy:
       resources:

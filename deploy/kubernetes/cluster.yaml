@@ -1,6 +1,9 @@
 # A cluster for the Dask Kubernetes operator: CPU workers, and a group of GPU workers.
 # Push the images from deploy/ to your registry and name them here. The claim "screens" must be
 # ReadWriteMany; with input and output on S3, drop the volume and give the pods credentials.
+#
+# --memory-limit 0 leaves memory to each pod's own limit. Dask's default would be that limit
+# divided by the node's cores. HF_HOME is where all pods find Cellpose's weights.
 apiVersion: kubernetes.dask.org/v1
 kind: DaskCluster
 metadata:
@@ -33,9 +36,11 @@ spec:
       containers:
         - name: worker
           image: morphoscale:cpu
-          args: [dask, worker, --name, $(DASK_WORKER_NAME), --nthreads, "1"]
+          args: [dask, worker, --name, $(DASK_WORKER_NAME), --nthreads, "1", --memory-limit, "0"]
+          env:
+            - { name: HF_HOME, value: /data/.huggingface }
           resources:
-            requests: { cpu: "1", memory: 3Gi }
+            requests: { cpu: "1", memory: 4Gi }
             limits: { memory: 4Gi }
           volumeMounts:
             - { name: screens, mountPath: /data }
@@ -55,7 +60,11 @@ spec:
       containers:
         - name: worker
           image: morphoscale:cuda
-          args: [dask, worker, --name, $(DASK_WORKER_NAME), --nthreads, "1", --resources, GPU=1]
+          args:
+            [dask, worker, --name, $(DASK_WORKER_NAME), --nthreads, "1", --memory-limit, "0",
+             --resources, GPU=1]
+          env:
+            - { name: HF_HOME, value: /data/.huggingface }
           resources:
             requests: { cpu: "2", memory: 16Gi }
             limits: { nvidia.com/gpu: "1", memory: 16Gi }

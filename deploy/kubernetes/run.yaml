@@ -21,6 +21,8 @@ spec:
             - --plate-map=/data/plate_map.csv
             - --scheduler=tcp://morphoscale-scheduler:8786
             - --set=cluster.device=gpu
+          env:
+            - { name: HF_HOME, value: /data/.huggingface }
           resources:
             requests: { cpu: "1", memory: 4Gi }
           volumeMounts:
