@@ -21,13 +21,13 @@ from morphoscale.errors import InputError, UnreadableImageError
 from morphoscale.features.frame import measure_frame
 from morphoscale.keys import FieldKey
 from morphoscale.pipeline.image_inputs import Images
-from morphoscale.pipeline.layout import plan_layout
 from morphoscale.pipeline.steps.calibration import calibrate_clips
 from morphoscale.report.pictures import Canvas, close_up
 from morphoscale.segment.choice import SegmenterFile, load_segmenter, segment_frame
 from morphoscale.sources.experiment import read_experiment
 from morphoscale.sources.images.inventory import Inventory, Plane
 from morphoscale.sources.images.planes import PlaneReader
+from morphoscale.store.lay_out import plan_layout
 from morphoscale.store.shard import ShardFormat
 from morphoscale.track.movie import track_movie
 

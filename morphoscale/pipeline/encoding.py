@@ -8,9 +8,9 @@ from morphoscale.config import Settings
 from morphoscale.embed.selection import select_features
 from morphoscale.errors import InputError
 from morphoscale.latent.names import Size, code_kind, code_names
-from morphoscale.pipeline.reference import Reference
 from morphoscale.store.location import Location
 from morphoscale.store.models import CODE_MODEL
+from morphoscale.store.reference import Reference
 
 LARGEST_MODEL_BYTES = 200_000_000
 

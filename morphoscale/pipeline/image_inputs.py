@@ -9,11 +9,11 @@ from morphoscale.config import Settings
 from morphoscale.errors import DamagedFileError, InputError, UnreadableImageError
 from morphoscale.keys import FieldKey
 from morphoscale.latent.cluster_settings import MarkerSettings
-from morphoscale.pipeline.clips import Clips
 from morphoscale.pipeline.product import Product
 from morphoscale.segment.choice import SegmenterFile, find_segmenter, function_segmenter
 from morphoscale.segment.function_segmenter import SegmentFunction
 from morphoscale.sources.experiment import Masks
+from morphoscale.sources.images.clips import Clips
 from morphoscale.sources.images.inventory import Inventory, Plane
 from morphoscale.sources.images.masks import scan_probabilities, scan_scribbles
 from morphoscale.sources.images.planes import PlaneReader

@@ -20,13 +20,13 @@ from morphoscale.optional import check_libraries
 from morphoscale.pipeline.encoding import Encoding, plan_encoding, refuse_encoding
 from morphoscale.pipeline.image_inputs import IMAGE_INPUTS, Images, marker_channels
 from morphoscale.pipeline.product import Product
-from morphoscale.pipeline.reference import Reference, read_reference
 from morphoscale.pipeline.request import Request
 from morphoscale.sources.experiment import read_experiment
 from morphoscale.sources.images.inventory import Inventory
 from morphoscale.sources.tracks.read import TrackTable
 from morphoscale.store.digest import digest
 from morphoscale.store.manifest import Manifest
+from morphoscale.store.reference import Reference, read_reference
 
 DEVICE = "cluster.device"
 

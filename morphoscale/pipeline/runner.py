@@ -11,12 +11,12 @@ from morphoscale.keys import FieldKey
 from morphoscale.pipeline.failures import keep_earlier_results
 from morphoscale.pipeline.field_tasks import DRIVER, field_graph
 from morphoscale.pipeline.inputs import RunInputs
-from morphoscale.pipeline.layout import lay_out
 from morphoscale.pipeline.plan import Plan, Planned, steps_by_name
 from morphoscale.pipeline.safeguards import keep_device
 from morphoscale.pipeline.step import Outputs, Step, StepInput
 from morphoscale.pipeline.steps import STEPS
 from morphoscale.store.folder import RunFolder
+from morphoscale.store.lay_out import lay_out
 from morphoscale.store.location import Location
 from morphoscale.store.manifest import STAGES, Manifest, Stage
 from morphoscale.store.published import mark_outdated, publish

@@ -6,9 +6,9 @@ from typing import Any
 
 from morphoscale.calibration import Calibration, measure_calibration
 from morphoscale.engine.task import device
-from morphoscale.pipeline.clips import ClipPlanes, Clips, read_clips
 from morphoscale.pipeline.step import Outputs, Step, StepInput
 from morphoscale.segment.choice import SegmenterFile, load_segmenter
+from morphoscale.sources.images.clips import ClipPlanes, Clips, read_clips
 
 
 def calibrate_clips(

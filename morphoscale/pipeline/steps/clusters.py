@@ -7,30 +7,26 @@ import numpy as np
 import pandas as pd
 
 from morphoscale.analysis.clusters.cluster_tables import describe_clusters
-from morphoscale.analysis.clusters.code_tables import NONE, POSITION, Clusters, ClusterSample
+from morphoscale.analysis.clusters.code_tables import NONE, POSITION, Clusters
 from morphoscale.arrays import Ints
-from morphoscale.embed.sample import balanced_quotas, draw
+from morphoscale.embed.sample import balanced_quotas
 from morphoscale.embed.saved import to_arrays
 from morphoscale.embed.umap_import import import_umap
 from morphoscale.features.scale import FeatureScale
-from morphoscale.keys import FIELD, KEY_COLUMNS
+from morphoscale.keys import FIELD
 from morphoscale.latent.cluster_settings import LouvainSettings
 from morphoscale.latent.clusters import fit_clustering, merged_numbers
 from morphoscale.latent.crops import CropScale
 from morphoscale.latent.homogeneity import joint_code
-from morphoscale.latent.meaning import eccentricity, edge_strength
 from morphoscale.pipeline.step import Columns, Outputs, Step, StepInput
-from morphoscale.pipeline.steps.codes import read_codes
 from morphoscale.results import Results
 from morphoscale.store import models
-from morphoscale.store.crops import field_crops, usable_rows
+from morphoscale.store.codes import count_candidates, draw_sample, read_codes
+from morphoscale.store.crops import usable_rows
 from morphoscale.store.field import FieldStore
 from morphoscale.store.location import Location
 
-_MOST_FRAMES = 16
-"""Of a field. In close frames a cell is its own neighbour, and clusters would be single cells."""
 _WINDOW_DIAMETERS = 3
-_CROPS_AT_ONCE = 2000
 
 _CODES = ("features", "flags", "codes")
 
@@ -47,45 +43,20 @@ def _numbers(given: StepInput) -> Ints:
 def _sample(given: StepInput) -> Outputs:
     """Only this step reads images."""
     fields, light = list(map(given.field, given.cells().keys)), given["calibration.features"]
-    counts = {field.key: n for field, n in zip(fields, given.map(_count, fields), strict=True)}
+    counts = {
+        field.key: n for field, n in zip(fields, given.map(count_candidates, fields), strict=True)
+    }
     quotas = balanced_quotas(counts, given.settings.louvain.sample_size)
     light = FeatureScale(**light)
     scale = CropScale(window_px=max(_WINDOW_DIAMETERS * light.cell_diameter_px, 1), light=light)
     jobs = [(given.field(key), quota) for key, quota in quotas.items() if quota]
-    if not (parts := list(given.map(_draw, jobs, scale, given.settings.seed))):
+    if not (parts := list(given.map(draw_sample, jobs, scale, given.settings.seed))):
         return Outputs()
     cells = pd.concat([part.cells for part in parts])
     columns = {name: np.array(column.tolist()) for name, column in cells.items()}
     codes = {kind: np.vstack([getattr(p, kind) for p in parts]) for kind in ("mask", "texture")}
     (given.folder.root / models.CLUSTER_SAMPLE).write_arrays(columns | codes)
     return Outputs(value=len(cells), files=[models.CLUSTER_SAMPLE])
-
-
-def _candidates(field: FieldStore) -> Ints:
-    rows = usable_rows(field)
-    frames = field.read_group("features", [])["frame"].to_numpy()[rows]
-    seen = np.unique(frames)
-    spaced = np.linspace(0, len(seen) - 1, min(len(seen), _MOST_FRAMES)).round().astype(int)
-    return rows[np.isin(frames, seen[spaced])]
-
-
-def _count(field: FieldStore) -> int:
-    return len(_candidates(field))
-
-
-def _draw(job: tuple[FieldStore, int], scale: CropScale, seed: int) -> ClusterSample:
-    field, quota = job
-    rows = draw(_candidates(field), quota, field.key, seed)
-    cells = field.read_group("features", ["area_px", "length_px", "width_px"]).iloc[rows]
-    batches = np.split(rows, range(_CROPS_AT_ONCE, len(rows), _CROPS_AT_ONCE))
-    strengths = [edge_strength(field_crops(field, batch, scale)) for batch in batches]
-    described = cells[[*KEY_COLUMNS, "area_px"]].assign(
-        row=rows,
-        eccentricity=eccentricity(cells["length_px"].to_numpy(), cells["width_px"].to_numpy()),
-        edge_strength=np.concatenate(strengths),
-    )
-    mask, texture = read_codes(field)
-    return ClusterSample(described, mask[rows], texture[rows])
 
 
 def _model(given: StepInput) -> Outputs:

@@ -3,14 +3,12 @@
 from collections.abc import Callable
 from functools import partial
 
-import numpy as np
 import pandas as pd
 
 from morphoscale.analysis.clusters.homogeneity import homogeneity_results
-from morphoscale.arrays import Floats
 from morphoscale.design.plate_design import well_keys
 from morphoscale.engine.task import device
-from morphoscale.latent.names import code_kind, code_names
+from morphoscale.latent.names import code_names
 from morphoscale.pipeline.step import CELLS, Columns, Outputs, Step, StepInput
 from morphoscale.results import Results
 from morphoscale.store.crops import describe_cells
@@ -18,13 +16,6 @@ from morphoscale.store.field import FieldStore
 from morphoscale.store.models import read_code_model
 
 _EVEN = 0.5
-
-
-def read_codes(field: FieldStore) -> tuple[Floats, Floats]:
-    """The mask codes and the texture codes, in the rows of the cell table."""
-    table = field.read_group("codes")
-    mask, texture = np.hsplit(table[list(filter(code_kind, table))].to_numpy(np.float32), 2)
-    return mask, texture
 
 
 def _task(given: StepInput, field: FieldStore) -> Callable[[], Columns]:

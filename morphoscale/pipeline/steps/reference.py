@@ -1,8 +1,8 @@
 """The run's own copy of all that it takes from `embed.reference`."""
 
-from morphoscale.pipeline.reference import COPIES, Reference
 from morphoscale.pipeline.step import Outputs, Step, StepInput
 from morphoscale.store.models import CARD
+from morphoscale.store.reference import COPIES, Reference
 
 
 def _copy(given: StepInput) -> Outputs:
