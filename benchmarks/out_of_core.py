@@ -45,7 +45,7 @@ def measure(
             for field in chain([first], fields):
                 writer.write_table(field)
         start = time.process_time()
-        options = {"settings": {"table.features": names}, "interval_min": 30, "until": "screen"}
+        options = {"settings": {"table.features": names}, "interval_min": 30, "until": "analyze"}
         run = ms.run(path, Path(scratch) / "out", client=client, progress=False, **options)
         (worker,) = client.run(lambda: resource.getrusage(resource.RUSAGE_SELF)).values()
         return {

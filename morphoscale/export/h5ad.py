@@ -24,9 +24,11 @@ _CATEGORIES = ("state", "microstate", "cluster")
 def write_anndata(run: Run, keys: Sequence[FieldKey], folder: Path) -> None:
     counts = run.table("frames").groupby([*WELL, "field"])["n_cells"].sum()
     quotas = balanced_quotas({key: int(counts[key]) for key in keys}, MOST_CELLS)
+    carried = run.manifest.settings.get("table", {}).get("annotations", [])
+    others = {*_NOT_FEATURES, *carried, *(f"source_{name}" for name in carried)}
     samples, sums = [], []
     for key, cells in annotated_cells(run, keys):
-        features = [name for name in cells.select_dtypes("floating") if name not in _NOT_FEATURES]
+        features = [name for name in cells.select_dtypes("floating") if name not in others]
         samples.append(cells.iloc[draw(np.arange(len(cells)), quotas[key], key, seed=0)])
         whole = cells.loc[~cells["on_edge"], [*WELL, *features]].astype(
             dict.fromkeys(features, float)

@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from morphoscale.arrays import Bools, Floats, Ints
+from morphoscale.arrays import Floats, Ints
 from morphoscale.keys import FIELD, WELL
+from morphoscale.track.links import previous_rows
 
 BLURRED = 0.6
 """Of the plate's median focus."""
@@ -19,15 +20,20 @@ OFTEN = 0.1
 _IMAGE_MEASURES = ["focus", "blank", "confluence"]
 
 
-def count_events(
-    frame: Ints, previous: Ints, dead: Bools | None, n_frames: int
-) -> dict[str, Floats | Ints]:
-    """For each frame of a field, the cells that are dead, go on into the next, and divide there."""
+def count_events(cells: pd.DataFrame, n_frames: int) -> dict[str, Floats | Ints]:
+    """For each frame of a field, the cells that are dead, go on into the next, and divide there.
+
+    A division counts though a daughter is first seen a frame late.
+    """
+    frame, previous = cells["frame"].to_numpy(), previous_rows(cells)
     children = np.bincount(previous[previous >= 0], minlength=len(previous))
+    parents = cells.loc[cells["parent_frame"] >= 0, ["parent_frame", "parent_label"]]
+    mothers = parents[parents.duplicated()].drop_duplicates()
+    n_dead = np.bincount(frame, cells["dead"].eq(1), n_frames) if "dead" in cells else np.nan
     return {
-        "n_dead": np.full(n_frames, np.nan) if dead is None else np.bincount(frame, dead, n_frames),
+        "n_dead": np.full(n_frames, n_dead),
         "n_continued": np.bincount(frame, children > 0, n_frames),
-        "n_divisions": np.bincount(frame, children > 1, n_frames),
+        "n_divisions": np.bincount(mothers["parent_frame"], minlength=n_frames).astype(float),
     }
 
 

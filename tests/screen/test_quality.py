@@ -16,12 +16,21 @@ def movie(well="A01", n_cells=100.0):
 
 
 def test_events_of_a_division_and_a_lost_cell():
-    frame, previous = np.array([0, 0, 1, 1, 2]), np.array([-1, -1, 0, 0, 3])
-    events = count_events(frame, previous, np.array([0, 1, 0, 0, 0], bool), 4)
+    # The second cell of frame 1 divides too, though one daughter is seen a frame late.
+    cells = pd.DataFrame(
+        {
+            "frame": [0, 0, 1, 1, 2, 3],
+            "label": [1, 2, 1, 2, 1, 1],
+            "parent_frame": [-1, -1, 0, 0, 1, 1],
+            "parent_label": [0, 0, 1, 1, 2, 2],
+            "dead": [0, 1, 0, 0, 0, 0],
+        }
+    )
+    events = count_events(cells, 4)
     assert {name: counts.tolist() for name, counts in events.items()} == {
         "n_dead": [1, 0, 0, 0],
         "n_continued": [1, 1, 0, 0],
-        "n_divisions": [1, 0, 0, 0],
+        "n_divisions": [1, 1, 0, 0],
     }
 
 

@@ -13,7 +13,6 @@ from morphoscale.embed.space import SnippetSpace
 from morphoscale.keys import FieldKey
 from morphoscale.screen.profile import Profiles, ProfileSums, column_aspects, sum_snippets
 from morphoscale.screen.quality import count_events
-from morphoscale.track.links import previous_rows
 
 
 @dataclass(frozen=True)
@@ -52,6 +51,5 @@ def _sum_field(scaling: Scaling, length: int, key: FieldKey, table: pd.DataFrame
 
 
 def _count_events(n_frames: int, key: FieldKey, table: pd.DataFrame) -> pd.DataFrame:
-    dead = table["dead"].eq(1).to_numpy() if "dead" in table else None
-    events = count_events(table["frame"].to_numpy(), previous_rows(table), dead, n_frames)
+    events = count_events(table, n_frames)
     return pd.DataFrame(key._asdict() | {"frame": np.arange(n_frames), **events})

@@ -25,7 +25,7 @@ def _features(tracks: TrackTable, field: FieldStore) -> Columns:
 
 
 def _links(tracks: TrackTable, field: FieldStore) -> Columns:
-    drift = np.zeros((field.layout.n_frames, 2))
+    drift = tracks.drift[field.key]
     links = link_table(tracks.fields[field.key], drift)
     return Columns(links, {"frames": frame_links(links, drift)})
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from morphoscale.arrays import Floats, Ints
-from morphoscale.keys import KEY_COLUMNS
+from morphoscale.keys import KEY_COLUMNS, OTHER_COLUMNS
 from morphoscale.sources.tracks.links import in_order, parents_by_spots, parents_by_tracks
 from morphoscale.sources.tracks.rows import OWN, SortedRows
 from morphoscale.sources.tracks.settings import TableSettings
@@ -18,18 +18,7 @@ from morphoscale.track.names import MOTION
 
 COLUMNS = ("frame", "label", "y", "x", "parent_frame", "parent_label", "track_id", "source_track")
 RESERVED = {*KEY_COLUMNS, *COLUMNS, *MOTION, "step_px", "on_edge", "time_h", "condition"}
-# Later stages and exports give cells these, and would read or replace an annotation so named.
-_DERIVED = {
-    "area_px",
-    "dead",
-    "dose",
-    "excluded",
-    "state",
-    "microstate",
-    "cluster",
-    "umap_1",
-    "umap_2",
-}
+"""No feature may have one of these names."""
 
 FINDINGS = {
     "untracked": ("spot", "In no track, and so each a track of one frame: {}."),
@@ -104,7 +93,12 @@ def link_field(
     )
     own = {name: cells[OWN + name] for name in (*settings.features, *settings.annotations)}
     own |= {name: pd.to_numeric(own[name], errors="coerce").astype(float) for name in rows.numeric}
-    taken = {name: f"source_{name}" for name in settings.annotations if name in RESERVED | _DERIVED}
+    # Later stages and exports would read or replace an annotation with one of their names.
+    taken = {
+        name: f"source_{name}"
+        for name in settings.annotations
+        if name in (*RESERVED, *OTHER_COLUMNS, "excluded")
+    }
     carried = pd.DataFrame(own).rename(columns=taken)
     return Field(pd.concat([linked[list(COLUMNS)], carried], axis=1), drift, seen)
 
