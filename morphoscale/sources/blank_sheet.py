@@ -16,7 +16,7 @@ _PARTS = re.compile(r"(\d+|[^\W\d_]+)")
 
 
 def write_blank_sheet(experiment: Experiment, input_path: str, path: Path) -> None:
-    """A row for each movie or, where the input names its wells, for each well."""
+    """A row for each movie or table or, where the input names its wells, for each well."""
     source, wells = experiment.source, experiment.wells
     if isinstance(source, Inventory) and ("sample" in wells or set(wells["well"]) <= {"A01"}):
         names = _names(list(source.movies.values()), absolute(input_path))
@@ -26,6 +26,9 @@ def write_blank_sheet(experiment: Experiment, input_path: str, path: Path) -> No
             for number, row in enumerate(rows):
                 row.append(str(names[: number + 1].count(row[0])))
         to_fill = ["condition", "dose", "replicate"]
+    elif "source_file" in wells:
+        header, to_fill = ["file"], ["condition", "dose", "replicate"]
+        rows = [[name] for name in wells["source_file"].unique()]
     else:
         header, to_fill = ["plate", "well"], ["condition", "dose"]
         rows = wells[header].to_numpy().tolist()

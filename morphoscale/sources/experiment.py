@@ -62,13 +62,8 @@ def examine_experiment(
     if is_track_table(path):
         if masks:
             raise InputError(f"{path} is a table of tracks, so --masks has no images to go with.")
-        conditions = read_plate_map(plate_map, input) if plate_map else None
-        source = read_tracks(path, table, input)
+        source, conditions, notes = _tracks(path, plate_map, input, table)
         fields = sorted(source.fields)
-        if conditions is None:
-            conditions = source.plate_map
-        elif source.plate_map is not None:
-            notes = ["The table's own conditions are not used, since a plate map was given."]
     else:
         (source, duplicates, problems), conditions = _images(path, masks, plate_map, input)
         fields = sorted(source.movies)
@@ -84,7 +79,7 @@ def examine_experiment(
 def _images(
     path: str, masks: str | None, plate_map: str | None, input: InputSettings
 ) -> tuple[ScanResult, pd.DataFrame | None]:
-    """The movies, and their plate map. A sample sheet says both which files are which, and that."""
+    """The movies and their plate map, which a sample sheet makes by giving each file a well."""
     besides = [masks, plate_map]
     sheet = find_sample_rows(plate_map) if plate_map else None
     if sheet is None or sheet.names_wells:
@@ -95,3 +90,26 @@ def _images(
             return found, conditions
     samples, conditions = read_samples(sheet, input)
     return examine(path, input, besides, samples), conditions
+
+
+def _tracks(
+    path: str, plate_map: str | None, input: InputSettings, table: TableSettings
+) -> tuple[TrackTable, pd.DataFrame | None, list[str]]:
+    """The tracks, their plate map, and a note if that replaces the table's own."""
+    if not plate_map:
+        source = read_tracks(path, table, input)
+        return source, source.plate_map, []
+    sheet = find_sample_rows(plate_map)
+    samples, conditions = (
+        read_samples(sheet, input)
+        if sheet and not sheet.names_wells
+        else ([], read_plate_map(plate_map, input))
+    )
+    source = read_tracks(path, table, input, samples)
+    if source.plate_map is None or (source.plate_map["condition"] == "all").all():
+        return source, conditions, []
+    return (
+        source,
+        conditions,
+        ["The table's own conditions are not used, since a plate map was given."],
+    )

@@ -164,3 +164,16 @@ def test_the_sheet_that_inspect_writes_runs_once_it_is_filled_in(tmp_path, make)
     assert wells_of(read(tmp_path / "in", sheet)) == [("x", [1]), ("y", [2])]
     with pytest.raises(InputError, match="cannot be written: File exists"):
         inspect(tmp_path / "in", "--write-samples", sheet)
+
+
+def test_a_folder_of_tables_gets_a_sheet_too(tmp_path):
+    (tmp_path / "in").mkdir()
+    for name in ("ctrl", "drug"):
+        (tmp_path / f"in/{name}.csv").write_text("track,frame,x,y\n1,0,0,0\n1,1,1,1")
+    inspect(tmp_path / "in", "--write-samples", tmp_path / "s.csv")
+    blank = (tmp_path / "s.csv").read_text("utf-8-sig")
+    found = read(tmp_path / "in", blank.replace(",,,", ",x,,", 1).replace(",,,", ",y,,"))
+    assert found.wells[["sample", "condition"]].to_numpy().tolist() == [
+        ["ctrl", "x"],
+        ["drug", "y"],
+    ]

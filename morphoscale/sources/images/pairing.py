@@ -56,7 +56,10 @@ def pair(
     """A plane for every label-free image, from placed images of one channel that are `noun`s."""
     channel = stored[0].channel
     if len(z_levels(stored)[channel]) > 1 and settings.z is None:
-        raise InputError(f"The {noun}s in {root} are z-stacks. Give a 2-D one for each frame.")
+        if any(image.frame or image.moment for image in stored):
+            raise InputError(f"The {noun}s in {root} are z-stacks. Give a 2-D one for each frame.")
+        # ImageJ's plugins return a movie's masks as slices. Their number is checked below.
+        stored = [image._replace(frame=image.z, z=0) for image in stored]
     stored = number_frames(stored, channel)
     stored = as_stills(stored, channel) if settings.stills else stored
     planes, duplicates = assemble(stored, channel, settings)

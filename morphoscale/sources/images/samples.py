@@ -37,7 +37,7 @@ def discover_samples(
     """As `discover`. Images that no sample names are unused."""
     image_files = list(filter(is_image, files))
     check_has_images(root, files, image_files)
-    own = _files_of(root, image_files, samples)
+    own = files_of(root, image_files, samples)
     indexes = [file for file in files if not is_image(file)]
     parts = {name: discover(root, [*named, *indexes], settings) for name, named in own.items()}
     unused = set(files)
@@ -57,7 +57,7 @@ def discover_samples(
     )
 
 
-def _files_of(root: str, files: Sequence[File], samples: Sequence[Sample]) -> dict[str, list[File]]:
+def files_of(root: str, files: Sequence[File], samples: Sequence[Sample]) -> dict[str, list[File]]:
     """A file belongs to the longest name that fits it."""
     tops = {_plain(file.relative).partition("/")[0] for file in files}
     names: dict[str, Sample] = {}

@@ -11,7 +11,7 @@ from morphoscale.paths import absolute
 from morphoscale.sources.files import list_files
 from morphoscale.sources.images import account, problems
 from morphoscale.sources.images.assembly import Duplicate, assemble, place, z_levels
-from morphoscale.sources.images.channels import label_free_channel, names_derived
+from morphoscale.sources.images.channels import UNNAMED, label_free_channel, names_derived
 from morphoscale.sources.images.continuity import check_movies
 from morphoscale.sources.images.discovery import NUMBERED, Found, discover
 from morphoscale.sources.images.formats import TIFF
@@ -123,7 +123,9 @@ def _choose_channel(
 ) -> tuple[str, list[str]]:
     """The label-free channel. A stain never stands in for one whose files cannot be opened."""
     readable = {image.channel for image in images}
-    lost = [i for i in damaged if i.channel and not any(i.channel in name for name in readable)]
+    # A damaged file among sound ones has been taken to be like them.
+    kept = {image.file for image in images} if damaged else set()
+    lost = [i._replace(channel=i.channel or UNNAMED) for i in damaged if i.file not in kept]
     channels = sorted(readable | {image.channel for image in lost}, key=natural_order)
     channel = label_free_channel(channels, settings.channel, root)
     if unopened := [image.file for image in lost if image.channel == channel]:

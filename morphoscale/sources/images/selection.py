@@ -16,7 +16,7 @@ from morphoscale.sources.images.planes import PlaneReader
 from morphoscale.sources.settings import InputSettings
 
 _NUMBER = re.compile(r"[A-Z]?\d+")
-_MAX_SERIES = 64
+_MAX_SERIES, _MAX_DERIVED_AN_IMAGE = 64, 8
 
 
 def derived_files(files: Sequence[File]) -> list[File]:
@@ -25,7 +25,9 @@ def derived_files(files: Sequence[File]) -> list[File]:
     for file in filter(is_image, files):
         series[_NUMBER.sub("0", file.relative)].append(file)
     derived = set(filter(names_derived, series))
-    if len(derived) == len(series):
+    n_derived = sum(len(series[name]) for name in derived)
+    # Then the word belongs to the experiment's name, or the pixels will tell.
+    if n_derived > _MAX_DERIVED_AN_IMAGE * (sum(map(len, series.values())) - n_derived):
         derived = set()
     others = {name: members for name, members in series.items() if name not in derived}
     if len(others) > _MAX_SERIES:  # names of no fixed form: a folder stands for its files

@@ -144,6 +144,15 @@ def test_a_stain_never_stands_in_for_phase_files_that_cannot_be_opened(tmp_path,
     assert look(tmp_path, channel="gfp").channels == ("gfp",)
 
 
+@pytest.mark.parametrize("prefix", ["V1_P", "V1"])
+def test_nor_where_the_empty_channel_has_a_short_name_or_none(tmp_path, prefix):
+    write_all(tmp_path, {f"V1_GFP_B2_1_00d0{hour}h00m.tif": 1 for hour in range(2)})
+    for hour in range(2):
+        (tmp_path / f"{prefix}_B2_1_00d0{hour}h00m.tif").touch()
+    with pytest.raises(InputError, match=r"are empty|Give --channel one of: GFP, image"):
+        look(tmp_path)
+
+
 def test_a_cell_line_in_the_prefix_is_no_channel(tmp_path):
     names = [f"{line}_B2_1_00d00h00m.tif" for line in ("PC-3", "DU145")]
     assert list(look(write_all(tmp_path, dict.fromkeys(names, 1))).times_h) == ["DU145", "PC-3"]

@@ -108,6 +108,18 @@ def test_images_are_never_their_own_masks(tmp_path):
     assert_array_equal(labels_of(read(tmp_path, tmp_path).masks[A01]), LABELS)
 
 
+def test_masks_saved_as_slices_are_frames(tmp_path):
+    masks = write(tmp_path / "l.tif", LABELS, imagej=True, metadata={"axes": "ZYX", "spacing": 1})
+    assert_array_equal(labels_of(read(write(tmp_path / "m.tif", MOVIE), masks).masks[A01]), LABELS)
+
+
+def test_a_mask_word_in_the_name_of_all_frames_does_not_hide_them(tmp_path):
+    for t, frame in enumerate(culture(0, 10)[0]):
+        write(tmp_path / f"for segmentation/{t}.tif", frame)
+    write(tmp_path / "plate.png", MOVIE[0])
+    assert len(look(tmp_path).times_h["1"]) == 10
+
+
 def test_labels_alone_may_stand_for_their_images(tmp_path):
     path = write(tmp_path / "labels.tif", LABELS)
     assert_array_equal(labels_of(read(path, path).masks[A01]), LABELS)
