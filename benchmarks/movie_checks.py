@@ -42,7 +42,7 @@ def trials(movie: Image, rng: np.random.Generator) -> Iterator[tuple[str, Image]
 
 
 def main() -> None:
-    rng = np.random.default_rng(2)
+    rng = np.random.default_rng(3)
     tried, refused = Counter[str](), Counter[str]()
     with TemporaryDirectory() as scratch:
         path = Path(scratch) / "movie.tif"

@@ -15,7 +15,7 @@ OVERRIDE = "--set input.check_content=false"
 
 _MOVIES, _FRAMES, _PIXELS = 3, 48, 2**26
 """The sample: the first frames of a few movies, and no more pixels than this in each."""
-_LONGEST_ROUND = 12
+_LONGEST_ROUND, _CLEARLY = 12, 0.2
 _STEADY = 0.7
 """Only a movie whose frames are usually this alike is refused for a cut."""
 _JUMP, _KEPT_OVER_JUMP = 0.25, 0.7
@@ -63,10 +63,10 @@ def _steps(frames: _Frames, lag: int) -> list[float]:
 
 
 def _rounds(frames: _Frames, steps: Sequence[float]) -> str:
-    """Frames that are more like a later one than the next: the stage went round several places."""
-    usual = median(steps)
-    for lag in range(2, min(_LONGEST_ROUND, len(frames) // 2) + 1) if usual < ALIKE else ():
-        if median(_steps(frames[: 3 * lag], lag)) > max(2 * usual, usual + UNLIKE):
+    """No frame is like the next, but most are like a later one: the stage went round places."""
+    best = max(steps)
+    for lag in range(2, min(_LONGEST_ROUND, len(frames) // 2) + 1) if best < ALIKE else ():
+        if median(_steps(frames, lag)) > max(2 * best, best + _CLEARLY):
             first, second, again = (frames[i][0].name for i in (0, 1, lag))
             return (
                 f"{first} looks like {again}, but not like {second}, which follows it. "
