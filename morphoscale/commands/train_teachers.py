@@ -63,7 +63,7 @@ def read_samples(
     path: str, teacher: Teacher, settings: Settings, count: int, progress: Progress
 ) -> list[Sample]:
     """Up to `count` frames, spread over the fields and over time."""
-    inventory = scan(path, settings.input)
+    inventory = scan(path, settings.input, besides=[teacher.masks])
     guides = _guides(path, inventory, teacher, settings)
     images = {key: movie.planes[inventory.channel] for key, movie in inventory.movies.items()}
     usable = {key: sorted(images[key].keys() & guides[key].keys()) for key in images}
