@@ -52,12 +52,10 @@ def read_masks(path: str, inventory: Inventory, settings: InputSettings) -> tupl
 
 
 def _likeliest(files: Sequence[File]) -> Sequence[File]:
-    """The files named as masks, or else those not named as other things made from images."""
-    named = [file for file in files if names_mask(file.relative)]
-    plain = [
-        file for file in named or files if not names_derived(file.name) or names_mask(file.name)
-    ]
-    return plain or named or files
+    """The files named as masks, or in a folder so named, or else those that are nothing else."""
+    named = [file for file in files if names_mask(file.name)]
+    plain = [file for file in files if not names_derived(file.name)]
+    return named or [file for file in plain if names_mask(file.folder)] or plain or files
 
 
 def _refuse_pickles(root: str, files: Sequence[File], holds_images: bool) -> None:

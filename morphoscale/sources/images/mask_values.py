@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
+from zlib import crc32
 
 import numpy as np
 
@@ -40,7 +41,7 @@ class Meaning(NamedTuple):
     def of(self, plane: Plane) -> Plane:
         if not (self.cell_values or self.background):
             return plane
-        stamp = f"{plane.stamp}|{hash(self.cell_values)}|{self.background}"
+        stamp = f"{plane.stamp}|{crc32(repr(self.cell_values).encode())}|{self.background}"
         return replace(plane, cell_values=self.cell_values, background=self.background, stamp=stamp)
 
 
@@ -72,15 +73,9 @@ def find_meaning(sample: _Sample, settings: InputSettings) -> Meaning:
     values = np.unique(np.concatenate([np.unique(labels) for labels in sample.values()])).tolist()
     if len(values) == 2:
         return _binary(sample, values[:1], values[1:])
-    first = next(iter(sample))
-    is_lossy = suffix_of(first.slices[0].path) in LOSSY
-    fault = "is compressed with loss, which changes its labels" if is_lossy else ""
-    background = 0 if is_lossy else _background(sample)
-    for plane, labels in () if is_lossy else sample.items():
-        if fault := _fault(labels, background):
-            first = plane
-            break
-    if not fault:
+    background = _background(sample)
+    faults = (f"{p.name} {fault}" for p in sample if (fault := _fault(p, sample[p], background)))
+    if (first_fault := next(faults, None)) is None:
         note = f"The masks' background is {background}, not 0." if background else ""
         return Meaning(background=background, note=note)
     if len(values) > _MAX_CLASSES and all(map(_is_blurred_binary, sample.values())):
@@ -88,7 +83,7 @@ def find_meaning(sample: _Sample, settings: InputSettings) -> Meaning:
     remedy = "Save masks as TIFF or PNG, with 0 for background and a whole number for each cell."
     if len(values) <= _MAX_CLASSES:
         remedy = f"If its values ({some(values, _MAX_CLASSES)}) are classes, {_name_cells(values)}"
-    raise InputError(f"{first.name} {fault}. {remedy} To keep its values as labels: {OVERRIDE}.")
+    raise InputError(f"{first_fault}. {remedy} To keep its values as labels: {OVERRIDE}.")
 
 
 def _classes(values: Sequence[int], words: str) -> Meaning:
@@ -142,8 +137,10 @@ def _background(sample: _Sample) -> int:
     return min(set.intersection(*around), default=0)
 
 
-def _fault(labels: Labels, background: int) -> str:
+def _fault(plane: Plane, labels: Labels, background: int) -> str:
     """Why the values are not one for each cell, if they are not."""
+    if suffix_of(plane.slices[0].path) in LOSSY:
+        return "is compressed with loss, which changes its labels"
     if is_grainy(labels, background):
         return "looks like a picture, not a mask"
     cells = [region for region in regions(labels) if region.value != background]

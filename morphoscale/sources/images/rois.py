@@ -4,7 +4,7 @@ import re
 import zipfile
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import numpy as np
 from roifile import ROI_TYPE, ImagejRoi
@@ -30,8 +30,9 @@ _NAME = re.compile(r"(\d{4,})-\d{4,}-\d{4,}(-\d+)?")
 def is_roi_set(file: File) -> bool:
     if file.suffix != SUFFIX or not file.stamp:
         return False
-    with open_file(file.path) as stream:
-        return zipfile.is_zipfile(stream) and bool(_members(zipfile.ZipFile(stream)))
+    with suppress(zipfile.BadZipFile), open_file(file.path) as stream:
+        return bool(_members(zipfile.ZipFile(stream)))
+    return False
 
 
 def roi_planes(file: File, images: Mapping[int, Plane]) -> tuple[dict[int, Plane], list[str]]:

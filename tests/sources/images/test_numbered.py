@@ -163,3 +163,21 @@ def test_numbers_that_leave_mostly_holes_are_refused(tmp_path):
     with pytest.raises(InputError, match=r"496 holes .*/4\.tif and .*/501\.tif") as error:
         look(tmp_path)
     assert len(look(tmp_path, **remedy(error)).times_h["1"]) == 504
+
+
+def test_pictures_with_no_numbers_are_offered_as_stills(tmp_path):
+    write_all(tmp_path, {"hela.png": 1, "cho.png": 2})
+    with pytest.raises(InputError, match="not one numbered series") as error:
+        look(tmp_path)
+    assert list(seen(look(tmp_path, **remedy(error))).values()) == [{0: 2}, {0: 1}]
+
+
+def test_the_pattern_that_is_offered_reads_the_names_that_it_shows(tmp_path):
+    write_all(
+        tmp_path, {f"D{d}_t{t}_day{n}.tif": t for d in (2, 3) for t in (1, 2) for n in (1, 2)}
+    )
+    with pytest.raises(InputError, match="not clear which is time") as error:
+        look(tmp_path)
+    for path in tmp_path.glob("*day2*"):
+        path.unlink()
+    assert seen(look(tmp_path, **remedy(error)))["1", "D03", 1] == {0: 1, 1: 2}

@@ -211,3 +211,14 @@ def test_a_lone_z_stack_is_offered_as_time(tmp_path, kind):
         look(tmp_path, channel="2")
     offered = [seen(look(tmp_path, channel="2", **remedy(error, n)))[A01] for n in range(3)]
     assert offered == [{0: 2}, {0: 3}, {0: 1, 1: 2, 2: 3}]
+
+
+def test_one_of_several_zarr_label_images_is_chosen_by_its_path(tmp_path):
+    write_zarr(tmp_path, stack([1, 2]))
+    zarr_group(tmp_path / "labels", "0.5", labels=["cells", "nuclei"])
+    for level, name in enumerate(["cells", "nuclei"], 7):
+        write_zarr(tmp_path / "labels" / name, stack([level, level]))
+    with pytest.raises(InputError, match="the path of one of them"):
+        scan_masks(str(tmp_path), look(tmp_path), InputSettings())
+    masks = scan_masks(f"{tmp_path}/labels/nuclei", look(tmp_path), InputSettings())
+    assert levels(masks[A01]) == {0: 8, 1: 8}
