@@ -86,6 +86,8 @@ def by_field(cells: Table, work: Extend) -> Table:
         return _each_field(cells, work)
     if cells.npartitions > 1:
         on = [name for name in FIELD if name in cells.columns]
+        # Copies have their columns in a few blocks; pandas warns when a shuffle adds to many.
+        cells = cells.map_partitions(pd.DataFrame.copy, meta=cells._meta.copy())
         cells = cells.shuffle(on) if on else cells.repartition(npartitions=1)
     meta = _each_field(cells._meta, work)
     return cells.map_partitions(_each_field, delayed(work, traverse=False), meta=meta)

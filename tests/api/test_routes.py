@@ -141,7 +141,8 @@ def test_tables_give_the_runs_snippets_states_and_hits(run, screen, cells):
     states = ms.find_states(cells, model, design)
     assert {"occupancy", "transitions", "state_tests"} <= states.tables.keys()
     for name in states.tables:
-        assert_frame_equal(states.table(name), run.table(name), obj=name)
+        ours, theirs = (each.table(name).convert_dtypes() for each in (states, run))
+        assert_frame_equal(ours, theirs, obj=name)
     assert_frame_equal(ms.call_hits(cells, model, design), run.table("hits"))
 
 

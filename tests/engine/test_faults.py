@@ -1,14 +1,18 @@
-"""Runs that are killed, interrupted or out of room. `benchmarks.kills` kills many more."""
+"""Runs that are killed, interrupted or out of room. `benchmarks.faults` has many more."""
 
 import os
 import signal
 import subprocess
 import sys
 
+import psutil
 import pytest
 
 import morphoscale as ms
-from benchmarks.kills import differences, kill_once
+from benchmarks.faults import SCREEN, Bench, differences
+from morphoscale.engine.local import local_client
+from morphoscale.engine.settings import ClusterSettings
+from morphoscale.simulate.screen import write_screen
 
 
 @pytest.fixture(scope="module")
@@ -27,16 +31,25 @@ def arguments(small_screen):
     return [str(small_screen / "images"), "--masks", str(small_screen / "masks"), *settings]
 
 
-@pytest.mark.parametrize(
-    ("victim", "stage"), [("run", "segment"), ("run", "embed"), ("worker", "measure")]
-)
-def test_after_a_kill_the_tables_equal_an_unbroken_runs(
-    unbroken, arguments, tmp_path, victim, stage
-):
+def test_after_a_mix_of_faults_the_tables_equal_an_undisturbed_runs(tmp_path):
+    write_screen(tmp_path / "screen", SCREEN)
+    with local_client(ClusterSettings(workers=1, device="cpu")) as client:
+        bench = Bench(tmp_path / "screen", client)
+        expected = bench.run(tmp_path / "undisturbed")
+        trials = [bench.trial(seed, expected) for seed in range(4)]
+    assert [trial for trial in trials if trial["differing"]] == []
+    assert len({fault for trial in trials for fault in trial["faults"]}) == 5
+
+
+def test_workers_end_with_a_run_that_is_killed(unbroken, arguments, tmp_path, wait_for):
+    with subprocess.Popen(
+        [sys.executable, "-m", "morphoscale", "run", *arguments, "-o", tmp_path]
+    ) as run:
+        wait_for(lambda: any(tmp_path.glob("records/*/*.image-0.json")))
+        workers = psutil.Process(run.pid).children()
+        run.kill()
+    assert psutil.wait_procs(workers, timeout=60)[1] == []
     rerun, expected = unbroken
-    until = ["--until", "track"] if victim == "worker" else []
-    status = kill_once([*arguments, *until], tmp_path, victim, stage, delay_s=0.01)
-    assert status == {"run": -signal.SIGKILL, "worker": 0}[victim]
     assert differences(rerun(tmp_path), expected) == []
 
 

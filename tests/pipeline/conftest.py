@@ -4,6 +4,8 @@ import pytest
 
 import morphoscale as ms
 
+SHORT = {"embed.length": 3}
+
 
 class Experiment:
     """A private copy of the small screen, and runs of it from its masks."""
@@ -16,6 +18,14 @@ class Experiment:
         options = {"masks": self.masks, "until": "track", "client": self.client} | options
         settings = {"cluster.block_frames": 4} | (settings or {})
         return ms.run(self.images, out or self.out, settings=settings, progress=False, **options)
+
+    @property
+    def options(self):
+        return {"plate_map": self.folder / "plate_map.csv"}
+
+    def again(self, settings=None, **options):
+        """The command of `finished`, with these changes."""
+        return self.run(SHORT | (settings or {}), **self.options | {"until": "report"} | options)
 
     def files(self, pattern):
         """The images and masks whose names match."""
@@ -37,3 +47,19 @@ class Experiment:
 @pytest.fixture
 def experiment(small_screen, client, tmp_path):
     return Experiment(shutil.copytree(small_screen, tmp_path / "screen"), client)
+
+
+@pytest.fixture(scope="session")
+def finished(small_screen, client, tmp_path_factory):
+    """A run to its report, which no test changes."""
+    folder = shutil.copytree(small_screen, tmp_path_factory.mktemp("finished") / "screen")
+    (experiment := Experiment(folder, client)).again()
+    return experiment
+
+
+@pytest.fixture
+def done(finished, client, tmp_path):
+    """The same, with a private copy of the run folder."""
+    experiment = Experiment(finished.folder, client)
+    experiment.out = shutil.copytree(finished.out, tmp_path / "out")
+    return experiment
