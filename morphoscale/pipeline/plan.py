@@ -56,12 +56,14 @@ class Plan:
     done: dict[str, str] = field(default_factory=dict)
     """The digest of each of those steps; empty for one that is not called for."""
     stale: set[str] = field(default_factory=set)
+    """The others. Those for frames or fields have `products` too, if their digests are known."""
 
-    def resolve(self, alternatives: list[Step]) -> Planned | None:
+    def resolve(self, alternatives: list[Step], *, to_run: bool) -> Planned | None:
+        """A step that is `to_run` must do without the stale steps that it comes after."""
         for step in alternatives:
             names = _RESULT_SETTINGS if step.settings == EVERYTHING else step.settings
             settings, of_settings = declared_settings(self.settings, names)
-            products = {name: self._product(name) for name in self._after(step)}
+            products = {name: self._product(name, to_run) for name in self._after(step)}
             previous = self.folder.steps.read(step.name) if step.per == "run" else None
             given = StepInput(
                 step, settings, products, self.stores, self.folder, self.engine, previous
@@ -73,9 +75,9 @@ class Plan:
         return None
 
     def waits(self, alternatives: list[Step]) -> bool:
-        """Whether anything that the step comes after is stale, so that its digest is unknown."""
+        """Whether the step's digest is unknown until an earlier one has run."""
         names = (name for step in alternatives for name in self._after(step))
-        return any(name.partition(".")[0] in self.stale for name in names)
+        return any(name.partition(".")[0] in self.stale - self.products.keys() for name in names)
 
     def finish(self, planned: Planned, record: StepRecord | None = None) -> None:
         name, product = planned.given.step.name, planned.product
@@ -91,9 +93,10 @@ class Plan:
         for name in step.after:
             yield from [*self.done, *sorted(self.stale)] if name in EVERYTHING else [name]
 
-    def _product(self, name: str) -> Product:
+    def _product(self, name: str, to_run: bool) -> Product:
         whole, _, part = name.partition(".")
-        product = Product() if whole in self.stale else self.products[whole]
+        absent = whole in self.stale and (to_run or whole not in self.products)
+        product = Product() if absent else self.products[whole]
         return product.part(part) if part else product
 
     def _digests(self, step: Step, recipe: str, products: Mapping[str, Product]) -> Product:

@@ -97,8 +97,8 @@ class Runner:
             if stage != (stage := alternatives[0].stage):
                 self.engine.progress.log()
             self.records.pop(name, None)
-            planned, wanted = plan.resolve(alternatives), stage in stages
-            if not wanted:
+            planned = plan.resolve(alternatives, to_run=stage in stages)
+            if stage not in stages:
                 self._judge(name, alternatives, planned)
             elif planned is None:
                 plan.skip(name)
@@ -116,6 +116,8 @@ class Runner:
         elif planned or waits:
             self.plan.stale.add(name)
             self._to_prepare += [planned.given] if planned else []
+            if planned and planned.product.exists and not waits:
+                self.plan.products[name] = planned.product
         else:
             self.plan.skip(name)
 
