@@ -78,8 +78,8 @@ class Engine:
         """Of a cluster that has started, and whose workers can do the run."""
         try:
             client = self._given_client or self._exit.enter_context(connect(self.settings))
-        except RuntimeError as error:
-            raise MorphoscaleError(f"The cluster did not start: {error} Try again.") from error
+        except (RuntimeError, TimeoutError) as error:
+            raise MorphoscaleError(f"The cluster did not start: {error}") from error
         monitor = Monitor(client, self.settings, self.progress, self._watch)
         monitor.wait_for(GPU if self.settings.needs_gpu else None)
         check_workers(monitor, self._needs)

@@ -57,8 +57,7 @@ class Progress:
     def __exit__(self, *_: object) -> None:
         self._live.stop()
         if self._bars:
-            with suppress(OSError):  # the disk may be why the run is ending
-                self._save()
+            self._save()
 
     def say(self, text: str) -> None:
         self._console.print(text, soft_wrap=True)
@@ -102,7 +101,9 @@ class Progress:
 
     def _save(self) -> None:
         self._reported = time.monotonic()
-        self._report({stage: asdict(bar) for stage, bar in self._bars.items()})
+        bars = {stage: asdict(bar) for stage, bar in self._bars.items()}
+        with suppress(Exception):  # no run should stop for this, however its store fails
+            self._report(bars)
 
     def _render(self) -> Table:
         table = Table.grid(padding=(0, 1))

@@ -6,7 +6,7 @@ worker's nanny, a process beside it, is asked whether the worker still uses the 
 
 import time
 from concurrent.futures import Future
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import psutil
@@ -24,8 +24,8 @@ _LEAST_PATIENCE_S = 60.0
 @dataclass
 class _Silence:
     last_seen: float
-    sign_of_life: float = field(default_factory=time.monotonic)
-    """When the worker was last known to be alive."""
+    seconds: float = 0.0
+    """Since the worker's last sign of life."""
     cpu_s: float | None = None
     question: Future[Any] | None = None
     named: bool = False
@@ -38,14 +38,18 @@ class SilentWorkers:
         self._client, self._progress = client, progress
         self._patience_s = max(patience_s, _LEAST_PATIENCE_S)
         self._silences: dict[str, _Silence] = {}
+        self._reviewed = time.monotonic()
 
     def review(self, workers: Workers) -> None:
+        # A long gap is this process's own, as after Ctrl-Z, and says nothing of the workers.
+        now = time.monotonic()
+        elapsed_s, self._reviewed = min(now - self._reviewed, _QUIET_S), now
         before, self._silences = self._silences, {}
         for worker in workers.listed:
             silence = before.get(worker.address)
             if not silence or silence.last_seen != worker.last_seen:
                 silence = _Silence(worker.last_seen)
-            elif trouble := self._trouble(worker, silence):
+            elif trouble := self._trouble(worker, silence, elapsed_s):
                 self._progress.say(f"The worker at {worker.address} {trouble}. It is let go.")
                 self._let_go(worker)
                 silence = _Silence(worker.last_seen)
@@ -64,9 +68,9 @@ class SilentWorkers:
             stimulus_id=f"silent-{worker.address}",
         )
 
-    def _trouble(self, worker: Worker, silence: _Silence) -> str | None:
-        quiet_s = time.monotonic() - silence.sign_of_life
-        if quiet_s < _QUIET_S:
+    def _trouble(self, worker: Worker, silence: _Silence, elapsed_s: float) -> str | None:
+        silence.seconds += elapsed_s
+        if silence.seconds < _QUIET_S:
             return None
         if worker.has_nanny and silence.question is None:
             silence.question = start_call(
@@ -80,11 +84,11 @@ class SilentWorkers:
                 if status == psutil.STATUS_STOPPED:
                     return "has been stopped by a signal"
                 if cpu_s != silence.cpu_s or status == psutil.STATUS_RUNNING:
-                    silence.cpu_s, silence.sign_of_life = cpu_s, time.monotonic()
+                    silence.cpu_s, silence.seconds = cpu_s, 0.0
                     return None
-        if quiet_s > self._patience_s:
+        if silence.seconds > self._patience_s:
             return f"has shown no sign of life for {self._patience_s:g} s"
-        if not silence.named and quiet_s > 3 * _QUIET_S:
+        if not silence.named and silence.seconds > 3 * _QUIET_S:
             silence.named = True
             self._progress.say(f"The worker at {worker.address} does not answer.")
         return None
