@@ -4,7 +4,7 @@
 #
 #   array=$(sbatch --parsable deploy/slurm/job-array.sbatch INPUT -o OUT --plate-map map.csv)
 #   sbatch --dependency="afterany:${array%%;*}" --cpus-per-task=16 --mem-per-cpu=3G \
-#       --time=12:00:00 --wrap 'morphoscale resume OUT'
+#       --time=12:00:00 --wrap 'morphoscale resume OUT --workers 16'
 #
 # Before the script's name, --array=1-N sets the number of shares, and --gres=gpu:1 adds a GPU.
 # To repeat some shares only, say how many there were: SHARES=16 sbatch --array=3,7 ...
