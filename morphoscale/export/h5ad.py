@@ -49,9 +49,13 @@ def write_anndata(run: Run, keys: Sequence[FieldKey], folder: Path) -> None:
 
 
 def _write(file: Path, x: pd.DataFrame, obs: pd.DataFrame, obsm: dict[str, pd.DataFrame]) -> None:
+    """scanpy refuses NaN in `X`. Its column's mean stands in, which pulls a PCA nowhere."""
+    finite = x.where(np.isfinite(x))
     with h5py.File(file, "w") as root:
         _tag(root, "anndata", "0.1.0")
-        _write_array(root, "X", x.to_numpy(np.float32))
+        _write_array(root, "X", finite.fillna(finite.mean().fillna(0)).to_numpy(np.float32))
+        layers = _tag(root.create_group("layers"), "dict", "0.1.0")
+        _write_array(layers, "measured", x.to_numpy(np.float32))
         _write_table(root.create_group("obs"), obs)
         _write_table(root.create_group("var"), pd.DataFrame(index=x.columns))
         embeddings = _tag(root.create_group("obsm"), "dict", "0.1.0")
@@ -64,7 +68,7 @@ def _write_table(group: Any, table: pd.DataFrame) -> None:
     table = table.rename(columns=lambda name: name.replace("/", "_"))
     _tag(group, "dataframe", "0.2.0")
     group.attrs["_index"] = "_index"
-    group.attrs["column-order"] = np.array(table.columns, h5py.string_dtype())
+    group.attrs.create("column-order", table.columns.tolist(), dtype=h5py.string_dtype())
     _write_array(group, "_index", table.index.to_numpy(object))
     for name, column in table.items():
         if pd.api.types.is_numeric_dtype(column) and name not in _CATEGORIES:

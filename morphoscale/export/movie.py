@@ -1,9 +1,12 @@
 """One field as an animated GIF, with each cell outlined in its state's colour."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
-from PIL import Image, ImageColor, ImageDraw
+import numpy as np
+from PIL import Image, ImageColor, ImageDraw, ImageFont
 
 from morphoscale.api.run_folder import Run
 from morphoscale.export.tables import annotated_cells
@@ -21,11 +24,8 @@ def write_movie(run: Run, key: FieldKey, file: Path) -> None:
     names = (
         dict(run.table("states")[["state", "name"]].to_numpy()) if "states" in run.tables else {}
     )
-    palette = _palette([state_colour(state) for state in names])
-    first, *rest = (
-        canvas.quantize(palette=palette, dither=Image.Dither.NONE)
-        for canvas in _frames(run, key, names)
-    )
+    colours = list(dict.fromkeys(ImageColor.getrgb(state_colour(state)) for state in names))
+    first, *rest = (_with_palette(canvas, colours) for canvas in _frames(run, key, names))
     first.save(file, "GIF", save_all=True, append_images=rest, duration=_FRAME_MS, loop=0)
 
 
@@ -43,16 +43,30 @@ def _frames(run: Run, key: FieldKey, names: dict[int, str]) -> Iterator[Canvas]:
         canvas = outlined(
             images[frame].compute(), labels[frame].compute(), colours, limits, _WIDTH_PX
         )
-        legend = [(f"frame {frame}", NO_STATE), *((n, state_colour(s)) for s, n in names.items())]
-        pen = ImageDraw.Draw(canvas)
-        for line, (text, colour) in enumerate(legend):
-            pen.text((8, 6 + 22 * line), text, colour, font, stroke_width=2, stroke_fill="black")
+        _draw_legend(canvas, frame, names, font)
         yield canvas
 
 
-def _palette(colours: list[str]) -> Canvas:
-    """One palette for all frames, or the states' colours would flicker."""
+def _draw_legend(
+    canvas: Canvas, frame: int, names: dict[int, str], font: ImageFont.FreeTypeFont
+) -> None:
+    entries = [(state_colour(state), name) for state, name in names.items()]
+    pen = ImageDraw.Draw(canvas)
+    write = partial(pen.text, fill="white", font=font, stroke_width=2, stroke_fill="black")
+    write((8, 6), f"frame {frame}")
+    for line, (colour, name) in enumerate([*entries, (NO_STATE, "no state")], 1):
+        top = 6 + 24 * line
+        pen.rectangle((8, top + 1, 27, top + 20), colour, "black", 2)
+        write((34, top), name)
+
+
+def _with_palette(canvas: Canvas, colours: Sequence[tuple[int, ...]]) -> Canvas:
+    """Greys and exactly these colours, alike in all frames. Pillow's `quantize` only comes near."""
+    red, green, blue = map(np.asarray, canvas.split())
+    index = np.rint(red * ((_GREYS - 1) / 255)).astype(np.uint8)
+    for place, colour in enumerate(colours, _GREYS):
+        index[(red == colour[0]) & (green == colour[1]) & (blue == colour[2])] = place
     greys = [round(255 * level / (_GREYS - 1)) for level in range(_GREYS) for _ in "rgb"]
-    palette = Image.new("P", (1, 1))
-    palette.putpalette(greys + [part for colour in colours for part in ImageColor.getrgb(colour)])
-    return palette
+    indexed = Image.fromarray(index)
+    indexed.putpalette([*greys, *chain.from_iterable(colours)])
+    return indexed

@@ -46,10 +46,11 @@ def outlined(
     # The line lies outside the cell, so that it hides none of it, unless a neighbour is there.
     nearest = ndimage.maximum_filter(resized, 5 if width_px > _WIDE_PX else 3)
     edge = (nearest != resized) | (ndimage.minimum_filter(resized, 2) != resized)
+    # The colours are the legend's own, so a dark rim keeps blue and green visible on mid-grey.
+    pixels[ndimage.binary_dilation(edge) & (resized == 0)] //= 3
     found, which = np.unique(nearest[edge], return_inverse=True)
     rgb = np.array([ImageColor.getrgb(colours[label]) for label in found]).reshape(-1, 3)
-    # At full brightness, or blue and green would be lost on mid-grey.
-    pixels[edge] = (30 + 225 * rgb / rgb.max(axis=1, keepdims=True))[which]
+    pixels[edge] = rgb[which]
     return Pillow.fromarray(pixels)
 
 

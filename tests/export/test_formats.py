@@ -16,7 +16,8 @@ from typer.testing import CliRunner
 
 import morphoscale as ms
 from morphoscale.cli.app import app
-from morphoscale.export import h5ad
+from morphoscale.export import h5ad, movie
+from morphoscale.keys import FieldKey
 from morphoscale.report.style import state_colour
 
 READERS = Path(sys.prefix) / "readers/bin/python"
@@ -89,6 +90,26 @@ result = {
     )
 
 
+def test_scanpy_takes_the_cells_as_they_are_and_undefined_values_stay_known(run, tmp_path):
+    code = """
+import os; os.environ["NUMBA_DISABLE_JIT"] = "1"  # compiling would take most of a minute
+import numpy as np, scanpy as sc
+cells = sc.read_h5ad(f"{path}/cells.h5ad")
+sc.pp.pca(cells)
+sc.pp.neighbors(cells)
+measured = cells.layers["measured"]
+result = {
+    "linked": int((cells.obsp["connectivities"].getnnz(axis=1) > 0).sum()),
+    "undefined": int(np.isnan(cells[:, "step_px"].layers["measured"]).sum()),
+    "same": bool((cells.X == measured)[~np.isnan(measured)].all()),
+}"""
+    found = read_with_other_tool(code, export(run, "anndata", tmp_path))
+    cells = run.cells().compute()
+    undefined = cells["step_px"].isna().sum()
+    assert undefined > 0
+    assert found == {"linked": len(cells), "undefined": undefined, "same": True}
+
+
 def test_geff_reads_the_same_links(run, tmp_path):
     code = """
 import geff
@@ -117,15 +138,26 @@ result = [len(graph), sorted(where(a) + where(b) for a, b in graph.edges)]"""
     np.testing.assert_allclose(edges, sorted(expected), atol=2e-3)
 
 
-def test_the_movie_outlines_cells_in_their_states_colour(run, tmp_path):
-    with Image.open(export(run, "movie", tmp_path, "--well", "A01", "--field", "1")) as movie:
-        assert movie.n_frames == 7
-        coloured = []
-        for frame in (0, 6):
-            movie.seek(frame)
-            below_legend = np.array(movie.convert("RGB"))[200:]
-            coloured.append((below_legend == ImageColor.getrgb(state_colour(1))).all(axis=2).sum())
-    assert coloured[0] == 0 < coloured[1]
+@pytest.mark.parametrize("n_states", [6, 20])
+def test_the_movie_outlines_each_cell_in_its_legends_colour(run, tmp_path, monkeypatch, n_states):
+    key = FieldKey("1", "A01", 1)
+    cells = run.field_cells(key).assign(
+        state=lambda c: (c["label"] + 3 * c["frame"]) % n_states + 1
+    )
+    states = pd.DataFrame({"state": range(1, n_states + 1), "name": ""})
+    table = type(run).table
+    monkeypatch.setattr(movie, "annotated_cells", lambda *_: [(key, cells)])
+    monkeypatch.setattr(type(run), "table", lambda r, n: states if n == "states" else table(r, n))
+    with Image.open(export(run, "movie", tmp_path, "--well", "A01", "--field", "1")) as gif:
+        assert gif.n_frames == 7
+        for frame, shown in cells.groupby("frame"):
+            gif.seek(frame)
+            pixels = np.array(gif.convert("RGB"))
+            legend = {state: tuple(pixels[16 + 24 * state, 18]) for state in states["state"]}
+            assert legend == {state: ImageColor.getrgb(state_colour(state)) for state in legend}
+            beside = pixels[:, 30:]
+            drawn = set(map(tuple, beside[np.ptp(beside, axis=2) > 0]))
+            assert drawn == {legend[s] for s in shown["state"] if np.ptp(legend[s])}
 
 
 def test_older_viewers_get_a_valid_ome_zarr_04(run, tmp_path):
