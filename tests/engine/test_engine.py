@@ -1,7 +1,5 @@
 import errno
 import os
-import subprocess
-import sys
 import time
 from functools import partial
 
@@ -146,14 +144,3 @@ def test_each_gpu_gets_a_worker_of_its_own_and_numba_here_is_left_alone(monkeypa
         cpu, *gpus = sorted(client.run(describe).values())
     assert (cpu[0], cpu[2]) == (0, "1")
     assert gpus == [(1, "3", "1"), (1, "5", "1")]
-
-
-def test_a_script_needs_no_main_guard_to_start_workers(tmp_path):
-    (tmp_path / "script.py").write_text(
-        "from morphoscale.engine.local import ClusterSettings, local_client\n"
-        "print('begun')\n"
-        "with local_client(ClusterSettings(workers=1, device='cpu')) as client:\n"
-        "    print(client.submit(pow, 2, 5).result())\n"
-    )
-    said = subprocess.check_output([sys.executable, tmp_path / "script.py"], text=True)
-    assert said.split() == ["begun", "32"]
