@@ -137,6 +137,7 @@ class Runner:
         is_new = record is None
         if record is None:
             self._sync()
+            self.engine.progress.begin(step.stage)
             record = self._store(planned, step.run(given))
             self.replaced_files |= bool(step.files)
         self.folder.steps.write(step.name, record)
