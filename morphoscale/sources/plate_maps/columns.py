@@ -57,7 +57,8 @@ def choose_columns(path: str, given: pd.DataFrame, settings: InputSettings) -> C
         condition = usual
     else:
         condition = [*having("factor")[:1], *having(None)] or others * (not dose)
-        if len(condition) > 1 or not (condition or dose):
+        # A dose alone is a series of one drug, unless a remark may be what names the drugs.
+        if len(condition) > 1 or not (condition or (dose and not having("remark"))):
             raise _no_condition(path, "condition", others)
     return Columns(condition, dose, doses[1:], units, exclude, others, roles)
 

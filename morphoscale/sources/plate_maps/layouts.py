@@ -133,9 +133,8 @@ def _grid_records(source: str, rows: Rows, title: str) -> list[Record]:
             plates, names = zip(*map(split_plate, (cells[corner], above)), strict=True)
             plate = next(filter(None, plates), plate)
             # The corner may say "Row", and the line above may be the file's title.
-            name = next(filter(role_of, (*names, title)), "") or next(
-                filter(None, (*names, title)), UNNAMED
-            )
+            given = [*filter(None, (*names, title)), UNNAMED]
+            name = next(filter(role_of, given[:-1]), given[0])
             above = ""
         elif any(cells):
             # A line such as "Operator: MK" names nothing below it.

@@ -36,13 +36,11 @@ class _Candidate(NamedTuple):
 
 def is_track_table(path: str) -> bool:
     """Whether this is a table, or a folder that holds tables and no images but CTC's masks."""
-    if _suffix(absolute(path)) in _SUFFIXES:
+    path, has_table = absolute(path), False
+    if _suffix(path) in _SUFFIXES:
         return True
-    has_table = False
     try:
-        for name in (
-            _file_names(absolute(path), _MAX_DEPTH) if stamp_of(absolute(path)) is None else ()
-        ):
+        for name in _file_names(path, _MAX_DEPTH) if stamp_of(path) is None else ():
             if name in ZARR_MARKERS or is_image(File(name, name, "")):
                 return False
             has_table |= _suffix(name) in _SUFFIXES
@@ -102,7 +100,7 @@ def _file_names(folder: str, depth: int) -> Iterator[str]:
     ]
     names = [name for name, stamp in listing if stamp is not None or _suffix(name) == ".geff"]
     if "run.json" in names and depth < _MAX_DEPTH:
-        return
+        return  # an earlier run's output
     is_ctc = not CTC_LISTS.isdisjoint(names)
     yield from (name for name in names if not (is_ctc and CTC_MASK.fullmatch(name)))
     for name, stamp in listing:

@@ -8,8 +8,7 @@ from typing import TypeAlias
 from morphoscale.design.wells import parse_well
 from morphoscale.errors import InputError
 from morphoscale.sources.files import File
-from morphoscale.sources.images.samples import Sample
-from morphoscale.sources.images.samples import files_of as files_of
+from morphoscale.sources.images.samples import Sample, files_of
 from morphoscale.sources.sheets import set_option
 
 Named: TypeAlias = dict[str, str]

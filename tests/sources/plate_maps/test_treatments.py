@@ -165,7 +165,11 @@ def test_sheets_for_plates_and_for_variables_together(read_sheets, sheets):
 
 @pytest.mark.parametrize(
     ("content", "conditions"),
-    [("well,what,how\nA1,x,y", ["x"]), ("well;drug;dose\nA1;x;1,250", ["x"])],
+    [
+        ("well,what,how\nA1,x,y", ["x"]),
+        ("Against DMSO\n,1,2\nA,x\nDose,1,2\nA,1", ["x"]),
+        ("well;drug;dose\nA1;x;1,250", ["x"]),
+    ],
 )
 def test_the_remedy_of_a_refusal_works(read, content, conditions):
     with pytest.raises(InputError) as refusal:
