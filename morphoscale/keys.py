@@ -9,6 +9,7 @@ OTHER_COLUMNS = (
     *("parent_frame", "parent_label", "track_id", "step_px"),
     *("cluster", "community", "code_umap_1", "code_umap_2"),
     *("umap_1", "umap_2", "microstate", "state", "novel"),
+    *("drift_y", "drift_x"),
 )
 """The columns of a cell table that are not features."""
 WELL = ["plate", "well"]

@@ -17,7 +17,7 @@ from morphoscale.export.tables import annotated_cells
 from morphoscale.keys import KEY_COLUMNS, WELL, FieldKey
 
 MOST_CELLS = 500_000
-_NOT_FEATURES = ("time_h", "y", "x", "dose", "umap_1", "umap_2")
+_NOT_FEATURES = ("time_h", "y", "x", "drift_y", "drift_x", "dose", "umap_1", "umap_2")
 _CATEGORIES = ("state", "microstate", "cluster")
 
 
@@ -43,7 +43,10 @@ def write_anndata(run: Run, keys: Sequence[FieldKey], folder: Path) -> None:
     wells = means.index.to_frame(index=False).merge(run.table("wells"), on=WELL)
     wells.index = wells["plate"] + "_" + wells["well"]
     folder.mkdir()
-    embeddings = {"X_umap": sample[["umap_1", "umap_2"]], "spatial": sample[["x", "y"]]}
+    embeddings = {
+        "X_umap": sample[["umap_1", "umap_2"]],
+        "spatial": sample[["x", "y"]],
+    }
     _write(folder / "cells.h5ad", sample[features], sample.drop(columns=features), embeddings)
     _write(folder / "wells.h5ad", means, wells, {})
 

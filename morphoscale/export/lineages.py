@@ -8,26 +8,19 @@ import tifffile
 import zarr
 
 from morphoscale.api.run_folder import Run
-from morphoscale.arrays import Ints
 from morphoscale.errors import InputError
 from morphoscale.export.tables import annotated_cells
 from morphoscale.keys import FieldKey
+from morphoscale.track.links import parent_rows
 
 _GEFF_NAMES = {"frame": "t", "y": "y", "x": "x", "label": "seg_id"}
 _GEFF_NAMES |= {name: name for name in ("track_id", "area_px", "state")}
 _MOST_CTC_TRACKS = 2**16 - 1
 
 
-def _parent_rows(cells: pd.DataFrame) -> Ints:
-    """The row of each cell's parent, over a gap too; -1 for none."""
-    own, parents = ["frame", "label"], ["parent_frame", "parent_label"]
-    index = pd.MultiIndex.from_frame(cells[own])
-    return np.asarray(index.get_indexer(pd.MultiIndex.from_frame(cells[parents])))
-
-
 def write_geff(run: Run, key: FieldKey, folder: Path) -> None:
     ((_, cells),) = annotated_cells(run, [key])
-    parents = _parent_rows(cells)
+    parents = parent_rows(cells)
     children = np.flatnonzero(parents >= 0)
     properties = {name: cells[column].to_numpy() for column, name in _GEFF_NAMES.items()}
     root = zarr.open_group(folder, mode="w-", zarr_format=2)
@@ -59,7 +52,7 @@ def write_ctc(run: Run, key: FieldKey, folder: Path) -> None:
     frame, track_id, parents = (
         cells["frame"].to_numpy(),
         cells["track_id"].to_numpy(),
-        _parent_rows(cells),
+        parent_rows(cells),
     )
     starts = (parents < 0) | (frame[parents] != frame - 1) | (track_id[parents] != track_id)
     if starts.sum() > _MOST_CTC_TRACKS:

@@ -10,15 +10,21 @@ from morphoscale.arrays import Bools, Ints, kernel
 LINK_COLUMNS = ("frame", "label", "parent_frame", "parent_label")
 
 
-def previous_rows(cells: Mapping[str, ArrayLike]) -> Ints:
-    """The row of each cell's parent if that is in the frame just before, else -1.
+def parent_rows(cells: Mapping[str, ArrayLike]) -> Ints:
+    """The row of each cell's parent, or -1.
 
     `cells` is a table, or any mapping, with the `LINK_COLUMNS`.
     """
     frame, label, parent_frame, parent_label = (np.asarray(cells[name]) for name in LINK_COLUMNS)
     keys, wanted = _keys(frame, label), _keys(parent_frame, parent_label)
     rows = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
-    return np.where((keys[rows] == wanted) & (parent_frame + 1 == frame), rows, -1)
+    return np.where(keys[rows] == wanted, rows, -1)
+
+
+def previous_rows(cells: Mapping[str, ArrayLike]) -> Ints:
+    """The `parent_rows` that are in the frame just before; -1 for the others."""
+    follows = np.asarray(cells["parent_frame"]) + 1 == np.asarray(cells["frame"])
+    return np.where(follows, parent_rows(cells), -1)
 
 
 def history_lengths(previous: Ints, usable: Bools | None = None) -> Ints:

@@ -30,7 +30,8 @@ def link_table(cells: pd.DataFrame, drift: Floats) -> pd.DataFrame:
     positions = cells[["y", "x"]].to_numpy(float) + drift[frame]
     types = {"frame": np.int32, "label": np.int64, **LINK_TYPES}
     motion = motion_features(positions, previous_rows(cells), frame)
-    return cells[list(types)].astype(types).assign(**motion)
+    shift = {"drift_y": drift[frame, 0], "drift_x": drift[frame, 1]}
+    return cells[list(types)].astype(types).assign(**shift, **motion)
 
 
 def frame_links(links: pd.DataFrame, drift: Floats) -> dict[str, list[float]]:
