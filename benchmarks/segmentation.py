@@ -51,8 +51,8 @@ def _segment(segmenter: NetworkSegmenter, images: Sequence[Image]) -> list[Label
     return segmenter.segment(images, segmenter.estimate_diameter(images[:8]) or 30.0)
 
 
-def _summary(tally: MatchCounts) -> dict[str, float]:
-    return {"f1": round(tally.f1, 3), **vars(tally)}
+def _summary(counts: MatchCounts) -> dict[str, float]:
+    return {"f1": round(counts.f1, 3), **vars(counts)}
 
 
 def _scaled(field: Field, scale: float) -> Field:
@@ -64,13 +64,13 @@ def _scaled(field: Field, scale: float) -> Field:
 
 def _usiigaci(segmenter: NetworkSegmenter, fields: Sequence[Field]) -> dict[str, float]:
     """The fields hold different cell lines, so each is sized on its own."""
-    tallies = (match_outlines(_segment(segmenter, [f.image])[0], f.labels, f.known) for f in fields)
-    return _summary(sum(tallies, MatchCounts()))
+    each = (match_outlines(_segment(segmenter, [f.image])[0], f.labels, f.known) for f in fields)
+    return _summary(sum(each, MatchCounts()))
 
 
 def _outlined_round_cells(segmenter: NetworkSegmenter, fields: Sequence[Field]) -> str:
     """Matched at IoU 0.5."""
-    tally = MatchCounts()
+    counts = MatchCounts()
     for field in fields:
         bright_and_round = [
             cell.label
@@ -79,8 +79,8 @@ def _outlined_round_cells(segmenter: NetworkSegmenter, fields: Sequence[Field]) 
             and cell.axis_major_length < 1.5 * cell.axis_minor_length
         ]
         truth = field.labels * np.isin(field.labels, bright_and_round)
-        tally += match_outlines(_segment(segmenter, [field.image])[0], truth)
-    return f"{tally.matched} of {tally.expected}"
+        counts += match_outlines(_segment(segmenter, [field.image])[0], truth)
+    return f"{counts.matched} of {counts.expected}"
 
 
 def _other_round_cells(segmenter: NetworkSegmenter, data: Path, split: str) -> str:

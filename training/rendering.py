@@ -1,46 +1,26 @@
-"""Images of given outlines under the kinds of optics for which there is no public training set.
-
-A cell is a map of phase delay: a body, a nucleus and granules. Simple models of phase contrast,
-defocused brightfield, DIC and quantitative phase turn that into an image.
-"""
+"""Cells of given outlines as a map of phase delay: a body, a nucleus, granules and ruffles."""
 
 import numpy as np
-from scipy import fft, ndimage
+from scipy import ndimage
 from skimage.segmentation import find_boundaries
 
 from morphoscale.arrays import Floats, Labels
-from morphoscale.segment.examples import TILE_PX
 from training.layouts import SHAPE, smooth_noise
 
-
-def render(labels: Labels, first_round: int, rng: np.random.Generator) -> Floats:
-    """An image of the cells. Those numbered from `first_round` are rounded up."""
-    if not labels.any() and rng.random() < 0.5:
-        return _blank(rng)
-    cells = _phase_delay(labels, first_round, rng)
-    delay = ndimage.gaussian_filter(cells + _debris(rng), rng.uniform(0.5, 1.0))
-    optics = (_phase_contrast, _phase_contrast, _brightfield, _brightfield, _dic, _halo, _plain)
-    image = optics[rng.integers(len(optics))](delay, rng)
-    image -= np.median(image)
-    contrast = np.abs(image[labels > 0]).mean() if labels.any() else 10 ** rng.uniform(-2, 0.5)
-    image += contrast * (_stray_light(rng) + 10 ** rng.uniform(-1.7, -0.5) * smooth_noise(rng, 0.4))
-    return image.astype(np.float32)
+USUAL_AREA_PX = 700
 
 
-def _blank(rng: np.random.Generator) -> Floats:
-    """Only uneven light and noise, in whole grey levels. Either can be the stronger by far."""
-    light = 10 ** rng.uniform(-1, 1.3) * _across_arc(rng) / 100
-    noise = 10 ** rng.uniform(-1.5, 1) * smooth_noise(rng, rng.uniform(0.3, 1.2))
-    return np.asarray(np.rint(light - light.mean() + noise), np.float32)
-
-
-def _phase_delay(labels: Labels, first_round: int, rng: np.random.Generator) -> Floats:
+def phase_delay(labels: Labels, first_round: int, rng: np.random.Generator) -> Floats:
+    """One culture's look. The cells numbered from `first_round` are rounded up."""
     edge = find_boundaries(labels, mode="inner")
     depth = ndimage.distance_transform_edt((labels > 0) & ~edge) + 0.5
-    step, dome, steepness = rng.uniform(0.03, 0.35), rng.uniform(0.1, 0.8), rng.uniform(0.5, 1.6)
-    granules = smooth_noise(rng, rng.uniform(0.6, 1.6)) * 10 ** rng.uniform(-2, -0.9)
-    nucleus_delay, nucleus_size = rng.uniform(-0.15, 0.35), rng.uniform(0.35, 0.55)
-    nucleoli, sphere = rng.choice([0, rng.uniform(0.1, 0.5)]), rng.uniform(1.2, 4)
+    step, dome = 10 ** rng.uniform(-1.5, -0.5), 10 ** rng.uniform(-1.2, -0.05)
+    steepness, nucleus_size = rng.uniform(0.5, 2.2), rng.uniform(0.35, 0.62)
+    granules = _granules(rng) * 10 ** rng.uniform(-1.8, -0.9)
+    ruffles = smooth_noise(rng, rng.uniform(2, 6)).clip(min=0) * np.exp(-((depth / 2) ** 2))
+    nucleus_delay, envelope = rng.uniform(-0.12, 0.25), rng.uniform(-0.1, 0.25)
+    nucleoli, sphere = rng.choice([0, *rng.uniform(0.1, 0.5, 3)]), 0.6 * 7 ** rng.random()
+    dimple, round_grain = rng.choice([0, 0, rng.uniform(0.2, 0.9)]), 10 ** rng.uniform(-0.8, 0.7)
     delay = np.zeros(SHAPE)
     for label, box in enumerate(ndimage.find_objects(labels), start=1):
         if box is None:
@@ -49,15 +29,35 @@ def _phase_delay(labels: Labels, first_round: int, rng: np.random.Generator) -> 
         inward = depth[box][y, x] / depth[box][y, x].max()
         grain = granules[box][y, x] * rng.uniform(0.6, 1.5)
         if label >= first_round:
-            cell = sphere * np.sqrt(1 - (1 - inward) ** 2) + grain * rng.uniform(0.5, 3)
+            hollow = dimple * rng.uniform(0.5, 1) * np.sin(np.pi / 2 * inward) ** 4
+            cell = sphere * np.sqrt(1 - (1 - inward) ** 2) * (1 - hollow) + grain * round_grain
         else:
             nucleus, spots = _nucleus(y, x, inward, nucleus_size, rng)
-            cell = step + dome * inward**steepness + nucleus * nucleus_delay + spots * nucleoli
-            cell += grain * (0.3 + inward) * (1 - 0.6 * nucleus)
+            # The same mass lies thinner in a cell that has spread further.
+            height = dome * np.clip(USUAL_AREA_PX / len(y), 0.3, 3)
+            cell = step + height * inward**steepness + nucleus * nucleus_delay + spots * nucleoli
+            cell += grain * (0.25 + 1.3 * inward) * (1 - 0.7 * nucleus)
+            cell += envelope * 4 * nucleus * (1 - nucleus)
         delay[box][y, x] = cell * rng.uniform(0.7, 1.4)
+    delay += rng.uniform(0, 0.25) * ruffles * (labels > 0)
     contact = edge & (ndimage.minimum_filter(labels, 3) > 0)
-    seam = np.clip(rng.uniform(0, 0.9) + 0.3 * smooth_noise(rng, 6), 0, 1)
+    # A seam is thinner than the cells either side, or thicker where they overlap, or unseen.
+    seam = np.clip(rng.uniform(-0.3, 0.9) + 0.4 * smooth_noise(rng, 6), -0.7, 1)
     return np.asarray(delay * (1 - contact * seam))
+
+
+def measured_delay(image: Floats, labels: Labels, rng: np.random.Generator) -> Floats:
+    """Quantitative phase is such a map already. It is given the fine detail that it lacks."""
+    mass = image.clip(min=0) / np.median(image[labels > 0])
+    detail = phase_delay(labels, int(labels.max()) + 1, rng) * rng.uniform(0, 0.6)
+    return np.asarray(mass * 0.25 * 5 ** rng.random() + detail)
+
+
+def _granules(rng: np.random.Generator) -> Floats:
+    """Fine and coarse mottle, with scattered vesicles."""
+    vesicles = (smooth_noise(rng, rng.uniform(0.7, 1.4)) - 1.5).clip(min=0) * rng.uniform(-4, 8)
+    coarse = rng.uniform(0, 1) * smooth_noise(rng, 2.5)
+    return np.asarray(smooth_noise(rng, rng.uniform(0.5, 1.4)) + coarse + vesicles)
 
 
 def _nucleus(
@@ -71,78 +71,6 @@ def _nucleus(
     )
     stretch = rng.uniform(1, 1.3)
     distance = np.hypot(offset.real * stretch, offset.imag / stretch)
-    nucleus = np.clip(radius - distance, 0, 1) * (inward > 0.2)
+    nucleus = np.clip((radius - distance) / 1.5, 0, 1) * (inward > 0.2)
     places = rng.normal(0, 0.35 * radius, (rng.integers(1, 4), 2)) @ [1, 1j]
     return nucleus, nucleus * np.exp(-(np.abs(offset[:, None] - places) ** 2) / 2.5).sum(axis=1)
-
-
-def _debris(rng: np.random.Generator) -> Floats:
-    """Specks and scratches, which are not cells."""
-    debris = np.zeros(SHAPE)
-    for sigma in (0.7, 1.2, 1.8):
-        specks = np.zeros(SHAPE)
-        count = int(10 ** rng.uniform(-1, 2.2 - 0.6 * sigma))
-        specks[tuple(rng.integers(TILE_PX, size=(2, count)))] = rng.exponential(0.4, count)
-        debris += 2 * np.pi * sigma**2 * ndimage.gaussian_filter(specks, sigma)
-    for _ in range(rng.poisson(0.4)):
-        debris += rng.uniform(-0.4, 0.4) * np.exp(-((_across_arc(rng) / rng.uniform(0.7, 2)) ** 2))
-    return debris
-
-
-def _stray_light(rng: np.random.Generator) -> Floats:
-    """Rings from dust out of focus and, now and then, the wall of the well."""
-    light = np.zeros(SHAPE)
-    y, x = np.indices(SHAPE)
-    for centre_y, centre_x in rng.uniform(0, TILE_PX, (rng.poisson(0.8), 2)):
-        radius = np.hypot(y - centre_y, x - centre_x) / rng.uniform(10, 45)
-        light += rng.normal(0, 0.25) * np.cos(rng.uniform(2, 9) * radius) * np.exp(-(radius**2))
-    if rng.random() < 0.1:
-        light += rng.normal(0, 2) * np.tanh(_across_arc(rng) / 10 ** rng.uniform(-0.3, 1.3))
-    return light
-
-
-def _across_arc(rng: np.random.Generator) -> Floats:
-    """Signed distance from a gently curved line through the tile."""
-    y, x = np.indices(SHAPE) - rng.uniform(0, TILE_PX, (2, 1, 1))
-    radius, angle = 10 ** rng.uniform(2.4, 4), rng.uniform(0, 2 * np.pi)
-    return np.asarray(np.hypot(y - radius * np.sin(angle), x - radius * np.cos(angle)) - radius)
-
-
-def _phase_contrast(delay: Floats, rng: np.random.Generator) -> Floats:
-    """The phase ring dims and shifts the low frequencies, and that makes the halos."""
-    wave = np.exp(1j * delay * rng.uniform(0.4, 1.1))
-    direct = ndimage.gaussian_filter(wave, rng.uniform(1.5, 8))
-    return np.asarray(np.abs(wave - direct - 1j * rng.uniform(0.35, 0.9) * direct) ** 2)
-
-
-def _brightfield(delay: Floats, rng: np.random.Generator) -> Floats:
-    """Fresnel propagation to a plane just above or below the cells."""
-    wave = np.exp((1j - rng.uniform(0, 0.08)) * delay)
-    frequency = fft.fftfreq(TILE_PX) ** 2
-    defocus = rng.choice([-1, 1]) * 10 ** rng.uniform(0.7, 1.8)
-    spectrum = fft.fft2(wave) * np.exp(1j * defocus * (frequency[:, None] + frequency))
-    return np.asarray(
-        ndimage.gaussian_filter(np.abs(fft.ifft2(spectrum)) ** 2, rng.uniform(0.3, 1.1))
-    )
-
-
-def _dic(delay: Floats, rng: np.random.Generator) -> Floats:
-    slope_y, slope_x = np.gradient(delay)
-    shear = rng.uniform(0, 2 * np.pi)
-    slope = np.sin(shear) * slope_y + np.cos(shear) * slope_x
-    return np.asarray(np.tanh(rng.uniform(0.5, 3) * slope) - rng.uniform(0, 0.05) * delay)
-
-
-def _halo(delay: Floats, rng: np.random.Generator) -> Floats:
-    """Dark bodies in bright halos, turning bright where they are thick."""
-    thin = np.tanh(delay * rng.uniform(1, 4))
-    surround = ndimage.gaussian_filter(thin, rng.uniform(1.2, 5))
-    glow = rng.uniform(0, 1.5) * np.clip(delay - 1.2, 0, 1.5)
-    return np.asarray(
-        rng.uniform(0.6, 1.1) * surround - thin - rng.uniform(0, 0.4) * delay.clip(max=1) + glow
-    )
-
-
-def _plain(delay: Floats, rng: np.random.Generator) -> Floats:
-    """Quantitative phase, over an uneven background."""
-    return delay + rng.uniform(0, 0.04) * smooth_noise(rng, 10)

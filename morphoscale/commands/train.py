@@ -1,4 +1,4 @@
-"""`morphoscale train`: fit the small network to a teacher, and examine it on what it never saw."""
+"""`morphoscale train`: fit the small network to a teacher, and score it on what it never saw."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -29,22 +29,22 @@ _SEAM = 0.02
 
 @dataclass(frozen=True)
 class Trained:
-    """The new model's files, and its marks on the held-out images."""
+    """The new model's files, and its scores on the held-out images."""
 
     model: Path
     overlays: Path
     diameter_px: float
     held_out: str
     measure: str
-    tally: MatchCounts
+    counts: MatchCounts
     builtin: MatchCounts
     stain: StainScore | None
 
     def summary(self) -> str:
         lines = [f"Cells are {self.diameter_px:.0f} px across. Held out: {self.held_out}."]
-        if self.tally.expected:
+        if self.counts.expected:
             lines.append(
-                f"{self.measure}, over {self.tally.expected:,} cells: {self.tally.f1:.3f} "
+                f"{self.measure}, over {self.counts.expected:,} cells: {self.counts.f1:.3f} "
                 f"(builtin: {self.builtin.f1:.3f})."
             )
         else:
@@ -54,7 +54,7 @@ class Trained:
                 f"Predicted stain, Pearson r: {self.stain.network:.3f} "
                 f"(a linear filter: {self.stain.linear:.3f})."
             )
-        if self.tally.f1 < self.builtin.f1:
+        if self.counts.f1 < self.builtin.f1:
             lines.append("By this score builtin is the better choice. Compare the overlays.")
         return "\n".join([*lines, f"Overlays: {self.overlays}", f"Use: --segmenter {self.model}"])
 
@@ -79,13 +79,13 @@ def train_segmenter(
         samples = read_samples(path, teacher, settings, frames, progress)
         seen, unseen, held_out = _hold_out(samples)
         taught = teach([*seen, *unseen], teacher, settings.segment, progress)
-        lessons, exam = taught[: len(seen)], taught[len(seen) :]
-        diameter_px = settings.segment.cell_diameter_px or _diameter(lessons)
-        if not any(lesson.labels.any() for lesson in lessons):
+        training, validation = taught[: len(seen)], taught[len(seen) :]
+        diameter_px = settings.segment.cell_diameter_px or _diameter(training)
+        if not any(frame.labels.any() for frame in training):
             raise InputError(f"The teacher found no cells in {path}, so there is nothing to learn.")
         progress.expect("train", steps, "steps")
         model = learn(
-            lessons,
+            training,
             diameter_px,
             first,
             Schedule(steps, seed=settings.seed),
@@ -93,14 +93,16 @@ def train_segmenter(
             on_step=lambda: progress.advance("train", 1),
         )
     Location.of(out).write_bytes(model_bytes(model))
-    student = NetworkSegmenter(out)
-    found, tally = _examine(student, exam, diameter_px)
-    builtin_found, builtin = _examine(NetworkSegmenter(BUILTIN_WEIGHTS), exam, diameter_px)
+    trained = NetworkSegmenter(out)
+    found, counts = _score(trained, validation, diameter_px)
+    builtin_found, builtin = _score(NetworkSegmenter(BUILTIN_WEIGHTS), validation, diameter_px)
     titles = [f"{sample.key}, frame {sample.frame}" for sample in unseen]
-    draw_overlays(overlays, titles, exam, {"builtin": builtin_found, "trained": found}, diameter_px)
+    draw_overlays(
+        overlays, titles, validation, {"builtin": builtin_found, "trained": found}, diameter_px
+    )
     measure = "F1 of masks with exactly one nucleus" if teacher.nuclei else "F1 at IoU 0.5"
-    stain = score_stain(student, lessons, exam, diameter_px) if predict_stain else None
-    return Trained(out, overlays, diameter_px, held_out, measure, tally, builtin, stain)
+    stain = score_stain(trained, training, validation, diameter_px) if predict_stain else None
+    return Trained(out, overlays, diameter_px, held_out, measure, counts, builtin, stain)
 
 
 def _claim(out: Path) -> Path:
@@ -143,13 +145,13 @@ def _hold_out(samples: Sequence[Sample]) -> tuple[list[Sample], list[Sample], st
     return seen, unseen, "the right third of each frame"
 
 
-def _diameter(lessons: Sequence[LabelledFrame]) -> float:
-    found = median_diameter(lesson.labels for lesson in lessons) or 0
+def _diameter(training: Sequence[LabelledFrame]) -> float:
+    found = median_diameter(frame.labels for frame in training) or 0
     return round(float(np.clip(found, *DIAMETER_LIMITS_PX)), 1)
 
 
-def _examine(
-    segmenter: NetworkSegmenter, exam: Sequence[LabelledFrame], diameter_px: float
+def _score(
+    segmenter: NetworkSegmenter, validation: Sequence[LabelledFrame], diameter_px: float
 ) -> tuple[list[Labels], MatchCounts]:
-    found = segmenter.segment([lesson.image for lesson in exam], diameter_px)
-    return found, sum(map(LabelledFrame.score, exam, found), MatchCounts())
+    found = segmenter.segment([frame.image for frame in validation], diameter_px)
+    return found, sum(map(LabelledFrame.score, validation, found), MatchCounts())

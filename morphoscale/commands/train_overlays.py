@@ -1,4 +1,4 @@
-"""The picture that `morphoscale train` leaves: held-out frames, outlined by teacher and pupils."""
+"""The picture that `morphoscale train` leaves: held-out frames, outlined by teacher and models."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -17,20 +17,22 @@ _CELLS_ACROSS = 16
 def draw_overlays(
     path: Path,
     titles: Sequence[str],
-    exam: Sequence[LabelledFrame],
-    pupils: Mapping[str, Sequence[Labels]],
+    held_out: Sequence[LabelledFrame],
+    predictions: Mapping[str, Sequence[Labels]],
     diameter_px: float,
 ) -> None:
     """A row each for the frames with the fewest, the median and the most cells."""
-    by_count = np.argsort([len(np.unique(lesson.labels)) for lesson in exam], kind="stable")
-    rows = by_count[np.linspace(0, len(exam) - 1, min(_ROWS, len(exam))).astype(int)]
-    columns = {"teacher": [lesson.labels for lesson in exam], **pupils}
+    by_count = np.argsort([len(np.unique(frame.labels)) for frame in held_out], kind="stable")
+    rows = by_count[np.linspace(0, len(held_out) - 1, min(_ROWS, len(held_out))).astype(int)]
+    columns = {"teacher": [frame.labels for frame in held_out], **predictions}
     figure = Figure(figsize=(5 * len(columns), 5.2 * len(rows)), layout="constrained")
     for row, panels in zip(
         rows, figure.subplots(len(rows), len(columns), squeeze=False), strict=True
     ):
         for panel, (name, labels) in zip(panels, columns.items(), strict=True):
-            panel.imshow(close_up(exam[row].image, labels[row], _CELLS_ACROSS * diameter_px, 540))
+            panel.imshow(
+                close_up(held_out[row].image, labels[row], _CELLS_ACROSS * diameter_px, 540)
+            )
             panel.set_title(f"{name}: {titles[row]}", fontsize=10, parse_math=False)
             panel.set_axis_off()
     figure.savefig(path, dpi=110)

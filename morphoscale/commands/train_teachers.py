@@ -17,7 +17,7 @@ from morphoscale.segment.cellpose_weights import resolve_weights
 from morphoscale.segment.network_segmenter import BUILTIN_WEIGHTS, NetworkSegmenter
 from morphoscale.segment.settings import SegmentSettings
 from morphoscale.segment.tiles import middle
-from morphoscale.segment.training_data import LabelledFrame, cytoplasmic_lessons, nuclear_lessons
+from morphoscale.segment.training_data import LabelledFrame, label_by_cytoplasm, label_by_nuclei
 from morphoscale.sources.images.inventory import Inventory, Plane
 from morphoscale.sources.images.masks import scan_masks
 from morphoscale.sources.images.planes import PlaneReader
@@ -86,16 +86,16 @@ def read_samples(
 def teach(
     samples: Sequence[Sample], teacher: Teacher, settings: SegmentSettings, progress: Progress
 ) -> list[LabelledFrame]:
-    """One lesson for each sample."""
+    """Each sample with the teacher's cells."""
     images, guides = [s.image for s in samples], [s.guide for s in samples]
     if teacher.masks:
         return [LabelledFrame(sample.image, sample.guide) for sample in samples]
     if teacher.cellpose:
-        return list(_cellpose_lessons(images, settings, progress))
+        return list(_label_by_cellpose(images, settings, progress))
     progress.say(f"Finding cells in channel {teacher.stain}...")
     diameter_px = settings.cell_diameter_px or _diameter_from_stain(guides, teacher)
-    lessons = nuclear_lessons if teacher.nuclei else cytoplasmic_lessons
-    return lessons(images, guides, diameter_px)
+    label = label_by_nuclei if teacher.nuclei else label_by_cytoplasm
+    return label(images, guides, diameter_px)
 
 
 def _guides(
@@ -144,7 +144,7 @@ def _diameter_from_stain(stains: Sequence[Image], teacher: Teacher) -> float:
     return diameter_px * (_CELL_TO_NUCLEUS if teacher.nuclei else 1)
 
 
-def _cellpose_lessons(
+def _label_by_cellpose(
     images: Sequence[Image], settings: SegmentSettings, progress: Progress
 ) -> Iterator[LabelledFrame]:
     weights, rounds = resolve_weights(settings.cellpose.weights), settings.cellpose.rounds

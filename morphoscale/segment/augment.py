@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from morphoscale.segment.examples import FLOWS, IMAGE, TILE_PX
+from morphoscale.segment.unet import OUTPUT_STRIDE
 
 
 @dataclass(frozen=True)
@@ -35,11 +36,18 @@ class BatchRandom:
 
     def waves(self, knots: int, size: int) -> Tensor:
         """A smooth random field that turns about `knots` times across the image."""
-        return functional.interpolate(self.noise(knots), size, mode="bicubic")
+        corners = torch.eye(knots, device=self.generator.device)[None, None]
+        spline = functional.interpolate(corners, (size, knots), mode="bicubic")
+        return spline @ self.noise(knots) @ spline.transpose(2, 3)
 
 
-def random_views(tiles: Tensor, size: int, zoom: float, random: BatchRandom) -> Tensor:
-    """Turn, mirror, stretch and crop each tile, zooming in or out by up to `zoom`."""
+def random_views(
+    tiles: Tensor, size: int, zoom: Tensor, random: BatchRandom
+) -> tuple[Tensor, Tensor]:
+    """Turn, mirror, stretch and crop each tile, zooming in or out by up to its `zoom`.
+
+    Returns the images, and all the planes at the resolution of the network's output.
+    """
     angle = random.uniform(0, 2 * math.pi)
     # Half the views stay square to the pixels, as the frames that the network will meet are.
     angle = torch.where(random.chance(0.5), angle, (angle / (math.pi / 2)).floor() * (math.pi / 2))
@@ -50,29 +58,33 @@ def random_views(tiles: Tensor, size: int, zoom: float, random: BatchRandom) -> 
     yx, yy = along_x * angle.sin(), along_y * angle.cos()
     shift_x, shift_y = (random.uniform(-1, 1) * (1.1 - reach).clamp(min=0.1) for _ in "xy")
     to_tile = torch.cat([xx, xy, shift_x, yx, yy, shift_y], dim=1).view(-1, 2, 3)
-    grid = functional.affine_grid(to_tile, [len(tiles), 1, size, size], align_corners=False)
-    views = functional.grid_sample(tiles, grid, align_corners=False)
-    views[:, IMAGE] = functional.grid_sample(
-        tiles[:, IMAGE], grid, "bicubic", "reflection", align_corners=False
-    )
+    fine, coarse = (_grid(to_tile, side) for side in (size, size // OUTPUT_STRIDE))
+    images = functional.grid_sample(tiles[:, IMAGE], fine, "bicubic", "reflection", False)
+    views = functional.grid_sample(tiles, coarse, align_corners=False)
     if views[:, FLOWS].numel():
         flow_y, flow_x = views[:, FLOWS].split(1, dim=1)
         views[:, FLOWS] = torch.cat([xy * flow_x + yy * flow_y, xx * flow_x + yx * flow_y], 1)
         views[:, FLOWS] /= reach
-    return views
+    return images, views
+
+
+def _grid(to_tile: Tensor, side: int) -> Tensor:
+    """What `functional.affine_grid` gives, which is several times slower on a CPU."""
+    places = (2 * torch.arange(side, device=to_tile.device) + 1) / side - 1
+    along_x, along_y, shift = to_tile[:, None, None].unbind(dim=-1)
+    return (along_x * places[:, None] + shift) + along_y * places[:, None, None]
 
 
 def other_optics(images: Tensor, random: BatchRandom) -> Tensor:
     """Imitate other microscopes: polarity, relief as in DIC, halos, and the response curve."""
-    images = images - images.mean(dim=(2, 3), keepdim=True)
-    images = images / (images.std(dim=(2, 3), keepdim=True) + 1e-6)
+    images = _standardised(images)
     soft = _blur(images, random.uniform(0.7, 2.0))
     slope_y, slope_x = torch.gradient(soft, dim=(2, 3))
     shear = random.uniform(0, 2 * math.pi)
     relief = 3 * (shear.cos() * slope_x + shear.sin() * slope_y) + random.uniform(0, 0.6) * images
     images = torch.where(random.chance(0.12), relief, images)
     halo = random.chance(0.35) * random.uniform(-1.0, 1.5)
-    images = images + halo * _blur(images, random.uniform(1.5, 5.0))
+    images = images + halo * _blur(images, random.log_uniform(1.0, 5.0))
     bend = random.chance(0.5) * random.uniform(-0.6, 0.6)
     images = images + bend * (images.square() + 1).sqrt()
     ceiling = torch.where(random.chance(0.15), random.uniform(1.5, 5.0), math.inf)
@@ -82,8 +94,7 @@ def other_optics(images: Tensor, random: BatchRandom) -> Tensor:
 def flaws(images: Tensor, strength: Tensor, random: BatchRandom) -> Tensor:
     """Add what goes wrong on any microscope: defocus, uneven light, noise, coarse grey levels."""
     size = images.shape[-1]
-    spread = images.std(dim=(2, 3), keepdim=True) + 1e-6
-    images = (images - images.mean(dim=(2, 3), keepdim=True)) / spread
+    images = _standardised(images)
     images = _blur(images, 0.1 + strength * random.chance(0.4) * random.uniform(0.3, 1.8))
     images = images * (strength * random.uniform(0, 0.3) * random.waves(3, size)).exp()
     images = images + strength * random.chance(0.5) * random.log_uniform(0.1, 3) * random.waves(
@@ -97,8 +108,17 @@ def flaws(images: Tensor, strength: Tensor, random: BatchRandom) -> Tensor:
 
 
 def _blur(images: Tensor, sigma: Tensor) -> Tensor:
-    """A Gaussian blur with its own sigma for each square image, as two matrix products."""
-    places = torch.arange(images.shape[-1], device=images.device)
+    """A Gaussian blur with its own sigma for each image."""
+    radius = math.ceil(2.5 * float(sigma.max()))
+    places = torch.arange(-radius, radius + 1, device=images.device)
     # The floor keeps the far taps clear of denormal numbers, which are very slow on CPUs.
-    taps = (-0.5 * ((places[:, None] - places) / sigma) ** 2).clamp(min=-20).softmax(dim=-1)
-    return taps @ images @ taps.transpose(2, 3)
+    taps = (-0.5 * (places / sigma) ** 2).clamp(min=-20).softmax(dim=-1)
+    planes = functional.pad(images.transpose(0, 1), [radius] * 4, "reflect")
+    for kernel in (taps, taps.transpose(2, 3)):
+        planes = functional.conv2d(planes, kernel, groups=len(images))
+    return planes.transpose(0, 1)
+
+
+def _standardised(images: Tensor) -> Tensor:
+    images = images - images.mean(dim=(2, 3), keepdim=True)
+    return images / (images.square().mean(dim=(2, 3), keepdim=True).sqrt() + 1e-6)

@@ -11,10 +11,10 @@ from torch.nn import functional
 
 from morphoscale.arrays import Floats
 from morphoscale.segment.augment import BatchRandom, flaws, other_optics, random_views
-from morphoscale.segment.examples import IMAGE, TARGETS, WEIGHT
+from morphoscale.segment.examples import TARGETS, WEIGHT
 from morphoscale.segment.optimiser import Optimiser
 from morphoscale.segment.prepare import normalise
-from morphoscale.segment.unet import OUTPUT_STRIDE, UNet, channels_last
+from morphoscale.segment.unet import UNet, channels_last
 
 FLOW_WEIGHT = 4.0
 
@@ -48,14 +48,15 @@ def fit(
     channels_last(network, device).train()
     optimiser = Optimiser(network)
     precision = partial(torch.autocast, device.type, torch.bfloat16, schedule.bfloat16)
+    chosen = torch.empty((schedule.batch, *pool.shape[1:]), device=device)
     for step in range(schedule.steps):
         drawn = torch.multinomial(odds, schedule.batch, replacement=True, generator=generator)
-        images, views = _batch(
-            pool[drawn].float(), schedule, BatchRandom(generator, schedule.batch)
-        )
+        for place, tile in zip(chosen, drawn.tolist(), strict=True):
+            place.copy_(pool[tile])
+        images, views = _batch(chosen, schedule, BatchRandom(generator, schedule.batch))
         with precision():
             outputs = network(images)
-        _loss(outputs.float(), functional.avg_pool2d(views, OUTPUT_STRIDE)).backward()
+        _loss(outputs.float(), views).backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
         with precision():
             optimiser.step(_learning_rate(step, schedule))
@@ -71,8 +72,10 @@ def _learning_rate(step: int, schedule: Schedule) -> float:
 
 
 def _batch(tiles: Tensor, schedule: Schedule, random: BatchRandom) -> tuple[Tensor, Tensor]:
-    views = random_views(tiles, schedule.view_px, 1.2 + 0.5 * schedule.variety, random)
-    images, foreign = views[:, IMAGE], random.chance(schedule.variety)
+    # A network that has met cells of quite the wrong size can tell which way the size is off.
+    zoom = torch.where(random.chance(0.3 * schedule.variety), 2.6, 1.2 + 0.4 * schedule.variety)
+    images, views = random_views(tiles, schedule.view_px, zoom, random)
+    foreign = random.chance(schedule.variety)
     images = torch.where(foreign, other_optics(images, random), images)
     images = flaws(images, torch.where(foreign, 1.0, 0.3), random)
     # A whole frame can be much emptier or busier than a view, and its gain differs accordingly.

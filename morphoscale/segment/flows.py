@@ -12,7 +12,7 @@ from morphoscale.arrays import Bools, Floats, Ints, Labels, fast_kernel, kernel
 
 STEPS_PER_JUMP = 4
 FULL_SPEED_ABOVE = 0.5
-"""Doubt shortens the network's vectors. They are lengthened again, so that pixels do not stall."""
+"""An unsure network gives short vectors. They are lengthened, so that pixels do not stall."""
 
 
 def flows_from_labels(labels: Labels) -> Floats:

@@ -32,22 +32,22 @@ def score_stain(
     """The linear filter is fitted by least squares on `seen`. Both are scored on `unseen`."""
     weights = np.linalg.lstsq(*_pixels(seen, diameter_px))[0]
     filtered, measured = _pixels(unseen, diameter_px)
-    maps = [segmenter.predict(lesson.image, diameter_px)[0] for lesson in unseen]
+    maps = [segmenter.predict(frame.image, diameter_px)[0] for frame in unseen]
     predicted = np.concatenate([_thin(m, s.image) for m, s in zip(maps, unseen, strict=True)])
     return StainScore(_pearson(predicted, measured), _pearson(filtered @ weights, measured))
 
 
-def _pixels(lessons: Sequence[LabelledFrame], diameter_px: float) -> tuple[Floats, Floats]:
+def _pixels(frames: Sequence[LabelledFrame], diameter_px: float) -> tuple[Floats, Floats]:
     """A row for each sampled pixel: the image at several blurs with its slopes, and the stain."""
     rows, levels = [], []
-    for lesson in lessons:
-        assert lesson.level is not None
-        pixels = working_image(lesson.image, diameter_px)
+    for frame in frames:
+        assert frame.level is not None
+        pixels = working_image(frame.image, diameter_px)
         blurred = [ndimage.gaussian_filter(pixels, sigma) for sigma in _BLURS_PX]
         responses = [response for b in blurred for response in (b, *np.gradient(b))]
-        columns = [_thin(plane, lesson.image) for plane in (*responses, np.ones_like(pixels))]
+        columns = [_thin(plane, frame.image) for plane in (*responses, np.ones_like(pixels))]
         rows.append(np.stack(columns, axis=1))
-        levels.append(_thin(lesson.level, lesson.image))
+        levels.append(_thin(frame.level, frame.image))
     return np.concatenate(rows), np.concatenate(levels)
 
 

@@ -1,4 +1,4 @@
-"""What a teacher says about a frame, how the network learns it, and how it is then examined."""
+"""What a teacher says about a frame, how the network learns it, and how it is then scored."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ class LabelledFrame:
     known: Bools | None = None
     """Where the labels can be trusted, if not everywhere."""
     nuclei: Ints | None = None
-    """From a nuclear stain. They are surer than the outlines around them, so they set the exam."""
+    """From a nuclear stain. They are surer than the outlines around them, so they give the score."""
     level: Floats | None = None
     """The stain itself, as `stain_level` gives it."""
 
@@ -35,18 +35,18 @@ class LabelledFrame:
         return match_outlines(found, self.labels, self.known)
 
 
-def nuclear_lessons(
+def label_by_nuclei(
     images: Sequence[Image], stains: Sequence[Image], diameter_px: float
 ) -> list[LabelledFrame]:
-    lessons = []
+    frames = []
     for image, stain in zip(images, stains, strict=True):
         nuclei = find_nuclei(stain, diameter_px)
         labels, known = cells_around_nuclei(image, nuclei, diameter_px)
-        lessons.append(LabelledFrame(image, labels, known, nuclei, stain_level(stain, diameter_px)))
-    return lessons
+        frames.append(LabelledFrame(image, labels, known, nuclei, stain_level(stain, diameter_px)))
+    return frames
 
 
-def cytoplasmic_lessons(
+def label_by_cytoplasm(
     images: Sequence[Image], stains: Sequence[Image], diameter_px: float
 ) -> list[LabelledFrame]:
     levels = [stain_level(stain, diameter_px) for stain in stains]
@@ -60,7 +60,7 @@ def cytoplasmic_lessons(
 
 
 def learn(
-    lessons: Sequence[LabelledFrame],
+    frames: Sequence[LabelledFrame],
     diameter_px: float,
     start: Model | None,
     schedule: Schedule,
@@ -68,13 +68,13 @@ def learn(
     predict_stain: bool = False,
     on_step: Callable[[], object] = lambda: None,
 ) -> Model:
-    """Fit a network to the lessons' cells, or to their stain. Uses a GPU if there is one."""
+    """Fit a network to the frames' cells, or to their stain. Uses a GPU if there is one."""
     if predict_stain:
-        stained = [(lesson.image, lesson.level) for lesson in lessons if lesson.level is not None]
+        stained = [(frame.image, frame.level) for frame in frames if frame.level is not None]
         tiles = np.concatenate([stain_tiles(*pair, diameter_px) for pair in stained])
         threshold = _threshold([level for _, level in stained])
     else:
-        tiles = np.concatenate([cell_tiles(*_outlines(lesson), diameter_px) for lesson in lessons])
+        tiles = np.concatenate([cell_tiles(*_outlines(frame), diameter_px) for frame in frames])
         threshold = None
     network = _network(1 if predict_stain else CELL_OUTPUTS, start, schedule.seed)
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
@@ -82,9 +82,9 @@ def learn(
     return Model(network, diameter_px, threshold)
 
 
-def _outlines(lesson: LabelledFrame) -> tuple[Image, Labels, Bools]:
-    known = np.ones(lesson.image.shape, bool) if lesson.known is None else lesson.known
-    return lesson.image, lesson.labels, known
+def _outlines(frame: LabelledFrame) -> tuple[Image, Labels, Bools]:
+    known = np.ones(frame.image.shape, bool) if frame.known is None else frame.known
+    return frame.image, frame.labels, known
 
 
 def _threshold(levels: Sequence[Floats]) -> float:

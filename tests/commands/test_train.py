@@ -55,10 +55,10 @@ def test_masks_teach_an_outline_that_builtin_does_not_draw(plate, tmp_path):
     result = trained(plate, tmp_path, teacher, size, steps=40)
     assert result.held_out == "1 of 4 wells"
     assert result.builtin.f1 < 0.2
-    assert result.tally.f1 > 0.7
+    assert result.counts.f1 > 0.7
     image, cores = (iio.imread(max((plate / f).glob("X_P_*"))) for f in ("images", "cores"))
     [labels] = NetworkSegmenter(result.model).segment([image], 30)
-    assert match_outlines(labels, cores) == result.tally
+    assert match_outlines(labels, cores) == result.counts
     assert iio.imread(result.overlays).std() > 0
 
 
@@ -79,13 +79,13 @@ def test_cellpose_teaches_and_says_what_it_will_cost(plate, tmp_path, monkeypatc
     bright_cells = {"input.channel": "G", "segment.cellpose.weights": str(tmp_path / "tiny")}
     result = trained(plate, tmp_path, Teacher(cellpose=True), bright_cells, frames=2)
     assert "Cellpose has no GPU here" in capsys.readouterr().err
-    assert result.tally.f1 > 0.6
+    assert result.counts.f1 > 0.6
 
 
 def test_a_predicted_stain_is_segmented(plate, tmp_path):
     result = trained(plate, tmp_path, Teacher(cytoplasm="G"), predict_stain=True, steps=40)
     assert result.stain.network > max(0.85, result.stain.linear)
-    assert result.tally.f1 > 0.6
+    assert result.counts.f1 > 0.6
 
 
 def test_the_command_holds_out_a_region_of_one_field_and_repeats_itself(plate, tmp_path):

@@ -14,7 +14,8 @@ from morphoscale.segment.stains import cells_around_nuclei, find_nuclei, split_s
 from training.crowding import crowded
 from training.datasets import Field
 from training.layouts import add_round_cells, sheet
-from training.rendering import render
+from training.optics import photograph
+from training.rendering import phase_delay
 
 CENTRES = np.array([(40, 40), (40, 67), (110, 50), (120, 150)])
 
@@ -37,11 +38,12 @@ def test_flows_turn_and_mirror_with_the_image():
     labels[170:215, 180:200] = 1
     tiles = torch.from_numpy(cell_tiles(labels, labels, np.ones_like(labels, bool), 30)).float()
     random = BatchRandom(torch.Generator().manual_seed(0), 8)
-    for view in random_views(tiles.expand(8, -1, -1, -1), 384, 1.3, random).numpy():
+    images, views = random_views(tiles.expand(8, -1, -1, -1), 384, torch.tensor(1.3), random)
+    for image, view in zip(torch.nn.functional.avg_pool2d(images, 2), views.numpy(), strict=True):
         cell = view[2] > 0.5
         agreement = np.sum(view[3:] * flows_from_labels(cell.astype(np.uint32)), axis=0)
         assert agreement[cell].mean() > 0.85
-        assert np.mean((view[0] > 0.5) != cell) < 1e-3
+        assert np.mean((image[0].numpy() > 0.5) != cell) < 1e-3
 
 
 def test_bright_dim_and_neighbouring_nuclei_are_each_found_once():
@@ -72,8 +74,8 @@ def test_the_recipe_makes_the_same_crowded_tiles_from_the_same_seed():
         rng = np.random.default_rng(seed)
         labels = add_round_cells(sheet(rng), 5, 8, rng)
         sparse = labels * (labels % 6 == 0)
-        image = render(sparse, int(labels.max()) - 4, rng)
-        return sparse, next(crowded(Field(image, sparse, np.ones_like(sparse, bool)), rng))
+        image = photograph(phase_delay(sparse, int(labels.max()) - 4, rng), sparse > 0, rng)
+        return sparse, next(crowded([Field(image, sparse, np.ones_like(sparse, bool))], rng))
 
     (sparse, first), (_, again) = made(1), made(1)
     assert np.array_equal(first.image, again.image)

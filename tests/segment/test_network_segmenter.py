@@ -129,9 +129,9 @@ def test_an_absent_gpu_is_an_error():
 
 
 def test_real_phase_contrast_fields_that_it_never_saw(builtin, data):
-    tally = MatchCounts()
+    counts = MatchCounts()
     for name in datasets.usiigaci_names(data, "test"):
         field = datasets.usiigaci(data, name)
         [labels] = builtin.segment([field.image], field.diameter_px)
-        tally += match_outlines(labels, field.labels, field.known)
-    assert tally.f1 >= 0.86
+        counts += match_outlines(labels, field.labels, field.known)
+    assert counts.f1 >= 0.86

@@ -20,9 +20,9 @@ def test_cells_found_where_the_truth_is_unknown_are_not_counted():
 
 
 def test_only_masks_with_exactly_one_nucleus_are_right():
-    tally = match_nuclei(row(1, 1, 2, 2, 3, 0), np.array([[0, 0], [0, 2], [0, 3], [0, 5]]))
-    assert tally == MatchCounts(1, 3, 4)
-    assert tally.f1 == pytest.approx(2 / 7)
+    matches = match_nuclei(row(1, 1, 2, 2, 3, 0), np.array([[0, 0], [0, 2], [0, 3], [0, 5]]))
+    assert matches == MatchCounts(1, 3, 4)
+    assert matches.f1 == pytest.approx(2 / 7)
 
 
 def test_the_diameter_is_that_of_the_median_area():
@@ -30,15 +30,15 @@ def test_the_diameter_is_that_of_the_median_area():
     assert median_diameter([row(0, 0)]) is None
 
 
-def doubt(counts, linked_share):
+def warning_for(counts, linked_share):
     counts = np.array(counts, int)
     before = np.r_[-1, counts][: len(counts)]
     return segmentation_warning(counts, before, (linked_share * counts).astype(int))
 
 
 @pytest.mark.parametrize("counts", [[200, 204, 203, 211], [2, 3, 2, 3], [300], []])
-def test_steady_counts_and_links_raise_no_doubt(counts):
-    assert doubt(counts, 0.95) is None
+def test_steady_counts_and_links_raise_no_warning_for(counts):
+    assert warning_for(counts, 0.95) is None
 
 
 @pytest.mark.parametrize(
@@ -50,6 +50,6 @@ def test_steady_counts_and_links_raise_no_doubt(counts):
     ],
 )
 def test_doubt_gives_its_evidence_and_points_to_train(counts, linked_share, evidence):
-    warning = doubt(counts, linked_share)
+    warning = warning_for(counts, linked_share)
     assert evidence in warning
     assert "morphoscale train" in warning
