@@ -21,7 +21,9 @@ def train(
     ],
     masks: Annotated[
         str | None,
-        typer.Option(metavar="PATH", help="Teacher: your label images, laid out like INPUT."),
+        typer.Option(
+            metavar="PATH", help="Teacher: label images of some cells or all, laid out like INPUT."
+        ),
     ] = None,
     cellpose: Annotated[bool, typer.Option("--cellpose", help="Teacher: Cellpose.")] = False,
     nuclei: Annotated[
@@ -44,17 +46,18 @@ def train(
         int, typer.Option(metavar="N", min=1, max=500, help="Frames to use, over wells and time.")
     ] = 36,
     steps: Annotated[
-        int, typer.Option(metavar="N", min=1, help="Steps. A core takes several a second.")
-    ] = 2000,
+        int | None,
+        typer.Option(metavar="N", min=1, help="Steps: 2000, or 400 from the movie alone."),
+    ] = None,
     config: options.Config = None,
     assignments: options.Assignments = None,
     seed: options.Seed = None,
 ) -> None:
-    """Teach the small network your own images. Choose one teacher.
+    """Teach the small network your own images, by one teacher or by the movie alone.
 
     Or give a folder from `crops`, sorted into live/ and dead/, to train the live/dead classifier.
     """
-    from morphoscale.commands.train import train_segmenter
+    from morphoscale.commands.train import STEPS, train_segmenter
     from morphoscale.commands.train_dead import train_classifier
     from morphoscale.commands.train_teachers import Teacher
     from morphoscale.latent.sorting import is_sorting_folder
@@ -62,7 +65,7 @@ def train(
     settings = options.settings(config, assignments, {"input.channel": channel, "seed": seed})
     has_teacher = masks or cellpose or nuclei or cytoplasm
     if is_sorting_folder(Path(input)) and not has_teacher:
-        typer.echo(train_classifier(Path(input), out, steps, settings.seed).summary())
+        typer.echo(train_classifier(Path(input), out, steps or STEPS, settings.seed).summary())
         return
     trained = train_segmenter(
         input,

@@ -1,7 +1,7 @@
 """The frames that `morphoscale train` uses, and what each teacher makes of them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 import torch
@@ -31,7 +31,7 @@ _CELL_TO_NUCLEUS = 1.9
 
 @dataclass(frozen=True)
 class Teacher:
-    """Exactly one of: the path of masks, Cellpose, or the channel of a stain."""
+    """The path of masks, Cellpose, or the channel of a stain. With none, the movie teaches."""
 
     masks: str | None = None
     cellpose: bool = False
@@ -39,8 +39,12 @@ class Teacher:
     cytoplasm: str | None = None
 
     def __post_init__(self) -> None:
-        if sum(map(bool, (self.masks, self.cellpose, self.nuclei, self.cytoplasm))) != 1:
+        if sum(map(bool, astuple(self))) > 1:
             raise InputError("Choose one teacher: --masks, --cellpose, --nuclei or --cytoplasm.")
+
+    @property
+    def is_movie(self) -> bool:
+        return not any(astuple(self))
 
     @property
     def stain(self) -> str | None:
@@ -53,10 +57,14 @@ class Sample:
     frame: int
     image: Image
     guide: Image
-    """What the teacher looks at: the mask, the stain, or for Cellpose the image itself."""
+    """What the teacher looks at: the mask, the stain, the image itself, or the two around it."""
+
+    @property
+    def clip(self) -> list[Image]:
+        return [self.guide[0], self.image, self.guide[1]]
 
     def columns(self, start: int, stop: int) -> "Sample":
-        return replace(self, image=self.image[:, start:stop], guide=self.guide[:, start:stop])
+        return replace(self, image=self.image[:, start:stop], guide=self.guide[..., start:stop])
 
 
 def read_samples(
@@ -66,18 +74,32 @@ def read_samples(
     inventory = scan(path, settings.input, besides=[teacher.masks])
     guides = _guides(path, inventory, teacher, settings)
     images = {key: movie.planes[inventory.channel] for key, movie in inventory.movies.items()}
-    usable = {key: sorted(images[key].keys() & guides[key].keys()) for key in images}
+    usable = {
+        key: [frame for frame in sorted(own) if set(_around(frame, teacher)) <= guides[key].keys()]
+        for key, own in images.items()
+    }
+    if teacher.is_movie and not any(usable.values()):
+        raise InputError(
+            f"{path} has no three frames in a row, which training without a teacher needs. "
+            "Choose one teacher: --masks, --cellpose, --nuclei or --cytoplasm."
+        )
     samples = []
     with PlaneReader() as reader:
         read_guide = reader.labels if teacher.masks else reader.image
-        for key, frame in _spread(usable, count, np.random.default_rng(settings.seed)):
+        chosen = list(_spread(usable, count, settings.seed))
+        if teacher.masks and not all(_has_cells(reader, guides[key][f]) for key, f in chosen):
+            # Someone has drawn on a few frames of a stack, and an even spread would miss them.
+            drawn = {k: [f for f in usable[k] if _has_cells(reader, guides[k][f])] for k in usable}
+            chosen = list(_spread(drawn, count, settings.seed)) or chosen
+        for key, frame in chosen:
             try:
-                planes = reader.image(images[key][frame]), read_guide(guides[key][frame])
+                planes = [reader.image(images[key][frame])]
+                planes += [read_guide(guides[key][each]) for each in _around(frame, teacher)]
             except UnreadableImageError as error:
                 progress.say(f"Left out: {error}")
                 continue
-            image, guide = (middle(plane, _LARGEST_SIDE_PX).copy() for plane in planes)
-            samples.append(Sample(key, frame, image, guide))
+            image, *guide = (middle(plane, _LARGEST_SIDE_PX).copy() for plane in planes)
+            samples.append(Sample(key, frame, image, np.stack(guide) if guide[1:] else guide[0]))
     if not samples:
         raise InputError(f"{path} has no frame that can be read together with its teacher's image.")
     return samples
@@ -98,6 +120,23 @@ def teach(
     return label(images, guides, diameter_px)
 
 
+def a_few(images: Sequence[Image]) -> Sequence[Image]:
+    """Enough of the images to tell the cell size from."""
+    return images[:: -(-len(images) // _SIZING_FRAMES)]
+
+
+def _around(frame: int, teacher: Teacher) -> tuple[int, ...]:
+    """The frames at which the teacher looks, to label this one."""
+    return (frame - 1, frame + 1) if teacher.is_movie else (frame,)
+
+
+def _has_cells(reader: PlaneReader, mask: Plane) -> bool:
+    try:
+        return bool(reader.labels(mask).any())
+    except UnreadableImageError:
+        return True  # It stays in the sample, to be reported there.
+
+
 def _guides(
     path: str, inventory: Inventory, teacher: Teacher, settings: Settings
 ) -> dict[FieldKey, dict[int, Plane]]:
@@ -116,10 +155,10 @@ def _guides(
 
 
 def _spread(
-    frames: dict[FieldKey, list[int]], count: int, rng: np.random.Generator
+    frames: dict[FieldKey, list[int]], count: int, seed: int
 ) -> Iterator[tuple[FieldKey, int]]:
     """Fields at even steps through the plate, and in each frames at even steps through time."""
-    keys = [key for key in frames if frames[key]]
+    keys, rng = [key for key in frames if frames[key]], np.random.default_rng(seed)
     chosen = _evenly(len(keys), count, rng)
     for turn, index in enumerate(chosen):
         own = frames[keys[index]]
@@ -134,8 +173,7 @@ def _evenly(length: int, count: int, rng: np.random.Generator) -> list[int]:
 
 def _diameter_from_stain(stains: Sequence[Image], teacher: Teacher) -> float:
     """The shipped network finds bright blobs, even where the label-free images defeat it."""
-    some = stains[:: -(-len(stains) // _SIZING_FRAMES)]
-    diameter_px = NetworkSegmenter(BUILTIN_WEIGHTS).estimate_diameter(some)
+    diameter_px = NetworkSegmenter(BUILTIN_WEIGHTS).estimate_diameter(a_few(stains))
     if diameter_px is None:
         raise InputError(
             f'No cells show in channel "{teacher.stain}". Check the channel, or give their size '

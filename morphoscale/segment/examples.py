@@ -21,7 +21,7 @@ FLOWS = slice(3, None)
 """The planes of a tile. Targets are the share in a cell and two flows, or one stain level."""
 
 
-def cell_tiles(image: Image, labels: Labels, known: Bools, diameter_px: float) -> Floats:
+def cell_tiles(image: Image, labels: Labels, known: Bools | Floats, diameter_px: float) -> Floats:
     """Tiles, (n, 5, y, x), that teach `labels` wherever they are `known`."""
     pixels = working_image(image, diameter_px)
     in_cell = resize((labels > 0).astype(np.float32), pixels.shape)

@@ -26,6 +26,11 @@ def working_shape(shape: tuple[int, ...], diameter_px: float) -> tuple[int, int]
     return max(2, round(shape[0] * zoom)), max(2, round(shape[1] * zoom))
 
 
+def frame_side(working_side_px: int, diameter_px: float) -> int:
+    """The side in the frame's own pixels that the network sees as `working_side_px`."""
+    return round(working_side_px * diameter_px / working_diameter(diameter_px))
+
+
 def working_image(image: Image, diameter_px: float) -> Floats:
     """The frame as float32 around zero, without hot pixels, at the working size."""
     return resize(clean(image), working_shape(image.shape, diameter_px))

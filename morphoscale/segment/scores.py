@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from morphoscale.arrays import Bools, Ints, Labels
+from morphoscale.arrays import Bools, Floats, Ints, Labels
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,9 @@ class MatchCounts:
         return 2 * self.matched / max(1, self.found + self.expected)
 
 
-def match_outlines(found: Labels, truth: Labels, known: Bools | None = None) -> MatchCounts:
+def match_outlines(
+    found: Labels, truth: Labels, known: Bools | Floats | None = None
+) -> MatchCounts:
     """Match cells whose intersection over union is above 0.5, which pairs each at most once.
 
     A found cell without a match is not counted if most of it lies outside `known`.

@@ -1,7 +1,7 @@
 """What a teacher says about a frame, how the network learns it, and how it is then scored."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -22,10 +22,10 @@ class LabelledFrame:
 
     image: Image
     labels: Labels
-    known: Bools | None = None
-    """Where the labels can be trusted, if not everywhere."""
+    known: Bools | Floats | None = None
+    """Where the labels can be trusted, or how far, if not wholly."""
     nuclei: Ints | None = None
-    """From a nuclear stain. They are surer than the outlines around them, so they give the score."""
+    """From a nuclear stain. They are surer than the outlines around them, and give the score."""
     level: Floats | None = None
     """The stain itself, as `stain_level` gives it."""
 
@@ -78,11 +78,15 @@ def learn(
         threshold = None
     network = _network(1 if predict_stain else CELL_OUTPUTS, start, schedule.seed)
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    # torch's public tests of the CPU also pass where bfloat16 is only emulated, and slow.
+    schedule = replace(
+        schedule, bfloat16=device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    )
     fit(network, tiles, draw_shares(tiles), schedule, device, on_step)
     return Model(network, diameter_px, threshold)
 
 
-def _outlines(frame: LabelledFrame) -> tuple[Image, Labels, Bools]:
+def _outlines(frame: LabelledFrame) -> tuple[Image, Labels, Bools | Floats]:
     known = np.ones(frame.image.shape, bool) if frame.known is None else frame.known
     return frame.image, frame.labels, known
 

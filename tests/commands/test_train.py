@@ -54,18 +54,18 @@ def test_masks_teach_an_outline_that_builtin_does_not_draw(plate, tmp_path):
     teacher, size = Teacher(masks=str(plate / "cores")), {"segment.cell_diameter_px": 30}
     result = trained(plate, tmp_path, teacher, size, steps=40)
     assert result.held_out == "1 of 4 wells"
-    assert result.builtin.f1 < 0.2
-    assert result.counts.f1 > 0.7
+    assert result.scores.builtin.f1 < 0.2
+    assert result.scores.trained.f1 > 0.7
     image, cores = (iio.imread(max((plate / f).glob("X_P_*"))) for f in ("images", "cores"))
     [labels] = NetworkSegmenter(result.model).segment([image], 30)
-    assert match_outlines(labels, cores) == result.counts
+    assert match_outlines(labels, cores) == result.scores.trained
     assert iio.imread(result.overlays).std() > 0
 
 
 @pytest.mark.parametrize("teacher", [Teacher(nuclei="R"), Teacher(cytoplasm="g")])
 def test_a_stain_gives_the_cells_and_their_size(plate, tmp_path, teacher):
     result = trained(plate, tmp_path, teacher)
-    assert result.builtin.f1 > 0.8
+    assert result.scores.builtin.f1 > 0.8
     assert result.diameter_px == pytest.approx(31, rel=0.2)
 
 
@@ -79,13 +79,13 @@ def test_cellpose_teaches_and_says_what_it_will_cost(plate, tmp_path, monkeypatc
     bright_cells = {"input.channel": "G", "segment.cellpose.weights": str(tmp_path / "tiny")}
     result = trained(plate, tmp_path, Teacher(cellpose=True), bright_cells, frames=2)
     assert "Cellpose has no GPU here" in capsys.readouterr().err
-    assert result.counts.f1 > 0.6
+    assert result.scores.trained.f1 > 0.6
 
 
 def test_a_predicted_stain_is_segmented(plate, tmp_path):
     result = trained(plate, tmp_path, Teacher(cytoplasm="G"), predict_stain=True, steps=40)
-    assert result.stain.network > max(0.85, result.stain.linear)
-    assert result.counts.f1 > 0.6
+    assert result.scores.stain.network > max(0.85, result.scores.stain.linear)
+    assert result.scores.trained.f1 > 0.6
 
 
 def test_the_command_holds_out_a_region_of_one_field_and_repeats_itself(plate, tmp_path):
@@ -98,10 +98,9 @@ def test_the_command_holds_out_a_region_of_one_field_and_repeats_itself(plate, t
     assert (tmp_path / "first").read_bytes() == (tmp_path / "again").read_bytes()
 
 
-@pytest.mark.parametrize("teachers", [{}, {"nuclei": "R", "cellpose": True}])
-def test_there_is_exactly_one_teacher(teachers):
+def test_there_is_at_most_one_teacher():
     with pytest.raises(InputError, match="Choose one teacher"):
-        Teacher(**teachers)
+        Teacher(nuclei="R", cellpose=True)
 
 
 @pytest.mark.parametrize(
@@ -111,6 +110,8 @@ def test_there_is_exactly_one_teacher(teachers):
         (Teacher(nuclei="B"), {}, 'No cells show in channel "B"'),
         (Teacher(nuclei="B"), {"settings": {"segment.cell_diameter_px": 30}}, "nothing to learn"),
         (Teacher(cellpose=True), {"predict_stain": True}, "--predict-stain needs a stain"),
+        (Teacher(), {}, "no three frames in a row"),
+        (Teacher(), {"start": "scratch"}, "--start must find cells already"),
         (Teacher(nuclei="R"), {"start": "absent"}, "Cannot read the segmenter absent"),
     ],
 )
