@@ -11,7 +11,11 @@ from morphoscale.segment.fit import Schedule, fit
 from morphoscale.segment.model_file import Model, load_model, model_bytes
 from training.mixture import training_set
 
-ROUNDS = (Schedule(steps=6000, batch=12, learning_rate=2e-3, variety=0.5, bfloat16=True, seed=1),)
+_round = partial(Schedule, batch=12, variety=0.5, bfloat16=True)
+ROUNDS = (
+    _round(steps=6000, learning_rate=2e-3, seed=1),
+    _round(steps=9000, learning_rate=1.4e-3, least_gain=0.25, seed=2),
+)
 
 
 def main() -> None:

@@ -32,6 +32,7 @@ class Source:
     """How often it is drawn, relative to the others."""
     layouts: int = 0
     """How many are made."""
+    first_round: int = 1
 
 
 SOURCES = (
@@ -52,6 +53,7 @@ SOURCES = (
     Source("cellphe", "real", 1),
     Source("cellphe", "reimaged", 2, 16),
     Source("suspension", "real", 4),
+    Source("suspension", "crowded", 3, 90, first_round=2),
     Source("usiigaci", "rendered", 24, 220),
 )
 
@@ -61,7 +63,7 @@ _fields = cache(training_fields)
 def training_set(data: Path, work: Path, weights: Path, round_: int) -> tuple[Floats, Floats]:
     """A round's tiles, and the share of the draws that each gets. Tiles are kept in `work`."""
     tiles, shares = [], []
-    for source in SOURCES:
+    for source in (source for source in SOURCES if source.first_round <= round_):
         # Rendering never runs out, and the Incucyte set is labelled anew by the latest weights.
         renewed = source.use == "rendered" or source.dataset == "incucyte"
         name = f"{source.dataset}-{source.use}-{round_ if renewed else 1}"

@@ -11,6 +11,9 @@ from morphoscale.segment.network_segmenter import NetworkSegmenter
 class AveragedSegmenter(NetworkSegmenter):
     """Eight times as slow, and steadier: a teacher for the network itself."""
 
+    least_support = 0.0
+    """Averaging shortens the flows, and a teacher's cells are checked by other evidence."""
+
     def predict(self, image: Image, diameter_px: float) -> Floats:
         views = []
         for transposed, down, across in product((False, True), (1, -1), (1, -1)):

@@ -19,8 +19,14 @@ SMALLEST_AT_EDGE = 0.3
 LEAST_CERTAINTY = 0.65
 """An object's mean probability of being a cell."""
 
+LEAST_SUPPORT = 0.25
+"""An object's mean flow, times its diameter as a share of the median cell's, up to 1.
 
-def decode_cells(maps: Floats, diameter: float) -> Ints:
+Slivers between cells and pieces of them are both small and unsure. A rounded cell is only small.
+"""
+
+
+def decode_cells(maps: Floats, diameter: float, least_support: float = LEAST_SUPPORT) -> Ints:
     """Label the cells in the maps (logit, flow y, flow x). `diameter` is in the maps' pixels."""
     inside = maps[0] > OUTLINE_LOGIT
     gaps, _ = ndimage.label(~inside)
@@ -30,6 +36,8 @@ def decode_cells(maps: Floats, diameter: float) -> Ints:
     area = np.bincount(members, minlength=1)
     certainty = np.bincount(members, expit(maps[0][inside]), minlength=1)
     kept = _large_enough(area, diameter) & (certainty >= LEAST_CERTAINTY * area)
+    flow = np.bincount(members, np.hypot(maps[1][inside], maps[2][inside]), minlength=1)
+    kept &= flow * np.minimum(2 * np.sqrt(area / np.pi) / diameter, 1) >= least_support * area
     at_edge = np.concatenate([labels[0], labels[-1], labels[:, 0], labels[:, -1]])
     kept[at_edge] &= _large_enough(area, diameter, SMALLEST_AT_EDGE)[at_edge]
     return _keep(labels, kept)

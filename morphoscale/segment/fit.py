@@ -29,6 +29,8 @@ class Schedule:
     learning_rate: float = 1.5e-3
     variety: float = 0.0
     """The share of views made to look like other microscopes. It widens the range of sizes too."""
+    least_gain: float = 0.5
+    """Beside a wall or a saturated cell elsewhere in its frame, a view is this much fainter."""
     bfloat16: bool = False
     """Twice as fast on hardware that has it, and many times slower on the rest."""
     seed: int = 0
@@ -79,7 +81,7 @@ def _batch(tiles: Tensor, schedule: Schedule, random: BatchRandom) -> tuple[Tens
     images = torch.where(foreign, other_optics(images, random), images)
     images = flaws(images, torch.where(foreign, 1.0, 0.3), random)
     # A whole frame can be much emptier or busier than a view, and its gain differs accordingly.
-    gain = random.log_uniform(0.5, 2.0) * torch.where(
+    gain = random.log_uniform(schedule.least_gain, 2.0) * torch.where(
         random.chance(0.1), random.log_uniform(1, 10), 1
     )
     return normalise(images, gain), views

@@ -9,11 +9,18 @@ from torch import Tensor
 
 from morphoscale.arrays import Floats, Image, Labels
 from morphoscale.errors import MorphoscaleError
-from morphoscale.segment.decode import OUTLINE_LOGIT, decode_cells, enlarge, keep_touching
+from morphoscale.segment.decode import (
+    LEAST_SUPPORT,
+    OUTLINE_LOGIT,
+    decode_cells,
+    enlarge,
+    keep_touching,
+)
 from morphoscale.segment.model_file import load_model
 from morphoscale.segment.noise import above_noise
 from morphoscale.segment.prepare import (
     DIAMETER_LIMITS_PX,
+    frame_side,
     normalise,
     working_diameter,
     working_image,
@@ -26,13 +33,15 @@ from morphoscale.segment.unet import OUTPUT_STRIDE, REACH_PX, SIZE_MULTIPLE, for
 
 BUILTIN_WEIGHTS = Path(__file__).with_name("builtin.safetensors")
 
-TRIAL_DIAMETERS_PX = (14.0, 30.0, 70.0, 140.0)
+TRIAL_DIAMETERS_PX = (14.0, 30.0, 65.0, 140.0)
 _TRIAL_SIDE_PX = 768
 _MOST_REFINEMENTS = 4
 
 
 class NetworkSegmenter:
     """A loaded model. It keeps no state between calls, so threads may share it."""
+
+    least_support = LEAST_SUPPORT
 
     def __init__(self, weights: bytes | Path, device: str = "cpu") -> None:
         self._model = load_model(weights)
@@ -60,10 +69,10 @@ class NetworkSegmenter:
             # What it outlines is stained, and need not be the whole cell.
             return self._model.diameter_px
         diameter_px = self._model.diameter_px or max(
-            TRIAL_DIAMETERS_PX, key=lambda trial: self._conviction(images, trial)
+            TRIAL_DIAMETERS_PX, key=lambda trial: self._confidence(images, trial)
         )
         for _ in range(_MOST_REFINEMENTS):
-            side = round(2 * _TRIAL_SIDE_PX * diameter_px / working_diameter(diameter_px))
+            side = frame_side(2 * _TRIAL_SIDE_PX, diameter_px)
             found = median_diameter(self._labels(middle(i, side), diameter_px) for i in images)
             if found is None:
                 return None
@@ -109,7 +118,10 @@ class NetworkSegmenter:
         maps, threshold = self.predict(image, diameter_px), self._model.stain_threshold
         diameter = working_diameter(diameter_px) / OUTPUT_STRIDE
         if threshold is None:
-            coarse, margin = decode_cells(maps, diameter), maps[0] - OUTLINE_LOGIT
+            coarse, margin = (
+                decode_cells(maps, diameter, self.least_support),
+                maps[0] - OUTLINE_LOGIT,
+            )
         else:
             coarse, margin = split_stained(maps[0], threshold, diameter), maps[0] - threshold
         coarse = keep_touching(coarse, above_noise(image, diameter_px, coarse.shape))
@@ -118,7 +130,15 @@ class NetworkSegmenter:
         zoom = OUTPUT_STRIDE * height / working[0], OUTPUT_STRIDE * width / working[1]
         return enlarge(coarse, margin, (height, width), zoom)
 
-    def _conviction(self, images: Sequence[Image], diameter_px: float) -> float:
-        """How much of the frames is covered by flows of full strength. Doubt shortens them."""
-        flows = (self.predict(middle(image, _TRIAL_SIDE_PX), diameter_px)[1:] for image in images)
-        return float(sum(np.mean(np.sum(flow**2, axis=0) ** 2) for flow in flows))
+    def _confidence(self, images: Sequence[Image], diameter_px: float) -> float:
+        """How much of the frames is covered by cells whose flows are of nearly full length.
+
+        At a wrong size the network finds nuclei or colonies, and is less sure of them.
+        """
+        covered = 0.0
+        for image in images:
+            maps = self.predict(middle(image, _TRIAL_SIDE_PX), diameter_px)
+            cells = decode_cells(maps, working_diameter(diameter_px) / OUTPUT_STRIDE).ravel()
+            area, flow = (np.bincount(cells, w)[1:] for w in (None, np.hypot(*maps[1:]).ravel()))
+            covered += np.sum(area * (flow / area) ** 8) / cells.size
+        return covered
