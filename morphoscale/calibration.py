@@ -1,6 +1,7 @@
 """One calibration for all movies that will be compared, from a sample that ignores treatments."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping
+from operator import itemgetter
 from typing import TypeAlias, TypeVar
 
 import numpy as np
@@ -18,7 +19,10 @@ _SPARE_CLIPS = 24
 """Drawn as well, to stand in for clips that are unreadable or have no cells."""
 _LARGEST_SIDE_PX = 2048
 
+_TRIPLES = 18
+
 Key = TypeVar("Key")
+Frame = TypeVar("Frame")
 Clip: TypeAlias = tuple[list[Image], list[Labels]]
 """Two consecutive frames, or one if its movie has no such pair, with their masks if given."""
 
@@ -40,6 +44,30 @@ def draw_clips(movies: Mapping[Key, Collection[int]], seed: int) -> list[tuple[K
     drawn = np.random.default_rng(seed).permutation(len(starts))[: _CLIPS + _SPARE_CLIPS]
     chosen = (starts[index] for index in drawn)
     return [(key, [t for t in (frame, frame + 1) if t in movies[key]]) for key, frame in chosen]
+
+
+def draw_triples(movies: Mapping[Key, Mapping[int, Frame]], seed: int) -> list[list[Frame]]:
+    """Clips of three consecutive frames, of which no two share a frame."""
+    triples = [
+        [frames[first + step] for step in range(3)]
+        for _, frames in sorted(movies.items(), key=itemgetter(0))
+        for first in sorted(frames)
+        if first % 3 == 0 and first + 1 in frames and first + 2 in frames
+    ]
+    return [triples[i] for i in np.random.default_rng(seed).permutation(len(triples))[:_TRIPLES]]
+
+
+def adapt_to_sample(
+    read_triples: Callable[[], Iterator[Clip]], diameter_px: float, seed: int
+) -> tuple[bytes | None, list[str]]:
+    """Better weights than the builtin ones, if it needs and finds any, and what to tell of it."""
+    from morphoscale.segment.adapt import adapt_if_needed
+    from morphoscale.segment.model_file import model_bytes
+
+    clips = (images for images, _ in read_triples() if len(images) == 3)
+    if (adaptation := adapt_if_needed(clips, diameter_px, seed)) is None:
+        return None, []
+    return model_bytes(adaptation.model) if adaptation.kept else None, [adaptation.summary()]
 
 
 def calibration_window(plane: Image) -> Image:

@@ -1,7 +1,8 @@
-"""The `frames` table: a row for each frame of each field."""
+"""The tables `frames` and `field_qc`: a row for each frame of each field, and for each field."""
 
 import pandas as pd
 
+from morphoscale.keys import FIELD
 from morphoscale.results import Results
 from morphoscale.segment.quality import segmentation_warning
 
@@ -10,7 +11,9 @@ _MOST_LISTED = 5
 
 
 def frames_results(table: pd.DataFrame, *, judge_segmenter: bool) -> Results:
-    """The table in its order, with notes on unreadable files and on doubtful cells."""
+    """The table in its order, with notes on unreadable files and on poor segmentation."""
+    fields = _field_trust(table)
+    table = table.drop(columns=["mask_trust", "n_right"], errors="ignore").merge(fields, on=FIELD)
     rest = [name for name in table if name not in (*_FIRST, "digest", "problem")]
     table = table.reindex(columns=[*_FIRST, *rest, "problem"])
     notes = _unreadable_notes(table)
@@ -18,7 +21,24 @@ def frames_results(table: pd.DataFrame, *, judge_segmenter: bool) -> Results:
         notes += filter(None, [_warning(table)])
     elif not table["n_cells"].any():
         notes.append("No cells were found in any frame.")
-    return Results({"frames": table}, notes)
+    return Results({"frames": table, "field_qc": fields}, notes)
+
+
+def _field_trust(frames: pd.DataFrame) -> pd.DataFrame:
+    """`track_trust` is the expected share of cells with a right link to the frame before."""
+    counted = _follows_readable(frames)
+    columns = frames.reindex(columns=[*FIELD, "mask_trust", "n_right"])
+    fields = columns.assign(n_cells=frames["n_cells"].where(counted)).groupby(FIELD, sort=False)
+    sums = fields[["n_right", "n_cells"]].sum(min_count=1)
+    trust = {
+        "mask_trust": fields["mask_trust"].mean(),
+        "track_trust": sums["n_right"] / sums["n_cells"],
+    }
+    return pd.DataFrame(trust).reset_index()
+
+
+def _follows_readable(frames: pd.DataFrame) -> "pd.Series[bool]":
+    return (frames["status"] == "ok").shift(fill_value=False) & (frames["frame"] > 0)
 
 
 def _unreadable_notes(frames: pd.DataFrame) -> list[str]:
@@ -31,7 +51,6 @@ def _unreadable_notes(frames: pd.DataFrame) -> list[str]:
 
 def _warning(frames: pd.DataFrame) -> str | None:
     readable = frames["status"] == "ok"
-    follows = readable.shift(fill_value=False) & (frames["frame"] > 0)
-    n_before = frames["n_cells"].shift(fill_value=0).where(follows, -1)
+    n_before = frames["n_cells"].shift(fill_value=0).where(_follows_readable(frames), -1)
     columns = frames["n_cells"], n_before, frames["n_linked"]
     return segmentation_warning(*(column[readable].to_numpy() for column in columns))

@@ -1,7 +1,8 @@
 """Fit the network to a movie that has no labels, from the cells that it finds there steadily."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 
@@ -9,18 +10,23 @@ from morphoscale.arrays import Image
 from morphoscale.segment.averaged import AveragedSegmenter
 from morphoscale.segment.consistency import consistency, steady_cells
 from morphoscale.segment.fit import Schedule
-from morphoscale.segment.model_file import Model, model_bytes
-from morphoscale.segment.network_segmenter import NetworkSegmenter
+from morphoscale.segment.model_file import Model, load_model, model_bytes
+from morphoscale.segment.network_segmenter import BUILTIN_WEIGHTS, NetworkSegmenter
 from morphoscale.segment.prepare import frame_side
 from morphoscale.segment.scores import MatchCounts
 from morphoscale.segment.tiles import middle
 from morphoscale.segment.training_data import LabelledFrame, learn
+from morphoscale.segment.trust import mask_agreement
 
 Clip = Sequence[Image]
 """Three consecutive frames of a field."""
 
 SIDE_PX = 512
 """The middle of each frame that is used, at the working size."""
+
+CHECKED_CLIPS = 4
+STEADY_ENOUGH, SURE_ENOUGH = 0.85, 0.9
+HELD_OUT_EVERY = 3
 
 ADAPTING_STEPS = 400
 LEARNING_RATE = 4e-4
@@ -88,6 +94,29 @@ def adapt(
     return Adaptation(fitted if after.improves_on(before) else unchanged, before, after)
 
 
+def adapt_if_needed(clips: Iterable[Clip], diameter_px: float, seed: int) -> Adaptation | None:
+    """Adapt the builtin weights, unless they do well on the first few clips, or there are too few.
+
+    Fast cells look unsteady to any segmenter, so it must also be unsure of single frames.
+    """
+    clips, builtin = iter(clips), NetworkSegmenter(BUILTIN_WEIGHTS)
+    first = _middles(islice(clips, CHECKED_CLIPS), diameter_px)
+    if len(first) < HELD_OUT_EVERY:
+        return None
+    found = [builtin.segment(clip[:2], diameter_px) for clip in first]
+    steady = sum((consistency(labels, diameter_px) for labels in found), MatchCounts())
+    if steady.f1 >= STEADY_ENOUGH or not steady.matched:
+        return None
+    frames = [(clip[0], labels[0]) for clip, labels in zip(first, found, strict=True)]
+    if mask_agreement(builtin, frames, diameter_px).f1 >= SURE_ENOUGH:
+        return None
+    seen = [*first, *_middles(clips, diameter_px)]
+    held_out = seen[::HELD_OUT_EVERY]
+    del seen[::HELD_OUT_EVERY]
+    schedule = Schedule(ADAPTING_STEPS, seed=seed)
+    return adapt(load_model(BUILTIN_WEIGHTS), seen, held_out, diameter_px, schedule)
+
+
 def label_by_consistency(
     model: Model, clips: Sequence[Clip], diameter_px: float
 ) -> list[LabelledFrame]:
@@ -107,5 +136,5 @@ def steadiness(
     return Steadiness(cells, sum(int(np.count_nonzero(labels)) for labels in found))
 
 
-def _middles(clips: Sequence[Clip], diameter_px: float) -> list[Clip]:
+def _middles(clips: Iterable[Clip], diameter_px: float) -> list[Clip]:
     return [[middle(image, frame_side(SIDE_PX, diameter_px)) for image in clip] for clip in clips]

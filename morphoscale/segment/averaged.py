@@ -21,6 +21,7 @@ class AveragedSegmenter(NetworkSegmenter):
             maps = super().predict(view.T if transposed else view, diameter_px)
             if transposed:
                 maps = maps[[0, 2, 1]].transpose(0, 2, 1)
-            views.append(maps[:, ::down, ::across] * np.float32([[[1]], [[down]], [[across]]]))
+            signs = np.array([1, down, across], np.float32)[:, None, None]
+            views.append(signs * maps[:, ::down, ::across])
         averaged: Floats = np.mean(views, axis=0)
         return averaged

@@ -1,7 +1,7 @@
 """Which segmenter a run uses, and the one copy of it that each worker holds."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from importlib.resources import files
@@ -18,6 +18,7 @@ from morphoscale.segment.tiles import segment_in_tiles
 
 _BUILTIN = Path(str(files("morphoscale.segment") / "builtin.safetensors"))
 _LARGEST_WHOLE_FRAME_PX = 2560**2
+_CHECKED_EVERY = 12
 
 
 class Segmenter(Protocol):
@@ -38,6 +39,16 @@ class SegmenterFile:
     rounds: int = 1
     function: SegmentFunction | None = field(default=None, compare=False)
     """The user's own, in place of any weights. `sha256` is then its digest."""
+    read: Callable[[], bytes] | None = field(default=None, compare=False)
+    """Fetches the weights that a run has adapted, in place of the builtin ones."""
+
+    @property
+    def is_small_network(self) -> bool:
+        return not (self.cellpose or self.function)
+
+    @property
+    def is_builtin(self) -> bool:
+        return self.is_small_network and not self.path
 
     @property
     def digest(self) -> str:
@@ -95,10 +106,24 @@ def load_segmenter(file: SegmenterFile, device: str) -> Segmenter:
         return CellposeSegmenter(file.cellpose, device, rounds=file.rounds)
     from morphoscale.segment.network_segmenter import NetworkSegmenter
 
+    if file.read:
+        return NetworkSegmenter(file.read(), device)
     weights = Path(file.path or _BUILTIN)
     if _sha256(weights) != file.sha256:
         raise InputError(f"{weights} differs from the weights that the run started with.")
     return NetworkSegmenter(weights, device)
+
+
+def frame_trust(
+    file: SegmenterFile, frame: int, image: Image, labels: Labels, diameter_px: float, device: str
+) -> float | None:
+    """The small network's agreement with itself, in every twelfth frame that has cells."""
+    if frame % _CHECKED_EVERY or not file.is_small_network:
+        return None
+    from morphoscale.segment.trust import mask_agreement
+
+    counts = mask_agreement(load_segmenter(file, device), [(image, labels)], diameter_px)
+    return counts.f1 if counts.found + counts.expected else None
 
 
 def segment_frame(segmenter: Segmenter, image: Image, diameter_px: float) -> Labels:

@@ -37,8 +37,8 @@ def steady_cells(clip: Sequence[Labels], diameter_px: float) -> tuple[Labels, Bo
     """
     now = clip[1]
     before, after = _aligned(clip[0], now), _aligned(clip[2], now)
-    lasting = np.intersect1d(*(_same_cells(now, f, diameter_px)[:, 0] for f in (before, after)))
-    labels = now * np.isin(now, lasting)
+    old, staying = (_same_cells(now, other, diameter_px)[:, 0] for other in (before, after))
+    labels = now * np.isin(now, np.intersect1d(old, staying))
     free, boxes = labels == 0, ndimage.find_objects(before)
     later_area = np.bincount(after.ravel())
     for first, last in _same_cells(before, after, diameter_px):

@@ -4,6 +4,9 @@ import numpy as np
 
 from morphoscale.arrays import Ints
 
+LEAST_TRUST = 0.7
+"""A field whose `mask_trust` or `track_trust` is lower is a poor one."""
+
 MOST_EMPTY_SHARE = 0.5
 LEAST_LINKED_SHARE = 0.75
 LARGEST_USUAL_JUMP = 0.1

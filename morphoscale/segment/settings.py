@@ -35,5 +35,9 @@ class SegmentSettings(Section):
     cell_diameter_px: float | None = Field(None, ge=8, le=1000)
     """Diameter in pixels of a disc with the median cell's area. Found from the images if unset."""
 
+    adapt: bool = True
+    """Where `builtin` is out of its depth, fit it to the run's own movies, and keep the result if
+    held-out frames get more consistent."""
+
     cellpose: CellposeSettings = CellposeSettings()
     foreground: ForegroundSettings = ForegroundSettings()

@@ -11,9 +11,12 @@ from morphoscale.arrays import Bools, Floats, Image, Ints, Labels
 from morphoscale.segment.examples import cell_tiles, draw_shares, stain_tiles
 from morphoscale.segment.fit import Schedule, fit
 from morphoscale.segment.model_file import CELL_OUTPUTS, Model
-from morphoscale.segment.scores import MatchCounts, match_nuclei, match_outlines
+from morphoscale.segment.prepare import DIAMETER_LIMITS_PX
+from morphoscale.segment.scores import MatchCounts, match_nuclei, match_outlines, median_diameter
 from morphoscale.segment.stains import cells_around_nuclei, find_nuclei, split_stained, stain_level
 from morphoscale.segment.unet import UNet
+
+_FEW_CELLS = 20
 
 
 @dataclass(frozen=True)
@@ -74,7 +77,7 @@ def learn(
         tiles = np.concatenate([stain_tiles(*pair, diameter_px) for pair in stained])
         threshold = _threshold([level for _, level in stained])
     else:
-        tiles = np.concatenate([cell_tiles(*_outlines(frame), diameter_px) for frame in frames])
+        tiles = np.concatenate([some for frame in frames for some in _tiles(frame, diameter_px)])
         threshold = None
     network = _network(1 if predict_stain else CELL_OUTPUTS, start, schedule.seed)
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
@@ -86,9 +89,13 @@ def learn(
     return Model(network, diameter_px, threshold)
 
 
-def _outlines(frame: LabelledFrame) -> tuple[Image, Labels, Bools | Floats]:
+def _tiles(frame: LabelledFrame, diameter_px: float) -> list[Floats]:
+    """A frame of another cell line is also shown as a run of that line alone would size it."""
     known = np.ones(frame.image.shape, bool) if frame.known is None else frame.known
-    return frame.image, frame.labels, known
+    sizes, own = [diameter_px], median_diameter([frame.labels]) or diameter_px
+    if len(np.unique(frame.labels)) > _FEW_CELLS and not 0.8 < own / diameter_px < 1.25:
+        sizes.append(float(np.clip(own, *DIAMETER_LIMITS_PX)))
+    return [cell_tiles(frame.image, frame.labels, known, size) for size in sizes]
 
 
 def _threshold(levels: Sequence[Floats]) -> float:

@@ -1,10 +1,10 @@
-"""How far a field's masks and tracks can be trusted, judged without any truth."""
+"""How far a network's masks can be trusted, judged without any truth."""
 
 from collections.abc import Iterable
 
 import numpy as np
 
-from morphoscale.arrays import Image
+from morphoscale.arrays import Image, Labels
 from morphoscale.segment.choice import Segmenter
 from morphoscale.segment.examples import resize_labels
 from morphoscale.segment.prepare import clean, frame_side, resize
@@ -17,15 +17,21 @@ SIDE_PX = 640
 SECOND_ZOOM = 0.75
 
 
-def mask_trust(segmenter: Segmenter, images: Iterable[Image], diameter_px: float) -> float:
-    """F1 between the cells of the frames, and of the same frames turned and shrunk.
+def mask_agreement(
+    segmenter: Segmenter, frames: Iterable[tuple[Image, Labels]], diameter_px: float
+) -> MatchCounts:
+    """How many of the frames' cells are found again once the frames are turned and shrunk.
 
-    Cells that the network is guessing at come out differently. It is NaN if neither has any.
+    Cells that the network was guessing at come out differently.
     """
-    counts = MatchCounts()
-    for image in images:
-        part = middle(image, frame_side(SIDE_PX, diameter_px))
-        smaller = resize(clean(part), tuple(max(1, round(SECOND_ZOOM * n)) for n in part.shape))
-        first, second = segmenter.segment([part, np.rot90(smaller)], diameter_px)
-        counts += match_outlines(resize_labels(np.rot90(second, -1), part.shape), first)
-    return counts.f1 if counts.found + counts.expected else np.nan
+    counts, side = MatchCounts(), frame_side(SIDE_PX, diameter_px)
+    for image, labels in frames:
+        part = clean(middle(image, side))
+        smaller = resize(part, tuple(max(1, round(SECOND_ZOOM * n)) for n in part.shape))
+        (again,) = segmenter.segment([np.rot90(smaller)], diameter_px)
+        # The tips of cells that the window cuts are only in the whole frame's labels.
+        inner, rim = np.zeros(part.shape, bool), max(1, round(diameter_px / 3))
+        inner[rim:-rim, rim:-rim] = True
+        again = resize_labels(np.rot90(again, -1), part.shape)
+        counts += match_outlines(middle(labels, side), again, inner)
+    return counts

@@ -24,6 +24,8 @@ class FrameRecord:
     status: Status = "ok"
     problem: str = ""
     checksums: tuple[int, ...] = ()
+    mask_trust: float | None = None
+    """Of a network's labels, in the frames that are checked."""
 
 
 Written = tuple[int, FrameRecord, Image | None]

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from morphoscale.latent.model import CodeModel
 
 SPACE, ATLAS, CARD = "model/space.npz", "model/atlas.npz", "model/embedding.json"
-FOREST = "model/foreground.npz"
+FOREST, SEGMENTER = "model/foreground.npz", "model/segmenter.safetensors"
 CODE_MODEL, DEAD_MODEL = "model/latent.safetensors", "model/dead.safetensors"
 CLUSTERING, CLUSTER_SAMPLE = "model/clusters.npz", "records/cluster_sample.npz"
 

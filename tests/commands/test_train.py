@@ -13,10 +13,12 @@ from morphoscale.commands.train import train_segmenter
 from morphoscale.commands.train_teachers import Teacher
 from morphoscale.config import load_settings
 from morphoscale.errors import InputError
-from morphoscale.segment.network_segmenter import NetworkSegmenter
-from morphoscale.segment.scores import match_outlines
+from morphoscale.segment.model_file import load_model
+from morphoscale.segment.network_segmenter import BUILTIN_WEIGHTS, NetworkSegmenter
+from morphoscale.segment.scores import MatchCounts, match_outlines
 from morphoscale.simulate.microscope import film
 from morphoscale.simulate.plate import lay_out
+from morphoscale.simulate.screen import write_screen
 from morphoscale.simulate.settings import ScreenSpec
 
 
@@ -33,10 +35,15 @@ def plate(tmp_path_factory):
             nuclei.flat[depth.argmax()] = 1
         nuclei = ndimage.distance_transform_edt(nuclei == 0) < 7
         stains = {"R": nuclei, "G": frame.labels > 0, "B": 0 * nuclei}
-        planes = {("images", "P"): frame.image, ("cores", "P"): cores} | {
-            ("images", name): rng.poisson(50 + ndimage.gaussian_filter(300.0 * stain, 1.5))
-            for name, stain in stains.items()
-        }
+        masks = {("cores", "P"): cores, ("cells", "P"): frame.labels}
+        planes = (
+            masks
+            | {("images", "P"): frame.image}
+            | {
+                ("images", name): rng.poisson(50 + ndimage.gaussian_filter(300.0 * stain, 1.5))
+                for name, stain in stains.items()
+            }
+        )
         for (folder, channel), plane in planes.items():
             (root / folder).mkdir(exist_ok=True)
             name = f"X_{channel}_{well.name}_1_00d00h00m.tif"
@@ -60,6 +67,25 @@ def test_masks_teach_an_outline_that_builtin_does_not_draw(plate, tmp_path):
     [labels] = NetworkSegmenter(result.model).segment([image], 30)
     assert match_outlines(labels, cores) == result.scores.trained
     assert iio.imread(result.overlays).std() > 0
+
+
+def test_cells_left_without_an_outline_are_not_taught_as_background(plate, tmp_path):
+    for file in (plate / "cells").iterdir():
+        labels = iio.imread(file)
+        iio.imwrite(tmp_path / file.name, labels * np.isin(labels, np.unique(labels)[1:4]))
+    result = trained(plate, tmp_path / "out", Teacher(masks=str(tmp_path)), steps=40)
+    assert result.scores.trained == MatchCounts(3, 3, 3)
+    image, cells = (iio.imread(max((plate / f).glob("X_P_*"))) for f in ("images", "cells"))
+    assert match_outlines(NetworkSegmenter(result.model).segment([image], 30)[0], cells).f1 > 0.85
+
+
+def test_a_movie_that_teaches_nothing_new_leaves_the_weights_as_they_were(tmp_path):
+    write_screen(tmp_path, ScreenSpec(wells=4, fields=1, frames=3, cells=14, size=(192, 192)))
+    result = trained(tmp_path, tmp_path / "out", Teacher(), steps=2)
+    assert result.scores.before.cells.f1 > 0.8
+    assert "so the weights stay as they were" in result.summary()
+    heads = (load_model(file).network.head.bias for file in (result.model, BUILTIN_WEIGHTS))
+    assert torch.equal(*heads)
 
 
 @pytest.mark.parametrize("teacher", [Teacher(nuclei="R"), Teacher(cytoplasm="g")])

@@ -1,6 +1,7 @@
 """The steps of a run, in order. To add one, write its module and name it here."""
 
 from morphoscale.pipeline.steps import (
+    adaptation,
     calibration,
     clusters,
     code_model,
@@ -28,6 +29,7 @@ STEPS = (
     reference.COPY,
     calibration.ADOPTED,
     calibration.MEASURED,
+    adaptation.ADAPTATION,
     foreground.FOREST,
     images.COPY,
     labels.FROM_MASKS,

@@ -20,6 +20,8 @@ def _field_frames(field: FieldStore, *, tracked: bool) -> pd.DataFrame:
     table = pd.DataFrame([row for r in field.group_records("features") for row in r["frames"]])
     links = field.group_records("links")[0]["frames"] if tracked else {}
     times_h = pd.Series(field.layout.times_h, dtype=float)
+    records = field.frame_records() if field.layout.channels else []
+    table["mask_trust"] = pd.Series([record.mask_trust for record in records], dtype=float)
     return table.assign(**field.key._asdict(), time_h=times_h, **links)
 
 

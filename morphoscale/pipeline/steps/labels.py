@@ -10,9 +10,10 @@ from morphoscale.engine.task import device
 from morphoscale.errors import UnreadableImageError
 from morphoscale.features.scale import USUAL_DIAMETER_PX
 from morphoscale.pipeline.step import Step, StepInput
+from morphoscale.pipeline.steps.adaptation import segmenter_of
 from morphoscale.pipeline.steps.foreground import FOREGROUND, Foreground, foreground_of
 from morphoscale.segment.cellpose_cost import cpu_cost
-from morphoscale.segment.choice import SegmenterFile, load_segmenter, segment_frame
+from morphoscale.segment.choice import SegmenterFile, frame_trust, load_segmenter, segment_frame
 from morphoscale.segment.foreground import without_background
 from morphoscale.sources.images.inventory import Inventory, Plane
 from morphoscale.sources.images.retries import RetryingReader
@@ -21,9 +22,11 @@ from morphoscale.store.frame_array import FrameRecord, Written
 
 Task = Callable[[], Iterator[Written]]
 
+_SEGMENTER = "segmenter", "adaptation", "calibration.segmenter_diameter_px"
+
 
 def _segment_task(given: StepInput, field: FieldStore, frames: list[int]) -> Task:
-    how = given["segmenter"], given["calibration.segmenter_diameter_px"]
+    how = segmenter_of(given), given["calibration.segmenter_diameter_px"]
     return partial(_segment, field, frames, *how, foreground_of(given, field.key, frames))
 
 
@@ -34,15 +37,18 @@ def _segment(
     diameter_px: float,
     foreground: Foreground | None,
 ) -> Iterator[Written]:
-    segmenter = load_segmenter(file, device())
+    segmenter, trust = load_segmenter(file, device()), dict[int, float | None]()
 
     def labels_of(frame: int, image: Image) -> Labels:
         if foreground:
             image = without_background(image, foreground(frame, image))
-        return segment_frame(segmenter, image, diameter_px)
+        labels = segment_frame(segmenter, image, diameter_px)
+        trust[frame] = frame_trust(file, frame, image, labels, diameter_px, device())
+        return labels
 
     with field.image_reader() as read:
-        yield from _labelled(_read_ahead(_images(field, frames, read)), labels_of)
+        for t, record, labels in _labelled(_read_ahead(_images(field, frames, read)), labels_of):
+            yield t, replace(record, mask_trust=trust.get(t)), labels
 
 
 def _masks_task(given: StepInput, field: FieldStore, frames: list[int]) -> Task:
@@ -116,7 +122,7 @@ FROM_NETWORK = Step(
     "segment",
     _segment_task,
     settings=("segment.cell_diameter_px",),
-    after=("channel", "frames", "segmenter", "calibration.segmenter_diameter_px", *FOREGROUND),
+    after=("channel", "frames", *_SEGMENTER, *FOREGROUND),
     per="frame",
     when=lambda given: given.has("segmenter"),
     on="gpu",

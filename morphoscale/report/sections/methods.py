@@ -83,7 +83,8 @@ def _segmenter(data: ReportData) -> str:
     """By the weights that were used, since `cellpose_if_available` may have come to either."""
     name, settings = next(iter(data.manifest.weights)), data.settings.segment
     if name == "builtin":
-        return "the built-in U-Net"
+        adapted = ", adapted to these movies" if "adapted" in data.manifest.weights else ""
+        return f"the built-in U-Net{adapted}"
     if "segmenter" in data.manifest.functions:
         return f"the function {name}"
     if name == settings.model:
