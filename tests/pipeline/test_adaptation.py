@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import torch
+from distributed import Client
 
 from morphoscale.segment import adapt
 from morphoscale.segment.model_file import load_model
@@ -30,8 +31,10 @@ def test_a_run_segments_with_the_adapted_weights_only_if_they_are_kept(
     before, after = (adapt.Steadiness(MatchCounts(n, 100, 100), 1) for n in (60, steady_cells))
     outcome = adapt.Adaptation(blind, before, after)
     monkeypatch.setattr(adapt, "adapt_if_needed", lambda *_: outcome)
-    run = experiment.run(masks=None, until="measure")
+    with Client(processes=False, n_workers=1, dashboard_address=None, set_as_default=False) as here:
+        options = {"masks": None, "until": "measure", "client": here}
+        run = experiment.run(**options)
+        assert not experiment.rewritten_by(**options)
     assert run.table("frames")["n_cells"].any() != outcome.kept
     assert (experiment.out / "model" / "segmenter.safetensors").exists() == outcome.kept
-    assert outcome.summary() in run.notes
-    assert not experiment.rewritten_by(masks=None, until="measure")
+    assert outcome.summary() in (experiment.out / "run.json").read_text()

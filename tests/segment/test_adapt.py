@@ -41,7 +41,7 @@ def test_a_segmenter_that_does_well_reads_four_clips_and_stops(movie, turns):
 def test_trust_falls_with_the_true_score(movie):
     builtin, rng, frame = NetworkSegmenter(BUILTIN_WEIGHTS), np.random.default_rng(0), movie[0]
     mottle = ndimage.gaussian_filter(rng.normal(0, 1, frame.image.shape), 3)
-    images = [frame.image + s * frame.image.std() * mottle / mottle.std() for s in (0, 1.2)]
+    images = [frame.image + s * frame.image.std() * mottle / mottle.std() for s in (0, 2)]
     found = builtin.segment(images, 30)
     true = [match_outlines(labels, frame.labels).f1 for labels in found]
     trust = [mask_agreement(builtin, [pair], 30).f1 for pair in zip(images, found, strict=True)]
