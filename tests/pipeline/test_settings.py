@@ -97,6 +97,7 @@ STORIES = {
     "segmenter": (
         {"input": "screen/images", "until": "measure"},
         {
+            "segment.adapt": False,
             "segment.model": "copy.safetensors",
             "segment.cell_diameter_px": 40,
             "segment.foreground.probabilities": "ilastik",
