@@ -25,7 +25,16 @@ ONE_CORE = (
     "segmentation_speed",
     "embedding",
 )
-WHOLE_RUNS = ("linked_table", "stages", "more_wells", "full_plate", "out_of_core", "paper_screen")
+WHOLE_RUNS = (
+    "linked_table",
+    "stages",
+    "syncing",
+    "api",
+    "more_wells",
+    "full_plate",
+    "out_of_core",
+    "paper_screen",
+)
 ON_A_CLUSTER = ("stages", "full_plate", "paper_screen")
 NEED_REAL_DATA = ("movie_checks", "drift", "tracking")
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")

@@ -174,7 +174,8 @@ def _run(screen: Path, out: Path, until: str, **where: Any) -> ms.Run:
 
 def _drive(screen: Path, out: Path, until: str, scheduler: str, faults: Faults) -> None:
     inject(faults)
-    with suppress(ms.MorphoscaleError):
+    # The command shows these as messages. Any other would be a traceback.
+    with suppress(ms.MorphoscaleError, OSError):
         _run(screen, out, until, scheduler=scheduler)
 
 
