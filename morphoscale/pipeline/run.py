@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 
 from distributed import Client
 
@@ -16,7 +17,7 @@ from morphoscale.pipeline.inputs import DEVICE, RunInputs, read_inputs
 from morphoscale.pipeline.request import Request
 from morphoscale.pipeline.runner import Runner
 from morphoscale.pipeline.safeguards import refuse_loss
-from morphoscale.store.folder import MANIFEST, SHARE_LOCK, RunFolder
+from morphoscale.store.folder import MANIFEST, SHARE_LOCK
 from morphoscale.store.location import Location
 from morphoscale.store.lock import lock
 from morphoscale.store.manifest import Manifest
@@ -31,41 +32,24 @@ def run_request(request: Request, client: Client | None, *, show_progress: bool)
     folder = request.folder
     folder.check_writable()
     inputs = read_inputs(request)
-    with ExitStack() as whole_run, ExitStack() as claim:
-        manifest, check_lock = (claim if request.share else whole_run).enter_context(
-            folder.claim(as_share=bool(request.share))
-        )
+    report = partial(folder.progress.write_json, sync=False)
+    with ExitStack() as claim, ExitStack() as held:
+        manifest, check_lock = claim.enter_context(folder.claim(as_share=bool(request.share)))
         refuse_loss(manifest, inputs)
-        progress = whole_run.enter_context(
-            Progress(
-                show=show_progress, report=lambda bars: folder.progress.write_json(bars, sync=False)
-            )
-        )
         if request.share:
-            name = f"{SHARE_LOCK}{request.share[0]}"
-            check_lock = whole_run.enter_context(lock(folder.root, name))
-        engine = whole_run.enter_context(_engine(manifest, inputs, progress, client, check_lock))
+            check_lock = held.enter_context(lock(folder.root, f"{SHARE_LOCK}{request.share[0]}"))
+        progress = held.enter_context(Progress(show=show_progress, report=report))
+        engine = held.enter_context(_engine(manifest, inputs, progress, client, check_lock))
         with _started(manifest, inputs, engine, check_lock) as runner:
-            if request.share is None:
-                _run_mending(runner)
-            else:
-                graphs = runner.plan_share(
-                    request.stages, slice(request.share[0] - 1, None, request.share[1])
-                )
-        if request.share:
-            claim.close()
-            failures = {str(o.key): repr(o.error) for o in engine.run(graphs) if o.error}
-            progress.log()
-            if failures:
-                raise failure(
-                    "Some fields failed. `morphoscale resume` tries them again.", failures
-                )
-    if manifest.failures:
-        raise failure(
-            f"{len(manifest.failures)} of {len(manifest.fields)} fields failed and are in no "
-            "result. run.json lists them, and the same command tries them again.",
-            manifest.failures,
-        )
+            if not request.share:
+                return _run_mending(runner)
+            graphs = runner.plan_share(request.stages, *request.share)
+        claim.close()  # a share writes only its own fields' files from here on
+        failures = {str(each.key): repr(each.error) for each in engine.run(graphs) if each.error}
+        progress.log()
+    if failures:
+        raise failure("Some fields failed. `morphoscale resume` tries them again.", failures)
+    return None
 
 
 def _engine(
@@ -134,6 +118,12 @@ def _run_mending(runner: Runner) -> None:
             _remove(error, runner.engine)
     if runner.plan.stores:
         clean_up(runner.plan, runner.manifest)
+    if failures := runner.manifest.failures:
+        raise failure(
+            f"{len(failures)} of {len(runner.manifest.fields)} fields failed and are in no result. "
+            "run.json lists them, and the same command tries them again.",
+            failures,
+        )
 
 
 def _remove_damaged(checks: list[Check], engine: Engine) -> None:
@@ -149,7 +139,7 @@ def _remove(fault: DamagedFileError, engine: Engine) -> None:
 
 
 def _note_recovered(manifest: Manifest, inputs: RunInputs) -> None:
-    folder: RunFolder = inputs.request.folder
+    folder = inputs.request.folder
     for key in inputs.fields:
         for frame in inputs.images.recovered_frames(folder.field(key)) if inputs.images else []:
             times = manifest.recovered.setdefault(str(key), {})

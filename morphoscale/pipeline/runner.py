@@ -73,9 +73,9 @@ class Runner:
         self._publish(verify=True)
         self.engine.progress.log()
 
-    def plan_share(self, stages: Collection[Stage], share: slice) -> Graphs:
-        """Do what comes before the image work, and return that of a share of the fields."""
-        return self._graphs(next(self._walk(stages)), list(self.plan.stores)[share])
+    def plan_share(self, stages: Collection[Stage], k: int, n: int) -> Graphs:
+        """Do what comes before the image work, and return that of the k-th of n shares."""
+        return self._graphs(next(self._walk(stages)), list(self.plan.stores)[k - 1 :: n])
 
     def _new_plan(self) -> Plan:
         self.manifest.failures = {}

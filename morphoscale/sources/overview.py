@@ -6,9 +6,10 @@ from collections.abc import Iterator, Mapping
 import pandas as pd
 
 from morphoscale.design.wells import row_letters, well_name, well_position
+from morphoscale.keys import UNMAPPED
 from morphoscale.sources.experiment import Experiment
 from morphoscale.sources.images.inventory import Inventory
-from morphoscale.sources.plate_maps.conditions import UNMAPPED, match_plates
+from morphoscale.sources.plate_maps.conditions import match_plates
 from morphoscale.wording import counted
 
 _PLATE_SHAPES = ((2, 3), (3, 4), (4, 6), (6, 8), (8, 12), (16, 24), (32, 48), (48, 72))

@@ -109,7 +109,10 @@ class RunFolder:
             yield manifest, check
 
     def _has_records(self) -> bool:
-        return self.steps.file("wells").exists() or (self.root / SPARE_MANIFEST).exists()
+        """Whether morphoscale has written here, though run.json does not say so."""
+        emptied = (self.root / MANIFEST).is_file() and not (self.root / MANIFEST).read_bytes()
+        ours = (SPARE_MANIFEST, "records/steps", "records/progress.json")
+        return emptied or any((self.root / name).exists() for name in ours)
 
 
 def _is_content(name: str) -> bool:

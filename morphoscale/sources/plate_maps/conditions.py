@@ -6,11 +6,9 @@ import pandas as pd
 
 from morphoscale.design.wells import natural_order, plate_order
 from morphoscale.errors import InputError
-from morphoscale.keys import FieldKey
+from morphoscale.keys import UNMAPPED, FieldKey
 from morphoscale.sources.sheets import header_key
 from morphoscale.wording import counted, some
-
-UNMAPPED = "unmapped"
 
 
 def assign_conditions(
