@@ -10,11 +10,12 @@ from morphoscale.design.wells import join_well
 from morphoscale.errors import InputError
 from morphoscale.sources.plate_maps import vocabulary
 from morphoscale.sources.settings import InputSettings
-from morphoscale.sources.sheets import header_key, set_option
+from morphoscale.sources.sheets import BLANKS, header_key, set_option
 from morphoscale.sources.tracks.headers import TIME, find_column, find_roles
 from morphoscale.sources.tracks.settings import TableSettings
 from morphoscale.sources.tracks.units import (
     in_minutes,
+    in_um,
     is_known,
     name_and_unit,
     unit_columns_of,
@@ -24,7 +25,7 @@ from morphoscale.wording import some
 
 PLACE = ("plate", "well", "row", "column", "field")
 NUMBERS = (
-    *("frame", "time", "x", "y", "dummy"),
+    *("frame", "time", "x", "y", "area", "dummy"),
     *("spot", "parent_spot", "image", "object", "parent_image", "parent_object"),
 )
 _MOST_LEVELS = 100
@@ -92,10 +93,19 @@ def choose_columns(
     annotations = _chosen(path, names, settings.annotations, "annotations")
     units = {role: name_and_unit(names[at])[1] for role, at in roles.items()}
     units["x"], units["y"] = units["x"] or units["y"], units["y"] or units["x"]
+    if "area" in roles and not _is_area(head[roles["area"]], units["area"], units["x"]):
+        del roles["area"]
     columns = Columns(roles, design, features, annotations, units, unit_columns, names)
     if twice := [names[at] for at in columns.numbers | columns.texts if names.count(names[at]) > 1]:
         raise InputError(f'{path} has two columns named "{twice[0]}". Rename or remove one.')
     return columns
+
+
+def _is_area(values: pd.Series, unit: str, length_unit: str) -> bool:
+    """Whether these are numbers, in pixels or in the square of the positions' unit."""
+    side = re.sub(r"\^?[2²]$", "", unit)
+    is_number = values.str.match(r"\d") | values.str.lower().isin([*BLANKS, "inf"])
+    return bool(is_number.all()) and is_known(side) and in_um(side) in (None, in_um(length_unit))
 
 
 def _require(

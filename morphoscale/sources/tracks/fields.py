@@ -60,6 +60,8 @@ def load_field(
             unit_um = origin.unit_um(axis)
             cells["pixel"] = pixel_size_um / unit_um if pixel_size_um and unit_um else 1.0
             cells[axis] /= cells["pixel"]
+        if "area" in cells and not origin.columns.units["area"].lower().startswith("p"):
+            cells["area"] /= cells["pixel"] ** 2
         parts.append(cells.assign(place=place))
     return pd.concat(parts, ignore_index=True)
 
@@ -100,6 +102,8 @@ def link_field(
         if name in (*RESERVED, *OTHER_COLUMNS, "excluded")
     }
     carried = pd.DataFrame(own).rename(columns=taken)
+    if "area" in cells and "area_px" not in carried:
+        carried["area_px"] = cells["area"].astype(np.float32)
     return Field(pd.concat([linked[list(COLUMNS)], carried], axis=1), drift, seen)
 
 

@@ -39,6 +39,7 @@ _NAMES = {
         "pos(ition)?",
     ),
     "parent": ("parent", "(parent|mother)track(id)?", "(parent|mother)(id)?"),
+    "area": ("area|areashapearea",),
     "dummy": ("dummy",),
     "spot": ("(spot|node)?id",),
     "image": ("imagenumber",),

@@ -62,6 +62,8 @@ def _session(path: str, model: Element, image: dict[str, str]) -> Table:
         POSITION_X=spots["POSITION_X"].astype(float) / width,
         POSITION_Y=spots["POSITION_Y"].astype(float) / height,
     )
+    if "AREA" in cells:
+        cells.insert(0, "area_px", cells["AREA"].astype(float) / (width * height))
     note = f"Left out {counted(int((~kept).sum()), 'spot')} that TrackMate's filters hide."
     return replace(
         table_of(path, cells.set_axis(spots["ID"].astype(int))[kept.to_numpy()]),

@@ -128,3 +128,12 @@ def test_a_temporary_folder_that_cannot_be_written_is_named(read, monkeypatch, t
 def test_units_may_stand_in_a_row_of_their_own_and_digits_may_be_full_width(read):
     table = read("track,time,x,y\n\n,min,µm,µm\n1,0,1,1\n\uff11,5,\uff12,1")
     assert (counts(table), table.interval_min, table.pixel_size_um) == ((2, 1, 0), 5, 1)
+
+
+@pytest.mark.parametrize(
+    ("header", "expected"),
+    [("Area", 40), ("AREA (µm^2)", 40), ("area_px", 10), ("area (mm²)", None)],
+)
+def test_an_area_is_given_in_pixels(read, header, expected):
+    table = read(f"track,frame,x_um,y_um,{header}\n1,0,1,1,10", input={"pixel_size_um": 0.5})
+    assert table.fields[A01].loc[0].get("area_px") == expected
