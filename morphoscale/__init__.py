@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from morphoscale.api.embedding import Embedding, fit_embedding
     from morphoscale.api.hits import call_hits
     from morphoscale.api.movies import read_movie
+    from morphoscale.api.readouts import gr_values, measure_readouts, measure_tracks
     from morphoscale.api.run_folder import Run
     from morphoscale.api.scales import calibrate
     from morphoscale.api.states import find_states
@@ -33,7 +34,10 @@ __all__ = [
     "call_hits",
     "find_states",
     "fit_embedding",
+    "gr_values",
     "measure_cells",
+    "measure_readouts",
+    "measure_tracks",
     "open",
     "read_movie",
     "resume",
@@ -48,6 +52,7 @@ _ON_FIRST_USE = {
     "api.embedding": ("Embedding", "fit_embedding"),
     "api.hits": ("call_hits",),
     "api.movies": ("read_movie",),
+    "api.readouts": ("gr_values", "measure_readouts", "measure_tracks"),
     "api.run_folder": ("Run",),
     "api.scales": ("calibrate",),
     "api.states": ("find_states",),

@@ -14,6 +14,8 @@ from morphoscale.design.plate_design import PlateDesign
 from morphoscale.design.wells import parse_well
 from morphoscale.errors import InputError
 from morphoscale.keys import FieldKey
+from morphoscale.readouts.tracks import averaged_columns, field_tracks
+from morphoscale.readouts.units import Units
 from morphoscale.store import lazy_movie
 from morphoscale.store.field import FieldStore
 from morphoscale.store.folder import RunFolder
@@ -123,6 +125,14 @@ class Run:
         self.require("embed")
         return self._by_field(self.field_snippets, list(filter(self.has_snippets, self.fields)))
 
+    def tracks(self) -> dd.DataFrame:
+        """A lazy table with a row for each track, and a partition for each field.
+
+        Lengths are in µm and times in hours, if the run has a pixel size and an interval.
+        """
+        self.require("track")
+        return self._by_field(self._field_tracks, self.fields)
+
     def field_cells(self, key: FieldKey, columns: list[str] | None = None) -> pd.DataFrame:
         """One field's part of `cells()`."""
         self.require("measure")
@@ -171,6 +181,15 @@ class Run:
         if key not in self.fields:
             raise InputError(f"{self.path} has no {key}. `fields` lists those it has.")
         return self._folder.field(key, self.manifest.groups)
+
+    def _field_tracks(self, key: FieldKey) -> pd.DataFrame:
+        cells = self.field_cells(key)
+        if "drift_y" not in cells:  # a folder of 0.1.0 has the drift by frame alone
+            frames = self._folder.field(key, self.manifest.groups).group_records("links")[0]
+            drift = pd.DataFrame(frames["frames"])[["drift_y", "drift_x"]]
+            cells = cells.join(drift, on="frame")
+        units = Units(self.manifest.pixel_size_um, self.manifest.interval_min)
+        return field_tracks(units, averaged_columns(cells.dtypes), key, cells)
 
     def _by_field(self, read: Callable[..., pd.DataFrame], keys: list[FieldKey]) -> dd.DataFrame:
         if not keys:

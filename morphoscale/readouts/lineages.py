@@ -60,8 +60,8 @@ class Lineages:
 
     @cached_property
     def last(self) -> Ints:
-        """For each track, its last row."""
-        return self._last_where(np.ones(len(self.frame), bool))
+        """For each track, its last row; or, if the cell dies, the first in which it is dead."""
+        return np.maximum(self._last_where(self.alive[self.parent]), self.first)
 
     @cached_property
     def mother(self) -> Ints:

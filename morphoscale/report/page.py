@@ -21,12 +21,14 @@ from morphoscale.report.sections.markers import markers
 from morphoscale.report.sections.methods import methods
 from morphoscale.report.sections.plates import plates, well_cards
 from morphoscale.report.sections.quality import quality
+from morphoscale.report.sections.readouts import readouts
 from morphoscale.report.sections.states import states
 from morphoscale.report.style import to_svg
 from morphoscale.wording import counted
 
 SECTIONS: tuple[Callable[[ReportData], Section], ...] = (
     answer,
+    readouts,
     plates,
     evidence,
     cells,

@@ -49,6 +49,10 @@ def test_a_run_opens_whole_and_is_left_as_it_is(released, name):
         assert_frame_equal(ours[list(plain)].reset_index(drop=True), plain, check_dtype=False)
     states = pd.read_csv(folder / "results/microstates.csv")["state"]
     assert snippets["state"].tolist() == states[snippets["microstate"]].tolist()
+    drifted = cells.merge(run.table("frames")[[*KEY[:-1], "drift_y", "drift_x"]])
+    units = run.manifest.model_dump(include={"interval_min", "pixel_size_um"})
+    tracks = run.tracks().compute().reset_index(drop=True)
+    assert_frame_equal(tracks, ms.measure_tracks(drifted, **units), check_dtype=False)
     stored = zarr.open_group(folder / "plates/plate-1.ome.zarr/A/02/1", mode="r")
     np.testing.assert_array_equal(run.labels("A02"), stored["labels/cells/0"][:, 0])
     images = tifffile.imread(sorted(released.glob("screen/images/*GFP_A2_*")))

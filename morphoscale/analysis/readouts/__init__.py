@@ -1,0 +1,1 @@
+"""The everyday numbers of each well and condition, in real units."""

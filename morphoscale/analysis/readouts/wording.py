@@ -1,0 +1,49 @@
+"""What changed, in real units: "speed 31 to 12 µm/h"."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from morphoscale.keys import TREATMENT
+from morphoscale.readouts.catalogue import MARKER, in_words
+from morphoscale.screen.pvalues import LEVEL
+
+_SAID = (
+    *("speed", "division_rate", "death_rate", "doubling_time", "cycle_time", "area"),
+    *("directedness", "persistence_time", "growth_rate", "confluence", "diffusion"),
+)
+"""In this order, and then markers. The other readouts are left to the table."""
+
+
+def describe_changes(readouts: pd.DataFrame) -> "pd.Series[str]":
+    """For each row, its change from the `control`; empty unless that is significant."""
+    changed = readouts[readouts["q_value"] <= LEVEL].dropna(subset=["control", "value"])
+    phrases = pd.Series([_phrase(row) for row in changed.itertuples()], changed.index, dtype=str)
+    return phrases.reindex(readouts.index, fill_value="")
+
+
+def changes_in_words(readouts: pd.DataFrame, treatments: pd.DataFrame) -> "pd.Series[str]":
+    """For each row of `treatments`, the changes in the table `readouts`, joined by semicolons."""
+    names = readouts["readout"]
+    rank = names.map({name: place for place, name in enumerate(_SAID)})
+    rows = readouts.assign(rank=rank.mask(names.str.startswith(MARKER), len(_SAID)))
+    rows = rows[rows["rank"].notna() & (rows["change"] != "")].sort_values("rank", kind="stable")
+    # A doubling time says all that the growth rate would.
+    kinds = rows[TREATMENT].assign(kind=rows["readout"].replace("doubling_time", "growth_rate"))
+    text = rows[~kinds.duplicated()].groupby(TREATMENT, dropna=False)["change"].agg("; ".join)
+    said = treatments[TREATMENT].merge(text.reset_index(), how="left", on=TREATMENT)["change"]
+    return said.fillna("").astype(str).set_axis(treatments.index)
+
+
+def _phrase(row: Any) -> str:
+    """With two significant digits, or as many as tell the two apart."""
+    for digits in range(2, 6):
+        before, after = (
+            np.format_float_positional(value, digits, fractional=False, trim="-")
+            for value in (row.control, row.value)
+        )
+        if before != after:
+            break
+    unit = "" if row.unit in ("1", "fraction") else row.unit.replace("1/", "per ")
+    return f"{in_words(row.readout)} {before} to {after} {unit}".rstrip()
