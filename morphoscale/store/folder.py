@@ -112,7 +112,13 @@ class RunFolder:
         """Whether morphoscale has written here, though run.json does not say so."""
         emptied = (self.root / MANIFEST).is_file() and not (self.root / MANIFEST).read_bytes()
         ours = (SPARE_MANIFEST, "records/steps", "records/progress.json")
-        return emptied or any((self.root / name).exists() for name in ours)
+        if emptied or any((self.root / name).exists() for name in ours):
+            return True
+        # A run that was stopped at its very start, and has since lost its first files.
+        names = filter(_is_content, self.root.names())
+        return list(names) == ["records"] and not any(
+            map(_is_content, (self.root / "records").names())
+        )
 
 
 def _is_content(name: str) -> bool:
