@@ -4,18 +4,21 @@ import json
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
 from benchmarks import tracking_data
-from benchmarks.tracking_baselines import laptrack_distance, laptrack_overlap, scipy_nearest
+from benchmarks.tracking_baselines import laptrack_tuned
 from benchmarks.tracking_data import Cell, Links, Movie
 from morphoscale.arrays import Image, Labels
+from morphoscale.track.links import previous_rows
 from morphoscale.track.movie import Tracks, track_movie
 from morphoscale.track.scales import TrackScales, calibrate_tracker
 from morphoscale.track.settings import TrackSettings
 
 PAPER = TrackSettings(tracker="copperman", drift="stackreg")
+PROBABILITY_RANGES = (0, 0.7, 0.9, 0.99, 1)
 
 
 def calibrate(frame: Callable[[int], tuple[Image, Labels]], frames: int) -> TrackScales:
@@ -26,10 +29,10 @@ def calibrate(frame: Callable[[int], tuple[Image, Labels]], frames: int) -> Trac
     return calibrate_tracker(pairs, 2 * np.sqrt(np.median(np.concatenate(areas)) / np.pi))
 
 
-def track_masks(movie: Movie, settings: TrackSettings) -> Links:
+def track_masks(movie: Movie, settings: TrackSettings) -> Tracks:
     """The masks stand in for the images."""
     scales = calibrate(lambda t: (movie.labels(t),) * 2, movie.frames)
-    return links_of(track_movie(((labels, labels) for labels in movie), scales, settings))
+    return track_movie(((labels, labels) for labels in movie), scales, settings)
 
 
 def links_of(tracks: Tracks) -> Links:
@@ -41,12 +44,18 @@ def links_of(tracks: Tracks) -> Links:
 def score(found: Links, truth: Links) -> dict[str, float]:
     """A division counts if the parent has exactly its two true daughters."""
     scores = {"link_f1": _f1(set(found.items()), set(truth.items()))}
-    if _divisions(truth):
-        scores["division_f1"] = _f1(set(_divisions(found)), set(_divisions(truth)))
+    scores["wrong_links"] = wrong_links(found, truth)
+    if divisions_of(truth):
+        scores["division_f1"] = _f1(set(divisions_of(found)), set(divisions_of(truth)))
     return scores
 
 
-def _divisions(links: Links) -> list[tuple[Cell, frozenset[Cell]]]:
+def wrong_links(found: Links, truth: Links) -> int:
+    """The false ones and the missed ones."""
+    return len(found.items() ^ truth.items())
+
+
+def divisions_of(links: Links) -> list[tuple[Cell, frozenset[Cell]]]:
     children = defaultdict(set)
     for child, parent in links.items():
         children[parent].add(child)
@@ -57,31 +66,40 @@ def _f1(found: set[object], truth: set[object]) -> float:
     return round(2 * len(found & truth) / (len(found) + len(truth)), 4)
 
 
-def measure() -> dict[str, dict[str, dict[str, float]]]:
-    on_any: dict[str, Callable[[Movie], Links]] = {
-        "lineage": partial(track_masks, settings=TrackSettings()),
-        "laptrack_15_px": partial(laptrack_distance, max_step_px=15),
-        "laptrack_45_px": partial(laptrack_distance, max_step_px=45),
-        "scipy_nearest": scipy_nearest,
-    }
-    on_outlines = {
-        **on_any,
-        "copperman": partial(track_masks, settings=PAPER),
-        "laptrack_overlap": laptrack_overlap,
-    }
-    # The points have no outlines to overlap, and their stage is still.
-    still = PAPER.model_copy(update={"drift": "none"})
-    on_points = {**on_any, "copperman": partial(track_masks, settings=still)}
-    movies = {
-        "epidermis": (tracking_data.epidermis(), on_outlines),
-        "ecoli": (tracking_data.ecoli(), on_outlines),
-        "cellphe": (tracking_data.cellphe(), on_outlines),
-        "c2c12_every_sixth": (tracking_data.c2c12(every=6), on_points),
-        "c2c12": (tracking_data.c2c12(), on_points),
-    }
+def calibration(tracks: Tracks, truth: Links) -> dict[str, tuple[int, float, float]]:
+    """For each range of `link_probability`: the links, their mean, and the share that is right."""
+    right = np.array([truth.get(child) == parent for child, parent in links_of(tracks).items()])
+    stated = tracks.link_probability[previous_rows(vars(tracks)) >= 0]
     return {
-        name: {tracker: score(run(movie), movie.truth) for tracker, run in trackers.items()}
-        for name, (movie, trackers) in movies.items()
+        f"{low} to {high}": (
+            int(inside.sum()),
+            *(round(float(v[inside].mean()), 4) for v in (stated, right)),
+        )
+        for low, high in pairwise(PROBABILITY_RANGES)
+        if (inside := (stated > low) & (stated <= high)).any()
+    }
+
+
+def compare(movie: Movie, outlines: bool) -> dict[str, object]:
+    """Points have no outlines to overlap, and their stage is still."""
+    paper = PAPER if outlines else PAPER.model_copy(update={"drift": "none"})
+    ours = track_masks(movie, TrackSettings())
+    tuned = laptrack_tuned(movie, partial(wrong_links, truth=movie.truth), outlines)
+    return {
+        "true_links": len(movie.truth),
+        "lineage": score(links_of(ours), movie.truth),
+        "copperman": score(links_of(track_masks(movie, paper)), movie.truth),
+        "laptrack_tuned": score(tuned, movie.truth),
+        "calibration": calibration(ours, movie.truth),
+    }
+
+
+def measure() -> dict[str, dict[str, object]]:
+    return {
+        "epidermis": compare(tracking_data.epidermis(), outlines=True),
+        "ecoli": compare(tracking_data.ecoli(), outlines=True),
+        "cellphe": compare(tracking_data.cellphe(), outlines=True),
+        "c2c12_every_sixth": compare(tracking_data.c2c12(every=6), outlines=False),
     }
 
 

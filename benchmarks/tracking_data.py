@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
+import PIL.Image
 import tifffile
 from skimage import draw
 
@@ -43,6 +44,13 @@ def data_folder() -> Path:
 
 def read_images(pattern: str) -> list[Image]:
     return [tifffile.imread(path) for path in sorted(data_folder().glob(pattern))]
+
+
+def hacat() -> tuple[list[Image], pd.DataFrame]:
+    """The phase-contrast frames, and the `frame`, `y` and `x` of each division."""
+    folder = data_folder() / "microscopes/hacat_movie"
+    images = [np.array(PIL.Image.open(path)) for path in sorted(folder.glob("images/*.png"))]
+    return images, pd.read_csv(folder / "divisions.csv")
 
 
 def epidermis() -> Movie:

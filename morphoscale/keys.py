@@ -6,7 +6,7 @@ KEY_COLUMNS = ("plate", "well", "field", "frame", "label")
 OTHER_COLUMNS = (
     *KEY_COLUMNS,
     *("time_h", "y", "x", "area_px", "on_edge", "dead", "condition", "dose", "source_track"),
-    *("parent_frame", "parent_label", "track_id", "step_px"),
+    *("parent_frame", "parent_label", "track_id", "link_probability", "step_px"),
     *("cluster", "community", "code_umap_1", "code_umap_2"),
     *("umap_1", "umap_2", "microstate", "state", "novel"),
     *("drift_y", "drift_x"),

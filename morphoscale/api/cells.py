@@ -1,6 +1,6 @@
 """From a movie to its cells. NumPy in gives NumPy and pandas out; Dask in gives lazy Dask out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any, TypeVar, cast
 
@@ -9,9 +9,11 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 from dask.delayed import delayed
+from dask.graph_manipulation import clone
 from numpy.typing import NDArray
 
 from morphoscale.api.movies import Movie, as_movies, blocks_of
+from morphoscale.api.observing import frames_of, mend_movie, observe_movie
 from morphoscale.api.scales import Model, choose_segmenter, own_diameter, own_scale
 from morphoscale.arrays import Image, Labels
 from morphoscale.calibration import (
@@ -26,9 +28,8 @@ from morphoscale.segment.choice import (
     load_segmenter,
     segment_frame,
 )
-from morphoscale.segment.function_segmenter import as_labels
 from morphoscale.track.settings import TrackSettings
-from morphoscale.track.stretch import Stretch, observe
+from morphoscale.track.stretch import Stretch
 from morphoscale.track.table import track_table
 
 Array = TypeVar("Array", NDArray[Any], da.Array)
@@ -45,6 +46,7 @@ def segment_cells(
     scale: Calibration | None = None,
     model: Model = "builtin",
     device: str = "cpu",
+    mend: bool = True,
     **segment_settings: Any,
 ) -> Array:
     """A label image for each frame, as uint32. Labels are numbered afresh in each.
@@ -55,6 +57,8 @@ def segment_cells(
         model: "builtin", "cellpose", a file from `morphoscale train`, or a function from a frame
             to its labels.
         device: Where a network runs, as torch names it.
+        mend: Whether a network's brief splits, merges and misses are undone from the whole movie.
+            Turn it off for frames that are no movie. A function's labels are never changed.
         segment_settings: `segment.*` settings, such as `cell_diameter_px=24`.
     """
     images, _ = as_movies(movie)
@@ -67,7 +71,11 @@ def segment_cells(
     segment = partial(segment_block, file, device)
     if isinstance(images, da.Array):
         segment = partial(da.map_blocks, segment, meta=np.empty((0, 0, 0), np.uint32))
-    return cast(Array, segment(images, diameter_px))
+    if not mend or file.function:
+        return cast(Array, segment(images, diameter_px))
+    # Images that were shared with later work would be held until the whole movie is segmented.
+    once = clone(images) if isinstance(images, da.Array) else images
+    return cast(Array, mend_movie(images, once, segment(once, diameter_px), scale))
 
 
 def measure_cells(
@@ -105,32 +113,34 @@ def measure_cells(
 
 
 def track_cells(
-    movie: Movie, labels: Movie, *, scale: Calibration | None = None, **track_settings: Any
+    movie: Movie,
+    labels: Movie,
+    *,
+    scale: Calibration | None = None,
+    interval_min: float | None = None,
+    **track_settings: Any,
 ) -> pd.DataFrame | dd.DataFrame:
     """A row for each cell in each frame: `frame`, `label`, its parent, its track and its motion.
 
+    With them come `link_probability` and `dead`. The labels are linked as they are.
     The stage's drift is taken out of the motion. A frame of zeros counts as a missed scan.
 
     Args:
         movie: (t, y, x).
         labels: Of the same shape, with 0 for the background.
         scale: From `calibrate`. By default it is found from this movie.
+        interval_min: Minutes between frames. It keeps a slow mitosis from being taken for a death.
         track_settings: `track.*` settings, such as `max_gap_frames=1`.
     """
     (movie, labels), settings = as_movies(movie, labels), TrackSettings.of(track_settings)
     check_libraries(FeatureSettings(), settings)
     found = own_scale(movie, labels) if scale is None else scale
-    if not (isinstance(movie, da.Array) and isinstance(labels, da.Array)):
-        return _link(observe_block(movie, labels, found, settings), found, settings)
+    observed = observe_movie(movie, labels, found, settings)
+    if isinstance(observed, Stretch):
+        return _link(observed, found, settings, interval_min)
     found, how = (delayed(each, traverse=False) for each in (found, settings))
-    parts = [delayed(observe_block)(*block[1:], found, how) for block in blocks_of(movie, labels)]
-    while len(parts) > 1:
-        joined = [
-            delayed(_join)(*pair, found) for pair in zip(parts[::2], parts[1::2], strict=False)
-        ]
-        parts = joined + parts[2 * len(joined) :]
-    meta = _link(Stretch(), own_scale(_BLANK, _BLANK), settings)
-    return dd.from_delayed([delayed(_link)(parts[0], found, how)], meta=meta)
+    meta = _link(Stretch(), own_scale(_BLANK, _BLANK), settings, interval_min)
+    return dd.from_delayed([delayed(_link)(observed, found, how, interval_min)], meta=meta)
 
 
 def segment_block(file: SegmenterFile, device: str, images: Image, diameter_px: float) -> Labels:
@@ -150,7 +160,7 @@ def measure_block(
     own: Properties,
 ) -> pd.DataFrame:
     parts = []
-    for frame, (image, mask) in enumerate(_frames(images, labels), first):
+    for frame, (image, mask) in enumerate(frames_of(images, labels), first):
         cells = measure_frame(image, mask, scale.features, settings)
         cells |= own.measure(image, mask) if own.functions else {}
         parts.append({"frame": np.full(len(cells["label"]), frame, np.int32), **cells})
@@ -158,19 +168,7 @@ def measure_block(
     return pd.DataFrame(columns | {"label": columns["label"].astype(np.int64)})
 
 
-def observe_block(images: Image, labels: Image, scale: Calibration, how: TrackSettings) -> Stretch:
-    frames = (pair if pair[0].any() or pair[1].any() else None for pair in _frames(images, labels))
-    return observe(frames, scale.tracker, how)
-
-
-def _join(earlier: Stretch, later: Stretch, scale: Calibration) -> Stretch:
-    return earlier.join(later, scale.tracker)
-
-
-def _link(movie: Stretch, scale: Calibration, settings: TrackSettings) -> pd.DataFrame:
-    return track_table(movie, scale.tracker, settings)[0]
-
-
-def _frames(images: Image, labels: Image) -> Iterator[tuple[Image, Labels]]:
-    for image, mask in zip(images, labels, strict=True):
-        yield np.asarray(image), as_labels(np.asarray(mask), "The labels hold")
+def _link(
+    movie: Stretch, scale: Calibration, settings: TrackSettings, interval_min: float | None
+) -> pd.DataFrame:
+    return track_table(movie, scale.tracker, settings, interval_min)[0]

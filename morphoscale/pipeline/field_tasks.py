@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -32,9 +33,10 @@ def field_graph(key: FieldKey, steps: Sequence[tuple[StepInput, Product]]) -> li
     last: dict[int, Task] = {}
     for given, product in steps:
         field, step = given.field(key), given.step
+        unit = "frames" if step.name in FieldStore.ARRAYS else f"{step.per}s"
         for blocks, call, units in _work(given, field, product):
             after = tuple(dict.fromkeys(last[block] for block in blocks if block in last))
-            task = Task(step.stage, call, units, f"{step.per}s", after, gpu=step.on == "gpu")
+            task = Task(step.stage, call, units, unit, after, gpu=step.on == "gpu")
             tasks.append(task if step.on != "driver" else replace(task, stage=DRIVER))
             last |= dict.fromkeys(blocks, tasks[-1])
     return tasks
@@ -49,6 +51,13 @@ def _work(
 ) -> Iterable[tuple[Sequence[int], Callable[[], None], int]]:
     step, layout = given.step, field.layout
     files = field.group_files(step.group) if step.group else []
+    if step.per == "field" and step.name in field.arrays:
+        wanted, array = product.fields[field.key], field.arrays[step.name]
+        done = [entry.digest for block in layout.blocks for entry in array.finished(block).values()]
+        if done != [wanted] * layout.n_frames:
+            call = partial(_write_movie, field, step.name, wanted, step.run(given, field))
+            yield layout.blocks, call, 0  # Its frames were counted when they were segmented.
+        return
     if step.per == "field":
         wanted = product.fields[field.key]
         if _recorded(files[0]).get("digest") != wanted:
@@ -81,6 +90,14 @@ def _write_field(
 ) -> None:
     table, record = make()
     field.write_group(file, table, {"digest": digest, **record})
+
+
+def _write_movie(
+    field: FieldStore, name: str, digest: str, make: Callable[[], Iterable[Written]]
+) -> None:
+    for block, frames in groupby(make(), lambda each: each[0] // field.layout.block_frames):
+        digests = dict.fromkeys(field.layout.frames_of(block), digest)
+        field.arrays[name].write_block(block, digests, frames)
 
 
 def _write_pixels(

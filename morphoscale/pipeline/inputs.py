@@ -54,6 +54,7 @@ class RunInputs:
         times_h = max(source.times_h.values(), key=len)
         values = {
             "design": self.design,
+            "interval_min": source.interval_min,
             "times": FrameTimes(np.array(times_h, float), (source.interval_min or np.nan) / 60),
             "times_by_plate": source.times_h,
             "pixel_size_um": source.pixel_size_um,

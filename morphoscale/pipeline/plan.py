@@ -105,7 +105,10 @@ class Plan:
             return Product()
         if step.per == "field":
             fields = {key: combine([recipe, *(p.fields[key] for p in data)]) for key in self.stores}
-            return Product(fields=fields, group=step.group)
+            if step.group:
+                return Product(fields=fields, group=step.group)
+            each_frame = {key: [fields[key]] * len(data[0].frames[key]) for key in fields}
+            return Product(fields=fields, frames=each_frame)
         if step.stage == "ingest":  # A copy is the same whichever release made it.
             return Product.by_frame(None, data[0].frames)
 

@@ -15,6 +15,7 @@ from morphoscale.wording import counted
 
 _IMAGE_SETTINGS = sorted(
     {name for step in STEPS if step.stage in ("calibrate", "segment") for name in step.settings}
+    - {"track.mend"}  # The outlines are kept, so it costs little.
 )
 
 
@@ -31,7 +32,8 @@ def refuse_loss(before: Manifest, inputs: RunInputs) -> None:
     if before.channel is not None:
         of_input = list(_input_differences(before, inputs))
         of_labels = list(_label_differences(before, inputs)) if inputs.images else []
-        if (of_input or of_labels) and (n_frames := _frames_in(folder, before, "labels")):
+        segmented = (_frames_in(folder, before, masks) for masks in ("outlines", "labels"))
+        if (of_input or of_labels) and (n_frames := max(segmented)):
             differences = of_input + of_labels
             lost = f"the image work on {counted(n_frames, 'frame')}, and all that follows from it"
         elif of_input and (n_frames := _frames_in(folder, before, "images")):

@@ -41,7 +41,8 @@ class Step:
     """By `per`:
 
     - "run": `(given) -> Results` or `Outputs`.
-    - "field": `(given, field) -> () -> Columns`. They become the column group of its name.
+    - "field": `(given, field) -> () -> Columns`. They become the column group of its name. If it
+      fills one of the field's arrays, it yields `Written` for every frame instead.
     - "frame": `(given, field, frames) -> () -> Iterable`. It yields `Written` if it fills one of
       the field's arrays, and otherwise `FrameColumns`.
 

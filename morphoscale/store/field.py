@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from pydantic import TypeAdapter
 
+from morphoscale.arrays import Image, Labels
 from morphoscale.keys import KEY_COLUMNS, FieldKey
 from morphoscale.sources.images.retries import RetryingReader
 from morphoscale.store import ome
@@ -44,7 +45,7 @@ def plate_folder(plate: str) -> str:
 class FieldStore:
     """Small and picklable: tasks receive one, and read and write through it."""
 
-    ARRAYS: ClassVar = ("images", "labels")
+    ARRAYS: ClassVar = ("images", "outlines", "labels")
 
     root: Location
     key: FieldKey
@@ -56,17 +57,20 @@ class FieldStore:
     def cells(self, columns: Collection[str] | None = None) -> pd.DataFrame:
         """The cell table: the key, `time_h`, and those of `columns` that its groups have.
 
-        A group with rows for only some cells leaves NaN for the others.
+        A group with rows for only some cells leaves NaN for the others. Of two groups with the same
+        column, the later one counts.
         """
         first, *others = self.groups
         table = self.read_group(first.name, columns)
         table.insert(len(KEY_COLUMNS), "time_h", self._times_h[table["frame"].to_numpy()])
         for group in others:
-            if columns is not None and set(columns) <= set(table):
+            # The tracker's `dead` gives way to a classifier's.
+            if columns is not None and set(columns) <= set(table) - {"dead"}:
                 break
             more = self.read_group(group.name, columns).drop(columns=list(FieldKey._fields))
             if group.every_cell:
-                table = pd.concat([table, more.drop(columns=["frame", "label"])], axis=1)
+                more = more.drop(columns=["frame", "label"])
+                table = pd.concat([table.drop(columns=list(more), errors="ignore"), more], axis=1)
             elif len(more.columns) > 2:
                 table = table.merge(more, how="left", on=["frame", "label"])
         return table
@@ -117,9 +121,16 @@ class FieldStore:
         """A function from frame number to (y, x) label image."""
         return self.labels.reader()
 
-    def frame_records(self) -> list[FrameRecord]:
+    def scans(self, masks: str) -> Iterator[tuple[Image, Labels] | None]:
+        """Each frame's image with its "labels" or "outlines". None for a missed scan."""
+        read_masks = self.arrays[masks].reader()
+        with self.image_reader() as read_image:
+            for frame, record in enumerate(self.frame_records(masks)):
+                yield (read_image(frame), read_masks(frame)) if record.status == "ok" else None
+
+    def frame_records(self, masks: str = "labels") -> list[FrameRecord]:
         """What became of each frame, once the field is segmented."""
-        blocks = (self.labels.read_record(block) for block in self.layout.blocks)
+        blocks = (self.arrays[masks].read_record(block) for block in self.layout.blocks)
         records = {frame: record for block in blocks for frame, record in block.items()}
         return [records[frame] for frame in range(self.layout.n_frames)]
 
@@ -127,7 +138,8 @@ class FieldStore:
     def arrays(self) -> dict[str, FrameArray]:
         """The arrays that the run folder holds of this field, by the step that fills each."""
         copy = {"images": self.images} if self.layout.has_copy else {}
-        return copy | {"labels": self.labels} if self.layout.channels else {}
+        masks = {"outlines": self.outlines, "labels": self.labels}
+        return copy | masks if self.layout.channels else {}
 
     @property
     def images(self) -> FrameArray:
@@ -139,6 +151,12 @@ class FieldStore:
         if self.layout.source:
             return self._array("0", "image", 1, "uint32")
         return self._array(f"labels/{ome.LABELS}/0", "labels", 1, "uint32")
+
+    @property
+    def outlines(self) -> FrameArray:
+        """A network's labels before they were mended, kept so that no frame is segmented twice."""
+        where = self.root / "outlines" / self.stem
+        return replace(self.labels, location=where, records=self._record("outlines"))
 
     @property
     def image_group(self) -> Location:
@@ -159,8 +177,8 @@ class FieldStore:
     def lay_out(self, layout: Layout) -> None:
         """Create the field's arrays or bring their metadata up to date, before tasks fill them."""
         self.__dict__["layout"] = layout
-        for array in self.arrays.values():
-            array.write_metadata()
+        for name in self.arrays.keys() - {"outlines"}:
+            self.arrays[name].write_metadata()
         if layout.source:
             ome.write_image(self.image_group, layout, {ome.LABELS: "bool"})
         elif layout.channels:

@@ -85,10 +85,11 @@ def _field_checks(field: FieldStore, manifest: Manifest) -> Iterator[Check]:
     if fault_of(lambda: field.layout):
         yield partial(_fail, field.layout_file)
         return
-    filled = FieldStore.ARRAYS if "segment" in manifest.completed else ["images"]
+    filled = ["images", "labels"] if "segment" in manifest.completed else ["images"]
+    filled += ["outlines"] if manifest.steps.get("outlines") else []
     yield from _shard_checks(field, filled).values()
-    for array in field.arrays.values():
-        yield partial(_check_json, array.location / "zarr.json")
+    for name in field.arrays.keys() - {"outlines"}:
+        yield partial(_check_json, field.arrays[name].location / "zarr.json")
     for group in field.groups:
         yield from (partial(read_parquet, file) for file in field.group_files(group))
 

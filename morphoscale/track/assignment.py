@@ -12,7 +12,10 @@ from morphoscale.arrays import Bools, Floats, Ints, kernel
 START_TEMPERATURE = 2.0
 COOLINGS = 7
 """Each halves the temperature."""
+SOFT_COOLINGS = 3
+"""To the temperature at which a lone link's share is the logistic function of its gain."""
 SWEEPS = 30
+MOST_GAIN = 200.0
 NEGLIGIBLE = 1e-9
 
 
@@ -33,16 +36,28 @@ def best_events(members: Ints, gain: Floats) -> Ints:
     return chosen
 
 
-def _relax_and_round(members: Ints, gain: Floats, cells: int) -> tuple[Ints, Floats]:
-    """Disjoint events, taken in the order of their shares in the relaxation, and those shares."""
-    share, idle = np.exp(gain / START_TEMPERATURE), np.ones(cells)
+def event_shares(members: Ints, gain: Floats) -> Floats:
+    """Each event's share of its cells in the relaxation: about its probability, given log odds."""
+    alive, share = _relax(members, gain, int(members.max(initial=0)) + 1, SOFT_COOLINGS)
+    return np.bincount(alive, share, len(gain)).astype(float)
+
+
+def _relax(members: Ints, gain: Floats, cells: int, coolings: int) -> tuple[Ints, Floats]:
+    """The events whose shares are not negligible, and those shares."""
+    share, idle = np.exp(np.minimum(gain / START_TEMPERATURE, MOST_GAIN)), np.ones(cells)
     alive = np.arange(len(gain))
-    for cooling in range(COOLINGS):
+    for cooling in range(coolings):
         if cooling:
             alive, share, idle = alive[share > NEGLIGIBLE], share[share > NEGLIGIBLE] ** 2, idle**2
         _balance(members[alive], share, idle)
+    return alive, share
+
+
+def _relax_and_round(members: Ints, gain: Floats, cells: int) -> tuple[Ints, Floats]:
+    """Disjoint events, taken in the order of their shares in the relaxation, and those shares."""
+    alive, share = _relax(members, gain, cells, COOLINGS)
     order = np.argsort(-share, kind="stable")
-    order = order[_first_come(members[alive[order]], cells)]
+    order = order[first_come(members[alive[order]], cells)]
     return alive[order], share[order]
 
 
@@ -69,7 +84,8 @@ def _balance(members: Ints, share: Floats, idle: Floats) -> None:
 
 
 @kernel
-def _first_come(members: Ints, cells: int) -> Bools:
+def first_come(members: Ints, cells: int) -> Bools:
+    """Which events find all their cells still free, when they are taken in order."""
     taken = np.zeros(cells + 1, np.bool_)
     chosen = np.zeros(len(members), np.bool_)
     for event in range(len(members)):

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from morphoscale.arrays import Floats, Ints, Labels, kernel
+from morphoscale.arrays import Floats, Image, Ints, Labels, fast_kernel, kernel
 from morphoscale.features.runs import find_cells as find_runs
+from morphoscale.features.runs import for_kernels
 
 
 class FrameCells(NamedTuple):
@@ -19,6 +20,10 @@ class FrameCells(NamedTuple):
     """(n, 3): the covariance of the cell's pixels, as yy, yx and xx."""
     elongation: Floats
     """(n, 2): a vector 0 long for a disc and 1 for a line, at twice the long axis's angle."""
+    texture: Floats
+    """The standard deviation of its pixels, which rises as a cell rounds up."""
+    contrast: Floats
+    """The log of that over the frame's median. 0 if the image is blank."""
     run_count: Ints
     first_run: Ints
     runs: Ints
@@ -27,7 +32,7 @@ class FrameCells(NamedTuple):
     """Of the image."""
 
 
-def find_cells(labels: Labels) -> FrameCells:
+def find_cells(labels: Labels, image: Image | None = None) -> FrameCells:
     """Describe every label present, in ascending order."""
     found = find_runs(np.asarray(labels, np.uint32))
     first_run, run_count = found.first_run[:-1], np.diff(found.first_run)
@@ -36,26 +41,52 @@ def find_cells(labels: Labels) -> FrameCells:
     yy, yx, xx = moments.T
     elongation = np.column_stack([yy - xx, 2 * yx]) / (yy + xx)[:, None]
     label, shape = found.label.astype(np.int64), (labels.shape[0], labels.shape[1])
-    return FrameCells(label, area, centre, moments, elongation, run_count, first_run, runs, shape)
+    texture: Floats = np.zeros(len(label))
+    if image is not None:
+        texture = _texture(for_kernels(np.asarray(image, np.float32)), runs, first_run, run_count)
+    look = elongation, texture, _contrast(texture)
+    return FrameCells(label, area, centre, moments, *look, run_count, first_run, runs, shape)
+
+
+def draw_cells(cells: FrameCells) -> Labels:
+    """The label image that they were found in."""
+    labels = np.zeros(cells.shape, np.uint32)
+    _draw(cells.runs, cells.label.repeat(cells.run_count), labels)
+    return labels
 
 
 def gather(*parts: tuple[FrameCells, Ints]) -> FrameCells:
     """The chosen rows of several frames' cells, one part after another."""
-    per_cell = ("label", "area", "centre", "moments", "elongation", "run_count")
+    per_cell = (
+        "label",
+        "area",
+        "centre",
+        "moments",
+        "elongation",
+        "texture",
+        "contrast",
+        "run_count",
+    )
     columns = {name: np.concatenate([getattr(c, name)[i] for c, i in parts]) for name in per_cell}
     return FrameCells(
         **columns,
         first_run=np.cumsum(columns["run_count"]) - columns["run_count"],
-        runs=np.concatenate([_runs_of(*part) for part in parts]),
+        runs=np.concatenate([runs_of(*part) for part in parts]),
         shape=parts[0][0].shape,
     )
 
 
-def _runs_of(cells: FrameCells, rows: Ints) -> Ints:
+def runs_of(cells: FrameCells, rows: Ints) -> Ints:
+    """The runs of the chosen cells, one after another."""
     count = cells.run_count[rows]
     offset = cells.first_run[rows] - (np.cumsum(count) - count)
     runs: Ints = cells.runs.take(np.repeat(offset, count) + np.arange(count.sum()), axis=0)
     return runs
+
+
+def _contrast(texture: Floats) -> Floats:
+    usual = np.median(texture) if len(texture) else 0
+    return np.log(0.05 + 0.95 * texture / usual) if usual > 0 else np.zeros(len(texture))
 
 
 @kernel
@@ -74,6 +105,12 @@ def overlap(a: FrameCells, i: int, b: FrameCells, j: int, dy: float, dx: float) 
         else:
             q += 1
     return shared
+
+
+@kernel
+def _draw(runs: Ints, label: Ints, labels: Labels) -> None:
+    for r in range(len(runs)):
+        labels[runs[r, 0], runs[r, 1] : runs[r, 2]] = label[r]
 
 
 @kernel
@@ -97,3 +134,22 @@ def _measure(runs: Ints, first_run: Ints, run_count: Ints) -> tuple[Floats, Floa
         moments[i, 1] = syx / n - cy * cx
         moments[i, 2] = sxx / n - cx * cx
     return area, centre, moments
+
+
+@fast_kernel
+def _texture(image: Floats, runs: Ints, first_run: Ints, run_count: Ints) -> Floats:
+    texture = np.zeros(len(first_run))
+    for i in range(len(first_run)):
+        n = total = squares = 0.0
+        first = image[runs[first_run[i], 0], runs[first_run[i], 1]]
+        for r in range(first_run[i], first_run[i] + run_count[i]):
+            line = image[runs[r, 0], runs[r, 1] : runs[r, 2]]
+            for x in range(len(line)):
+                # From its first pixel, so that an even cell comes out as exactly 0.
+                value = np.float64(line[x] - first)
+                total += value
+                squares += value * value
+            n += len(line)
+        variance = squares / n - (total / n) ** 2
+        texture[i] = np.sqrt(variance) if 0 < variance < np.inf else 0.0
+    return texture

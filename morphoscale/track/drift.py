@@ -47,7 +47,7 @@ class Shift:
 
 def view_frame(image: Image, labels: Labels, method: str) -> View:
     """Reduce a frame to what `measure_shift` reads with this `TrackSettings.drift`."""
-    cells = find_cells(labels)
+    cells = find_cells(labels, image)
     if method == "correlation":
         return View(cells, find_background(image, cells))
     return View(cells, labels > 0 if method == "stackreg" else None)

@@ -1,46 +1,27 @@
-"""What could have become of each cell between two frames, and how likely it is.
+"""What could have become of each cell between two frames, and the cues that speak for it.
 
-An event's gain is its log odds against all its earlier cells vanishing and all its later ones
-arriving. Spreads are Student's t with four degrees of freedom and allow for outliers, so that no
-one cue can veto an event that the others support.
+Cues are ratios to the calibrated scales, so that the costs serve cells of any size and pace.
 """
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
 from morphoscale.arrays import Floats, Ints, kernel
 from morphoscale.track.cells import FrameCells, overlap
+from morphoscale.track.costs import Cues, Events, cues_of
+from morphoscale.track.settings import TrackScales
 
 OUTLIERS = 0.05
-"""The share of cells for which a cue says nothing, as when a mask is wrong."""
-LEAPS = 0.002
-"""The share of cells that leap into the space around them. It grows with that space."""
-COVER_WEIGHT = 3.0
-"""The log odds between a cell that its partners cover wholly and one that they miss."""
-HALVING_SPREAD = 0.14
-"""How far daughters' sizes stray from half their mother's, beyond the usual change."""
-SISTERS_AMONG = 6
+"""The share of cells whose size or shape says nothing, as when a mask is wrong."""
+REACH = 5.0
+"""A cell is no candidate if another is expected this many times nearer to it."""
+SISTERS_AMONG = 5
 """Daughters are sought among this many of the cells nearest to their mother."""
-PIXEL_NOISE = 0.03
-"""Sizes and elongations differ by about this much from pixelation alone."""
 
 
-class Model(NamedTuple):
-    """The `TrackScales` that the kernels read."""
-
-    spacing_px: float
-    growth: float
-    size_change: float
-    size_spread: float
-    shape_change: float
-    shape_spread: float
-    cover: float
-    division_rate: float
-    arrival_rate: float
-
-
-class Forecast(NamedTuple):
+@dataclass(frozen=True)
+class Forecast:
     """Where the earlier cells are expected, one row each."""
 
     cells: FrameCells
@@ -49,180 +30,158 @@ class Forecast(NamedTuple):
     """(n, 2): the further step that a cell takes if it keeps its course."""
     variance: Floats
     """Of its step along each axis."""
-    survival: Floats
-    """The log odds that it is seen again."""
-    room: Floats
-    """How many times the usual area it has to itself: at least 1."""
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """The pairs of an earlier and a later cell that are worth a look, by earlier cell and step."""
+
+    old: Ints
+    new: Ints
+    shared: Floats
+    """The pixels that they share, with the earlier one where it is expected."""
+    sisters: Ints
+    """(n, 2): two of the pairs that have the same earlier cell."""
+
+
+def find_candidates(old: Forecast, new: FrameCells, near: Ints) -> Candidates:
+    """Of the cells `near` each earlier one: those that it overlaps or has a fair claim to."""
+    steps = new.centre[near] - old.centre[:, None]
+    # A rod's daughters are farther from her centre than her neighbours are.
+    order = _stretched(steps, old.variance[:, None], old.cells.moments[:, None]).argsort(axis=1)
+    near = np.take_along_axis(near, order, 1)
+    squared = np.take_along_axis(squared_length(steps), order, 1)
+    shared = _shared_pixels(old.cells, old.centre - old.cells.centre, new, near)
+    claim = np.full(len(new.area), np.inf)
+    np.minimum.at(claim, near.ravel(), squared.ravel())
+    kept = squared < REACH**2 * (claim[near] + old.variance[:, None])
+    kept |= 10 * shared > np.minimum(old.cells.area[:, None], new.area[near])
+    kept[:, 0] = True
+    i, p = np.nonzero(kept)
+    second = [
+        np.flatnonzero((i[step:] == i[:-step]) & (p[step:] < SISTERS_AMONG)) + step
+        for step in range(1, SISTERS_AMONG)
+    ]
+    first = [later - step for step, later in enumerate(second, 1)]
+    sisters = np.column_stack([np.concatenate(first), np.concatenate(second)])
+    return Candidates(i, near[i, p], shared[i, p], sisters)
+
+
+def propose_events(
+    old: Forecast,
+    new: FrameCells,
+    pairs: Candidates,
+    about: tuple[dict[str, Floats], dict[str, Floats]],
+    scales: TrackScales,
+) -> dict[str, Events]:
+    """Each `link` (old, new, -1) and `fork` (old, new, new). `about` has each cell's own cues."""
+    i, j, (a, b) = pairs.old, pairs.new, pairs.sisters.T
+    before = about[0] | {
+        "covered": np.bincount(i, pairs.shared, len(old.centre)) / old.cells.area,
+        "pace": np.log(old.variance / scales.spacing_px**2),
+    }
+    after = about[1] | {"covered": np.bincount(j, pairs.shared, len(new.area)) / new.area}
+    link = _link_cues(old, new, pairs, scales)
+    context = _scale_cues(scales)
+    links, forks = np.column_stack([i, j, np.full(len(i), -1)]), np.column_stack([i[a], j[a], j[b]])
+    fork = _fork_cues(old, new, forks, scales) | cues_of("old", before, i[a]) | context
+    fork |= cues_of("near", link, a) | cues_of("near_cell", after, j[a])
+    fork |= cues_of("far", link, b) | cues_of("far_cell", after, j[b])
+    whole = cues_of("pair", link) | cues_of("old", before, i) | cues_of("new", after, j) | context
+    # Earlier cells are counted after the later ones.
+    offset = np.array([len(new.area), 0, 0])
+    return {
+        "link": Events(links, links + offset, whole),
+        "fork": Events(forks, forks + offset, fork),
+    }
+
+
+def _scale_cues(scales: TrackScales) -> Cues:
+    """What kind of movie this is."""
+    logged = ("size_change", "size_spread", "shape_change", "division_rate", "loss_rate")
+    cues: Cues = {name: np.log(getattr(scales, name)) for name in (*logged, "arrival_rate")}
+    return cues | {"cover": scales.cover, "growth": scales.growth}
+
+
+def likeness(
+    old: FrameCells, i: Ints, new: FrameCells, j: Ints, scales: TrackScales
+) -> tuple[Floats, Floats]:
+    """The odds from size, and from shape, that cells i and j are one and not two strangers."""
+    size = np.log(new.area[j] / old.area[i])
+    shape = squared_length(new.elongation[j] - old.elongation[i])
+    by_size = _t1(size - scales.growth, scales.size_change) / _t1(size, scales.size_spread)
+    by_shape = _t2(shape, scales.shape_change**2) / _t2(shape, scales.shape_spread**2)
+    return OUTLIERS + (1 - OUTLIERS) * by_size, OUTLIERS + (1 - OUTLIERS) * by_shape
+
+
+def squared_length(vectors: Floats) -> Floats:
+    squared: Floats = vectors[..., 0] ** 2 + vectors[..., 1] ** 2
+    return squared
+
+
+def _link_cues(
+    old: Forecast, new: FrameCells, pairs: Candidates, scales: TrackScales
+) -> dict[str, Floats]:
+    i, j = pairs.old, pairs.new
+    step, variance = new.centre[j] - old.centre[i], old.variance[i]
+    by_size, by_shape = likeness(old.cells, i, new, j, scales)
+    return {
+        "step": np.log1p(squared_length(step) / variance / 4),
+        "swerve": np.log1p(squared_length(step - old.velocity[i]) / variance / 4),
+        "lurch": _stretched(step, variance, old.cells.moments[i]),
+        "size": np.log(new.area[j] / old.cells.area[i]),
+        "like_size": np.log(by_size),
+        "like_shape": np.log(by_shape),
+        "contrast": np.abs(new.contrast[j] - old.cells.contrast[i]),
+        "of_old": pairs.shared / old.cells.area[i],
+        "of_new": pairs.shared / new.area[j],
+    }
+
+
+def _fork_cues(old: Forecast, new: FrameCells, rows: Ints, scales: TrackScales) -> Cues:
+    """Daughters have half their mother's size, straddle her place and lie along her long axis."""
+    i, j, k = rows.T
+    a, b, variance = new.area[j], new.area[k], old.variance[i]
+    apart = new.centre[k] - new.centre[j]
+    step = new.centre[j] + apart * (b / (a + b))[:, None] - old.centre[i]
+    return {
+        "step": np.log1p(squared_length(step) / variance / 4),
+        "lurch": _stretched(step, variance, old.cells.moments[i]),
+        "apart": np.log1p(squared_length(apart) / (a + b)),
+        "apart_in_steps": np.log1p(squared_length(apart) / variance / 4),
+        "off_axis": _stretched(apart, variance, old.cells.moments[i]),
+        "size": np.log((a + b) / old.cells.area[i]) - scales.growth,
+        "unequal": np.abs(np.log(a / b)),
+        "unlike": np.abs(new.contrast[j] - new.contrast[k]),
+    }
+
+
+def _stretched(step: Floats, variance: Floats, moments: Floats) -> Floats:
+    """The log of a step's squared length, in units of a cell's pace plus its own extent."""
+    yy, yx, xx = variance + moments[..., 0], moments[..., 1], variance + moments[..., 2]
+    dy, dx = step[..., 0], step[..., 1]
+    length: Floats = np.log1p((xx * dy**2 - 2 * yx * dy * dx + yy * dx**2) / (yy * xx - yx**2))
+    return length
+
+
+def _t1(value: Floats, scale: float) -> Floats:
+    """In proportion to Student's t with four degrees of freedom."""
+    base = 1 + (value / scale) ** 2 / 4
+    density: Floats = 1 / (scale * base * base * np.sqrt(base))
+    return density
+
+
+def _t2(squared: Floats, variance: float) -> Floats:
+    """The same in the plane."""
+    base = 1 + squared / variance / 4
+    density: Floats = 1 / (variance * base * base * base)
+    return density
 
 
 @kernel
-def shared_pixels(old: Forecast, new: FrameCells, near: Ints) -> Floats:
-    """What each earlier cell i, where it is expected, shares with each candidate `near[i]`."""
+def _shared_pixels(old: FrameCells, moved: Floats, new: FrameCells, near: Ints) -> Floats:
     shared = np.empty(near.shape)
     for i in range(near.shape[0]):
-        dy, dx = (
-            old.centre[i, 0] - old.cells.centre[i, 0],
-            old.centre[i, 1] - old.cells.centre[i, 1],
-        )
         for p in range(near.shape[1]):
-            shared[i, p] = overlap(old.cells, i, new, near[i, p], dy, dx)
+            shared[i, p] = overlap(old, i, new, near[i, p], moved[i, 0], moved[i, 1])
     return shared
-
-
-@kernel
-def likeness(old: FrameCells, new: FrameCells, near: Ints, model: Model) -> Floats:
-    """The odds from size and shape alone that each candidate `near[i]` is the earlier cell i."""
-    odds = np.empty(near.shape)
-    for i in range(near.shape[0]):
-        for p in range(near.shape[1]):
-            j = near[i, p]
-            size = np.log(new.area[j] / old.area[i])
-            shape = (new.elongation[j, 0] - old.elongation[i, 0]) ** 2
-            shape += (new.elongation[j, 1] - old.elongation[i, 1]) ** 2
-            odds[i, p] = _size_odds(size, model.growth, model.size_change, model.size_spread)
-            odds[i, p] *= _cue(_t2(shape, model.shape_change**2), _t2(shape, model.shape_spread**2))
-    return odds
-
-
-@kernel
-def link_gains(
-    old: Forecast, new: FrameCells, near: Ints, shared: Floats, arrival: Floats, model: Model
-) -> Floats:
-    """The gain of each earlier cell i going on as its candidate `near[i, p]`."""
-    alike, gains = likeness(old.cells, new, near, model), np.empty(near.shape)
-    leap_variance = (model.spacing_px / 4) ** 2
-    for i in range(near.shape[0]):
-        for p in range(near.shape[1]):
-            j = near[i, p]
-            dy, dx = new.centre[j, 0] - old.centre[i, 0], new.centre[j, 1] - old.centre[i, 1]
-            odds = _step_density(old, i, dy, dx, 0.0)
-            of_old, of_new = shared[i, p] / old.cells.area[i], shared[i, p] / new.area[j]
-            odds *= _cover_odds(of_old + of_new, 2, model)
-            odds += LEAPS * _t2((dy * dy + dx * dx) / old.room[i], leap_variance)
-            odds *= alike[i, p]
-            # A merged or split mask is off in every cue at once, but holds the other or fits in it.
-            lurch = _stretched_t2(dy, dx, old.variance[i], old.cells, i, 1.0)
-            odds += 2 * model.arrival_rate * max(of_old, of_new) ** 2 * lurch
-            gains[i, p] = np.log(odds) + old.survival[i] - arrival[j]
-    return gains
-
-
-@kernel
-def division_gains(
-    old: Forecast, new: FrameCells, near: Ints, shared: Floats, arrival: Floats, model: Model
-) -> Floats:
-    """The gain of each cell i dividing into its candidates `near[i, p]` and `near[i, q]`, q < p.
-
-    Daughters have half their mother's size and lie along her long axis. They straddle her place
-    or, as often, one of them keeps it.
-    """
-    among = min(near.shape[1], SISTERS_AMONG)
-    gains, stays = np.full((len(near), among, among), -np.inf), np.empty(among)
-    change = model.growth - np.log(2) * _outlined(model)
-    scale, spread = (
-        np.hypot(model.size_change, HALVING_SPREAD * _outlined(model)),
-        model.size_spread,
-    )
-    for i in range(len(near)):
-        area = old.cells.area[i]
-        for p in range(among):
-            j = near[i, p]
-            dy, dx = new.centre[j, 0] - old.centre[i, 0], new.centre[j, 1] - old.centre[i, 1]
-            stays[p] = _step_density(old, i, dy, dx, 0.0)
-            for q in range(p):
-                k = near[i, q]
-                a, b = new.area[j], new.area[k]
-                to_y, to_x = (
-                    new.centre[k, 0] - new.centre[j, 0],
-                    new.centre[k, 1] - new.centre[j, 1],
-                )
-                straddles = _step_density(
-                    old, i, dy + to_y * b / (a + b), dx + to_x * b / (a + b), 0.1
-                )
-                odds = model.division_rate * (straddles + (stays[p] + stays[q]) / 2)
-                odds *= _stretched_t2(to_y, to_x, 4 * old.variance[i], old.cells, i, 3.0)
-                odds *= _size_odds(np.log((a + b) / 2 / area), change, scale, spread)
-                odds *= _size_odds(np.log(a / b), 0.0, np.sqrt(2) * scale, spread)
-                cover = shared[i, p] / a + shared[i, q] / b + (shared[i, p] + shared[i, q]) / area
-                odds *= _cover_odds(cover, 3, model)
-                gains[i, p, q] = np.log(odds) + old.survival[i] - arrival[j] - arrival[k]
-    return gains
-
-
-@kernel
-def merge_odds(old: Forecast, new: FrameCells, triples: Ints, model: Model) -> Floats:
-    """For rows (i, k, j): how much better cells i and k together explain mask j than i alone."""
-    odds = np.empty(len(triples))
-    for row in range(len(triples)):
-        i, k, j = triples[row, 0], triples[row, 1], triples[row, 2]
-        a, b = old.cells.area[i], old.cells.area[k]
-        dy, dx = new.centre[j, 0] - old.centre[i, 0], new.centre[j, 1] - old.centre[i, 1]
-        pull_y = (old.centre[k, 0] - old.centre[i, 0]) * b / (a + b)
-        pull_x = (old.centre[k, 1] - old.centre[i, 1]) * b / (a + b)
-        together = _step_density(old, i, dy - pull_y, dx - pull_x, 0.0)
-        together *= _t1(np.log(new.area[j] / (a + b)) - model.growth, model.size_change)
-        alone = _step_density(old, i, dy, dx, 0.0)
-        alone *= _t1(np.log(new.area[j] / a) - model.growth, model.size_change)
-        odds[row] = together / alone
-    return odds
-
-
-@kernel
-def _step_density(old: Forecast, i: int, dy: float, dx: float, slack: float) -> float:
-    """Of cell i ending (dy, dx) from its forecast.
-
-    It wanders, keeps its course or, rarely, lurches by twice its pace and its own extent.
-    """
-    variance, vy, vx = old.variance[i], old.velocity[i, 0], old.velocity[i, 1]
-    wander = _stretched_t2(dy, dx, variance, old.cells, i, slack)
-    course = _stretched_t2(dy - vy, dx - vx, variance, old.cells, i, slack)
-    lurch = _stretched_t2(dy, dx, 4 * variance, old.cells, i, 1.0)
-    return (1 - OUTLIERS) * (wander + course) / 2 + OUTLIERS * lurch
-
-
-@kernel
-def _stretched_t2(
-    dy: float, dx: float, variance: float, cells: FrameCells, i: int, stretch: float
-) -> float:
-    """With a scale matrix of `variance` plus `stretch` times the moments of cell i."""
-    yy, xx = variance + stretch * cells.moments[i, 0], variance + stretch * cells.moments[i, 2]
-    yx = stretch * cells.moments[i, 1]
-    root = np.sqrt(yy * xx - yx * yx)
-    return _t2((xx * dy * dy - 2 * yx * dy * dx + yy * dx * dx) / root, root)
-
-
-@kernel
-def _outlined(model: Model) -> float:
-    """Near 1 if cells differ lastingly in size, and near 0 if they are points drawn as discs.
-
-    Discs do not halve, and their overlap only repeats their distance.
-    """
-    lasting = max(model.size_spread**2 - model.size_change**2, 0.0)
-    return lasting / (lasting + 4 * PIXEL_NOISE**2)
-
-
-@kernel
-def _cover_odds(shares: float, cells: int, model: Model) -> float:
-    """From the summed shares of an event's cells that their partners cover."""
-    return float(np.exp(COVER_WEIGHT * _outlined(model) * (shares - cells * model.cover)))
-
-
-@kernel
-def _size_odds(change: float, expected: float, scale: float, spread: float) -> float:
-    return _cue(_t1(change - expected, scale), _t1(change, spread))
-
-
-@kernel
-def _cue(if_related: float, if_strangers: float) -> float:
-    return OUTLIERS + (1 - OUTLIERS) * if_related / if_strangers
-
-
-@kernel
-def _t1(value: float, scale: float) -> float:
-    base = 1 + (value / scale) ** 2 / 4
-    return float(3 / (8 * scale * base * base * np.sqrt(base)))
-
-
-@kernel
-def _t2(squared_length: float, variance: float) -> float:
-    return 1 / (2 * np.pi * variance * (1 + squared_length / variance / 4) ** 3)

@@ -7,10 +7,10 @@ from scipy.spatial import KDTree
 
 from morphoscale.arrays import Floats, Image, Ints, Labels
 from morphoscale.track.cells import FrameCells
+from morphoscale.track.costs import Costs, load_costs
 from morphoscale.track.drift import View, measure_shift, view_frame
-from morphoscale.track.events import PIXEL_NOISE
 from morphoscale.track.flow import MEDIAN_SQUARED
-from morphoscale.track.matching import exposure, fresh_ends, match_cells
+from morphoscale.track.matching import History, exposure, match_cells
 from morphoscale.track.settings import TrackScales
 
 __all__ = ["TrackScales", "calibrate_tracker"]
@@ -20,6 +20,8 @@ Frame = tuple[Image, Labels]
 ROUNDS = 4
 MIN_LINKS = 5
 MIN_STEP_PX = 0.5
+PIXEL_NOISE = 0.03
+"""Sizes and elongations differ by about this much from pixelation alone."""
 PRIOR_CELLS = 100
 """The default rates weigh as much as this many cells, so that none is measured as zero."""
 MEDIAN_ABSOLUTE = 0.741
@@ -36,11 +38,16 @@ def calibrate_tracker(pairs: Sequence[tuple[Frame, Frame]], diameter_px: float) 
         for before, after in pairs
         if before[1].any() and after[1].any()
     ]
+    return measure_scales(views, diameter_px, load_costs())
+
+
+def measure_scales(views: list[tuple[View, View]], diameter_px: float, costs: Costs) -> TrackScales:
+    """The same from views of frames that have cells."""
     scales = TrackScales(step_px=diameter_px / 4, spacing_px=3 * diameter_px)
     if views:
         scales = scales.model_copy(update=_population([after.cells for _, after in views]))
         for _ in range(ROUNDS):
-            scales = scales.model_copy(update=_changes(views, scales))
+            scales = scales.model_copy(update=_changes(views, scales, costs))
     return scales
 
 
@@ -63,9 +70,9 @@ def _population(frames: list[FrameCells]) -> dict[str, float]:
     }
 
 
-def _changes(views: list[tuple[View, View]], scales: TrackScales) -> dict[str, float]:
+def _changes(views: list[tuple[View, View]], scales: TrackScales, costs: Costs) -> dict[str, float]:
     """What the links that these scales give say about the scales."""
-    pairs = [_observe(*pair, scales) for pair in views]
+    pairs = [_observe(*pair, scales, costs) for pair in views]
     seen = {name: np.concatenate([pair[name] for pair in pairs]) for name in pairs[0]}
     if len(seen["step"]) < MIN_LINKS:
         return {}
@@ -83,19 +90,20 @@ def _changes(views: list[tuple[View, View]], scales: TrackScales) -> dict[str, f
     }
 
 
-def _observe(before: View, after: View, scales: TrackScales) -> dict[str, Floats]:
+def _observe(before: View, after: View, scales: TrackScales, costs: Costs) -> dict[str, Floats]:
     """The changes along each link of one pair of frames, and which cells took part in what."""
     old, new = before.cells, after.cells
     shift = measure_shift(before, after, scales)
     assert shift is not None, "both frames have cells"
-    matching = match_cells(fresh_ends(old, scales), new, shift.cells, scales)
-    (i, j), divisions = matching.links.T, matching.divisions
-    shared = matching.shared[i][matching.near[i] == j[:, None]]
+    matching = match_cells(History.blank(old, scales), new, shift.cells, 1, scales, costs)
+    (i, j), divisions, pairs = matching.links.T, matching.forks, matching.pairs
+    made = np.isin(pairs.old * len(new.label) + pairs.new, i * len(new.label) + j)
+    cover = pairs.shared * (1 / old.area[pairs.old] + 1 / new.area[pairs.new]) / 2
     return {
         "step": new.centre[j] - matching.forecast.centre[i],
         "size": np.log(new.area[j] / old.area[i]),
         "shape": new.elongation[j] - old.elongation[i],
-        "cover": (shared / old.area[i] + shared / new.area[j]) / 2,
+        "cover": cover[made],
         "division_rate": np.isin(np.arange(len(old.label)), divisions[:, 0]).astype(float),
         "loss_rate": _unexplained(old, np.append(i, divisions[:, 0]), shift.cells, scales),
         "arrival_rate": _unexplained(new, np.append(j, divisions[:, 1:]), -shift.cells, scales),
@@ -104,7 +112,7 @@ def _observe(before: View, after: View, scales: TrackScales) -> dict[str, Floats
 
 def _unexplained(cells: FrameCells, explained: Ints, shift: Floats, scales: TrackScales) -> Floats:
     """For each cell that is well inside both frames: 1 if it has no partner, else 0."""
-    inside = np.flatnonzero(exposure(cells, cells.centre, shift, scales) < 0.01)
+    inside = np.flatnonzero(exposure(cells, shift, scales) < 0.01)
     return np.isin(inside, explained, invert=True).astype(float)
 
 

@@ -19,6 +19,12 @@ class TrackSettings(Section):
     silhouettes with pystackreg, as the paper does. `none` takes the stage to be still."""
     max_gap_frames: int = Field(2, ge=0, le=10)
     """`lineage`: the most frames in a row that a cell may be missing and keep its track."""
+    mend: bool = True
+    """Undo the segmenter's brief splits, merges and misses in the labels, from the whole movie.
+    Masks from files or from a function are never changed."""
+    deaths: bool = True
+    """`lineage`: call cells `dead` that shrink, gain contrast and stop moving for good.
+    `latent.dead_model` takes its place where it is given."""
     max_step_px: float = Field(45, gt=0)
     """`copperman`: the farthest a cell may be from its parent, in pixels."""
     cluster_area_px: int = Field(10_000, gt=0)
@@ -29,6 +35,10 @@ class TrackSettings(Section):
     """`upside`: its successor, the nearest cell of the next frame, must be nearer than this."""
     pair_rival_px: float = Field(70, ge=0)
     """`upside`: the second nearest cell of the next frame must be farther than this."""
+
+    @property
+    def calls_deaths(self) -> bool:
+        return self.deaths and self.tracker == "lineage"
 
     @property
     def links_all_cells(self) -> bool:

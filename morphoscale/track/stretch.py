@@ -7,7 +7,9 @@ by piece in parallel, and joined again, with the same result.
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from morphoscale.arrays import Image, Labels
+import numpy as np
+
+from morphoscale.arrays import Floats, Image, Labels
 from morphoscale.track.cells import FrameCells
 from morphoscale.track.drift import Shift, View, measure_shift, view_frame
 from morphoscale.track.settings import TrackScales, TrackSettings
@@ -48,6 +50,12 @@ def observe(
         frame = Stretch((view.cells if view else None,), (view,), (), reference)
         stretch = stretch.join(frame, scales)
     return stretch
+
+
+def cell_offsets(shifts: Sequence[Shift | None]) -> Floats:
+    """(frames, 2): how far the cells have moved together since the movie began."""
+    steps = [shift.cells if shift else np.zeros(2) for shift in shifts]
+    return np.reshape(steps, (-1, 2)).cumsum(axis=0)
 
 
 def _follow(

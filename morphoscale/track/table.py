@@ -14,14 +14,16 @@ LINK_TYPES = {"parent_frame": np.int32, "parent_label": np.int64, "track_id": np
 
 
 def track_table(
-    movie: Stretch, scales: TrackScales, settings: TrackSettings
+    movie: Stretch, scales: TrackScales, settings: TrackSettings, interval_min: float | None
 ) -> tuple[pd.DataFrame, Floats]:
-    """The `link_table` of an observed movie, and its drift."""
-    tracks = link_movie(movie, scales, settings)
+    """The `link_table` of an observed movie with what only images tell, and its drift."""
+    tracks = link_movie(movie, scales, settings, interval_min)
     centres = [cells.centre for cells in movie.cells if cells is not None]
     y, x = np.concatenate([np.empty((0, 2)), *centres]).T
     columns = {name: getattr(tracks, name) for name in ("frame", "label", *LINK_TYPES)}
-    return link_table(pd.DataFrame({**columns, "y": y, "x": x}), tracks.drift), tracks.drift
+    table = link_table(pd.DataFrame({**columns, "y": y, "x": x}), tracks.drift)
+    dead = {"dead": tracks.dead} if settings.calls_deaths else {}
+    return table.assign(link_probability=tracks.link_probability, **dead), tracks.drift
 
 
 def link_table(cells: pd.DataFrame, drift: Floats) -> pd.DataFrame:

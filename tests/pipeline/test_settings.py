@@ -78,6 +78,7 @@ STORIES = {
         {
             "features.engine": "mahotas",
             "track.drift": "none",
+            "track.deaths": False,
             "track.max_gap_frames": 0,
             "track.tracker": "copperman",
             "track.max_step_px": 1,
@@ -100,6 +101,7 @@ STORIES = {
             "segment.adapt": False,
             "segment.model": "copy.safetensors",
             "segment.cell_diameter_px": 40,
+            "track.mend": False,
             "segment.foreground.probabilities": "ilastik",
             "segment.foreground.cell_class": 2,
         },

@@ -16,32 +16,32 @@ BYSTANDERS = {"p": (20, 20, 16, 22), "q": (120, 30, 20, 14), "r": (24, 160, 18, 
 LEFT, RIGHT, BOTH = (70, 80, 20, 18), (70, 98, 20, 14), (70, 80, 20, 32)
 
 
-def _among_bystanders(*frames):
+def among_bystanders(*frames):
     return [frame if frame is None else {**BYSTANDERS, **frame} for frame in frames]
 
 
-DIVISION = _among_bystanders(
+DIVISION = among_bystanders(
     {"mother": BOTH},
     {"mother": BOTH},
     {"a": (70, 78, 20, 16), "b": (70, 98, 20, 16)},
     {"a": (70, 77, 20, 16), "b": (70, 100, 20, 16)},
 )
-GAP = _among_bystanders({"a": LEFT}, {"a": LEFT}, {}, {"a": (72, 81, 20, 18)})
-LONG_GAP = _among_bystanders({"a": LEFT}, {}, {}, {}, {"a": LEFT})
-MERGE = _among_bystanders(
+GAP = among_bystanders({"a": LEFT}, {"a": LEFT}, {}, {"a": (72, 81, 20, 18)})
+LONG_GAP = among_bystanders({"a": LEFT}, {}, {}, {}, {"a": LEFT})
+MERGE = among_bystanders(
     {"a": LEFT, "b": RIGHT}, {"a": LEFT, "b": RIGHT}, {"ab": BOTH}, {"a": LEFT, "b": RIGHT}
 )
 TWO_FRAME_MERGE = [*MERGE[:3], *MERGE[2:]]
-SPLIT = _among_bystanders({"a": BOTH}, {"a": BOTH}, {"a": LEFT, "piece": RIGHT}, {"a": BOTH})
-MISSED_SCAN = _among_bystanders({"a": LEFT}, {"a": LEFT}, None, {"a": LEFT}, {"a": LEFT})
+SPLIT = among_bystanders({"a": BOTH}, {"a": BOTH}, {"a": LEFT, "piece": RIGHT}, {"a": BOTH})
+MISSED_SCAN = among_bystanders({"a": LEFT}, {"a": LEFT}, None, {"a": LEFT}, {"a": LEFT})
 EMPTY_FIRST = [{}, BYSTANDERS, BYSTANDERS]
 EMPTY_MIDDLE = [BYSTANDERS, {}, BYSTANDERS]
 EMPTY_LAST = [BYSTANDERS, BYSTANDERS, {}]
 ALL_EMPTY = [{}, {}, {}]
 
 
-def draw(movie, shape=SHAPE):
-    """Blank images with random 32-bit labels, and the name of each (frame, label)."""
+def draw(movie, shape=SHAPE, textured=False):
+    """Images, blank by default, with random 32-bit labels, and each (frame, label)'s name."""
     random = np.random.default_rng(0)
     frames, names = [], {}
     for t, boxes in enumerate(movie):
@@ -50,16 +50,20 @@ def draw(movie, shape=SHAPE):
             label = int(random.integers(1, 2**32))
             labels[y : y + height, x : x + width] = label
             names[t, label] = name
-        frames.append(None if boxes is None else (np.zeros(shape, np.uint8), labels))
+        image = np.zeros(shape, np.uint8)
+        if textured:
+            image[labels > 0] = random.integers(20, 80, np.count_nonzero(labels))
+        frames.append(None if boxes is None else (image, labels))
     return frames, names
+
+
+def calibrate(frames, diameter_px=20):
+    return calibrate_tracker([pair for pair in pairwise(frames) if all(pair)][:8], diameter_px)
 
 
 def follow(frames, diameter_px=20, **settings):
     """Calibrate on the movie itself, then track it."""
-    pairs = [pair for pair in pairwise(frames) if all(pair)][:8]
-    return track_movie(
-        iter(frames), calibrate_tracker(pairs, diameter_px), TrackSettings(**settings)
-    )
+    return track_movie(iter(frames), calibrate(frames, diameter_px), TrackSettings(**settings))
 
 
 def lineage(movie, shape=SHAPE, **settings):

@@ -5,7 +5,7 @@ import pytest
 from scipy.spatial import KDTree
 
 from benchmarks import tracking_data
-from benchmarks.tracking_accuracy import score, track_masks
+from benchmarks.tracking_accuracy import links_of, score, track_masks
 from morphoscale.track.movie import track_movie
 from morphoscale.track.scales import calibrate_tracker
 from morphoscale.track.settings import TrackSettings
@@ -54,6 +54,15 @@ def test_colonies_may_move_apart_by_more_than_half_their_spacing():
     assert share_right(follow([territories(points, 16) for points in paths])) > 0.99
 
 
+def test_link_probability_is_lower_for_wrong_links_and_about_right_on_average():
+    tracks = follow(wandering(11.0), 12)
+    linked = tracks.parent_label > 0
+    right, stated = (tracks.parent_label == tracks.label)[linked], tracks.link_probability[linked]
+    assert np.isnan(tracks.link_probability[~linked]).all()
+    assert stated[~right].mean() < stated[right].mean() - 0.05
+    assert stated.mean() == pytest.approx(right.mean(), abs=0.06)
+
+
 def test_links_do_not_depend_on_the_labels():
     frames = wandering(5.0)
     renamed = np.append(0, np.random.default_rng(1).permutation(88) + 1).astype(np.uint32)
@@ -69,6 +78,6 @@ def test_links_do_not_depend_on_the_labels():
 )
 def test_real_lineages(movie, link_f1, division_f1):
     movie = movie()
-    scores = score(track_masks(movie, TrackSettings()), movie.truth)
+    scores = score(links_of(track_masks(movie, TrackSettings())), movie.truth)
     assert scores["link_f1"] >= link_f1
     assert scores["division_f1"] >= division_f1

@@ -99,6 +99,8 @@ def test_any_labels_give_a_forest_that_keeps_every_cell(tracker, stack):
     assert (tracks.parent_frame < tracks.frame).all()
     assert len(set(zip(tracks.frame, tracks.track_id, strict=True))) == len(cells)
     assert np.isfinite(tracks.drift).all()
+    sure = (tracks.link_probability >= 0) & (tracks.link_probability <= 1)
+    assert sure.tolist() == ((tracks.parent_label > 0) & (tracker == "lineage")).tolist()
 
 
 @each_tracker

@@ -118,18 +118,19 @@ FROM_MASKS = Step(
     when=lambda given: given.has("masks"),
 )
 FROM_NETWORK = Step(
-    "labels",
+    "outlines",
     "segment",
     _segment_task,
     settings=("segment.cell_diameter_px",),
     after=("channel", "frames", *_SEGMENTER, *FOREGROUND),
     per="frame",
-    when=lambda given: given.has("segmenter"),
+    when=lambda given: given.has("segmenter") and not given["segmenter"].function,
     on="gpu",
     prepare=_say_cellpose_cost,
 )
 FROM_FUNCTION = replace(
     FROM_NETWORK,
+    name="labels",
     when=lambda given: given.has("segmenter") and given["segmenter"].function,
     on="worker",
 )

@@ -1,4 +1,4 @@
-"""A field's drift, each cell's parent, and its motion."""
+"""A field's drift, each cell's parent, its motion and its death."""
 
 from collections.abc import Callable
 from functools import partial
@@ -11,17 +11,15 @@ from morphoscale.track.table import frame_links, track_table
 
 
 def _task(given: StepInput, field: FieldStore) -> Callable[[], Columns]:
-    return partial(_track, field, TrackScales(**given["calibration.tracker"]), given.settings.track)
+    how = TrackScales(**given["calibration.tracker"]), given.settings.track, given["interval_min"]
+    return partial(_track, field, *how)
 
 
-def _track(field: FieldStore, scales: TrackScales, settings: TrackSettings) -> Columns:
-    read_labels = field.label_reader()
-    with field.image_reader() as read_image:
-        frames = (
-            (read_image(frame), read_labels(frame)) if record.status == "ok" else None
-            for frame, record in enumerate(field.frame_records())
-        )
-        links, drift = track_table(observe(frames, scales, settings), scales, settings)
+def _track(
+    field: FieldStore, scales: TrackScales, settings: TrackSettings, interval_min: float | None
+) -> Columns:
+    movie = observe(field.scans("labels"), scales, settings)
+    links, drift = track_table(movie, scales, settings, interval_min)
     return Columns(links, {"frames": frame_links(links, drift)})
 
 
@@ -30,7 +28,7 @@ LINKS = Step(
     "track",
     _task,
     settings=("track",),
-    after=("labels", "calibration.tracker"),
+    after=("labels", "calibration.tracker", "interval_min"),
     per="field",
     when=lambda given: given.has("labels"),
 )

@@ -1,0 +1,1 @@
+"""The recipe for the tracker's learned costs."""
