@@ -15,6 +15,7 @@ _round = partial(Schedule, batch=12, variety=0.5, bfloat16=True)
 ROUNDS = (
     _round(steps=6000, learning_rate=2e-3, seed=1),
     _round(steps=5000, learning_rate=1.2e-3, least_gain=0.25, seed=2),
+    _round(steps=8000, learning_rate=1.1e-3, least_gain=0.25, seed=3),
 )
 
 

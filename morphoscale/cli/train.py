@@ -7,6 +7,8 @@ import typer
 
 from morphoscale.cli import options
 
+_CLASSIFIER_STEPS = 2000
+
 
 def train(
     input: Annotated[
@@ -47,7 +49,11 @@ def train(
     ] = 36,
     steps: Annotated[
         int | None,
-        typer.Option(metavar="N", min=1, help="Steps: 2000, or 400 from the movie alone."),
+        typer.Option(
+            metavar="N",
+            min=1,
+            help="Steps: 1200, or 400 from the movie alone, or 2000 for live/dead.",
+        ),
     ] = None,
     config: options.Config = None,
     assignments: options.Assignments = None,
@@ -57,7 +63,7 @@ def train(
 
     Or give a folder from `crops`, sorted into live/ and dead/, to train the live/dead classifier.
     """
-    from morphoscale.commands.train import STEPS, train_segmenter
+    from morphoscale.commands.train import train_segmenter
     from morphoscale.commands.train_dead import train_classifier
     from morphoscale.commands.train_teachers import Teacher
     from morphoscale.latent.sorting import is_sorting_folder
@@ -65,7 +71,9 @@ def train(
     settings = options.settings(config, assignments, {"input.channel": channel, "seed": seed})
     has_teacher = masks or cellpose or nuclei or cytoplasm
     if is_sorting_folder(Path(input)) and not has_teacher:
-        typer.echo(train_classifier(Path(input), out, steps or STEPS, settings.seed).summary())
+        typer.echo(
+            train_classifier(Path(input), out, steps or _CLASSIFIER_STEPS, settings.seed).summary()
+        )
         return
     trained = train_segmenter(
         input,

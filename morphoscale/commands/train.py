@@ -25,7 +25,7 @@ from morphoscale.segment.stain_score import StainScore, score_stain
 from morphoscale.segment.training_data import LabelledFrame, learn
 from morphoscale.store.location import Location
 
-STEPS = 2000
+STEPS = 1200
 _HELD_OUT_EVERY = 4
 _SEAM = 0.02
 """The share of the width left unused between two regions, since the stage jitters."""

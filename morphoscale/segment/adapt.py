@@ -26,6 +26,7 @@ SIDE_PX = 512
 
 CHECKED_CLIPS = 4
 STEADY_ENOUGH, SURE_ENOUGH = 0.85, 0.9
+"""F1 between consecutive frames, and between two views of one. Either one spares a run the work."""
 HELD_OUT_EVERY = 3
 
 ADAPTING_STEPS = 400

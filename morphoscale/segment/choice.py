@@ -117,13 +117,13 @@ def load_segmenter(file: SegmenterFile, device: str) -> Segmenter:
 def frame_trust(
     file: SegmenterFile, frame: int, image: Image, labels: Labels, diameter_px: float, device: str
 ) -> float | None:
-    """The small network's agreement with itself, in every twelfth frame that has cells."""
+    """How far the small network's labels can be trusted, in every twelfth frame, if it has cells."""
     if frame % _CHECKED_EVERY or not file.is_small_network:
         return None
-    from morphoscale.segment.trust import mask_agreement
+    from morphoscale.segment.trust import mask_agreement, mask_trust
 
     counts = mask_agreement(load_segmenter(file, device), [(image, labels)], diameter_px)
-    return counts.f1 if counts.found + counts.expected else None
+    return mask_trust(counts) if counts.found + counts.expected else None
 
 
 def segment_frame(segmenter: Segmenter, image: Image, diameter_px: float) -> Labels:

@@ -17,6 +17,11 @@ SIDE_PX = 640
 SECOND_ZOOM = 0.75
 
 
+def mask_trust(agreement: MatchCounts) -> float:
+    """A rough F1 against the truth. The two views share mistakes, so their own F1 flatters."""
+    return agreement.f1**2
+
+
 def mask_agreement(
     segmenter: Segmenter, frames: Iterable[tuple[Image, Labels]], diameter_px: float
 ) -> MatchCounts:

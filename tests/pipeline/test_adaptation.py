@@ -8,12 +8,13 @@ from distributed import Client
 from morphoscale.segment import adapt
 from morphoscale.segment.model_file import load_model
 from morphoscale.segment.network_segmenter import BUILTIN_WEIGHTS
+from morphoscale.segment.quality import LEAST_TRUST
 from morphoscale.segment.scores import MatchCounts
 
 
 def test_a_run_that_is_in_its_depth_keeps_the_builtin_weights_and_trusts_its_fields(experiment):
     fields = experiment.run(masks=None).table("field_qc")
-    assert np.all(fields["mask_trust"] > 0.85)
+    assert np.all(fields["mask_trust"] > LEAST_TRUST)
     assert not (experiment.out / "model" / "segmenter.safetensors").exists()
 
 

@@ -6,7 +6,7 @@ from morphoscale.segment.adapt import Steadiness, adapt_if_needed
 from morphoscale.segment.network_segmenter import BUILTIN_WEIGHTS, NetworkSegmenter
 from morphoscale.segment.quality import LEAST_TRUST
 from morphoscale.segment.scores import MatchCounts, match_outlines
-from morphoscale.segment.trust import mask_agreement
+from morphoscale.segment.trust import mask_agreement, mask_trust
 from morphoscale.simulate.microscope import film
 from morphoscale.simulate.plate import lay_out
 from morphoscale.simulate.settings import ScreenSpec
@@ -44,6 +44,7 @@ def test_trust_falls_with_the_true_score(movie):
     images = [frame.image + s * frame.image.std() * mottle / mottle.std() for s in (0, 2)]
     found = builtin.segment(images, 30)
     true = [match_outlines(labels, frame.labels).f1 for labels in found]
-    trust = [mask_agreement(builtin, [pair], 30).f1 for pair in zip(images, found, strict=True)]
+    pairs = zip(images, found, strict=True)
+    trust = [mask_trust(mask_agreement(builtin, [pair], 30)) for pair in pairs]
     assert true[0] > 0.9 > LEAST_TRUST > true[1]
     assert trust[0] > 0.9 > LEAST_TRUST > trust[1]
