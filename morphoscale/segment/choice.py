@@ -117,7 +117,7 @@ def load_segmenter(file: SegmenterFile, device: str) -> Segmenter:
 def frame_trust(
     file: SegmenterFile, frame: int, image: Image, labels: Labels, diameter_px: float, device: str
 ) -> float | None:
-    """How far the small network's labels can be trusted, in every twelfth frame, if it has cells."""
+    """How far the small network's labels can be trusted, in every twelfth frame with cells."""
     if frame % _CHECKED_EVERY or not file.is_small_network:
         return None
     from morphoscale.segment.trust import mask_agreement, mask_trust
