@@ -55,6 +55,8 @@ SOURCES = (
     Source("suspension", "real", 4),
     Source("suspension", "crowded", 3, 90, first_round=2),
     Source("usiigaci", "rendered", 24, 220),
+    Source("incucyte", "rendered", 7, 100, first_round=4),
+    Source("suspension", "real", 3, first_round=4),
 )
 
 _fields = cache(training_fields)
