@@ -16,7 +16,7 @@ ROUNDS = (
     _round(steps=6000, learning_rate=2e-3, seed=1),
     _round(steps=5000, learning_rate=1.2e-3, least_gain=0.25, seed=2),
     _round(steps=8000, learning_rate=1.1e-3, least_gain=0.25, seed=3),
-    _round(steps=11000, learning_rate=9e-4, least_gain=0.25, seed=4),
+    _round(steps=11000, learning_rate=9e-4, least_gain=0.35, variety=0.3, seed=4),
 )
 
 

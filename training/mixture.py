@@ -57,6 +57,8 @@ SOURCES = (
     Source("usiigaci", "rendered", 24, 220),
     Source("incucyte", "rendered", 7, 100, first_round=4),
     Source("suspension", "real", 3, first_round=4),
+    Source("usiigaci", "real", 40, first_round=4),
+    Source("usiigaci", "bright", 9, 64, first_round=4),
 )
 
 _fields = cache(training_fields)

@@ -20,7 +20,7 @@ LEAST_CERTAINTY = 0.65
 """An object's mean probability of being a cell."""
 
 LEAST_SUPPORT = 0.25
-"""An object's mean flow, times its diameter as a share of the median cell's, up to 1.
+"""Of an object that touches another: its mean flow, times its relative diameter up to 1.
 
 Slivers between cells and pieces of them are both small and unsure. A rounded cell is only small.
 """
@@ -37,7 +37,8 @@ def decode_cells(maps: Floats, diameter: float, least_support: float = LEAST_SUP
     certainty = np.bincount(members, expit(maps[0][inside]), minlength=1)
     kept = _large_enough(area, diameter) & (certainty >= LEAST_CERTAINTY * area)
     flow = np.bincount(members, np.hypot(maps[1][inside], maps[2][inside]), minlength=1)
-    kept &= flow * np.minimum(2 * np.sqrt(area / np.pi) / diameter, 1) >= least_support * area
+    weak = flow * np.minimum(2 * np.sqrt(area / np.pi) / diameter, 1) < least_support * area
+    kept &= ~(weak & _touch_others(labels))
     at_edge = np.concatenate([labels[0], labels[-1], labels[:, 0], labels[:, -1]])
     kept[at_edge] &= _large_enough(area, diameter, SMALLEST_AT_EDGE)[at_edge]
     return _keep(labels, kept)
@@ -53,6 +54,14 @@ def keep_touching(labels: Ints, evidence: Bools) -> Ints:
     kept = np.bincount(labels[evidence], minlength=labels.max() + 1) > 0
     kept[0] = False
     return _keep(labels, kept)
+
+
+def _touch_others(labels: Ints) -> Bools:
+    touches = np.zeros(labels.max() + 1, bool)
+    for first, second in ((labels[1:], labels[:-1]), (labels[:, 1:], labels[:, :-1])):
+        seam = (first != second) & (first > 0) & (second > 0)
+        touches[first[seam]] = touches[second[seam]] = True
+    return touches
 
 
 def _large_enough(area: Ints, diameter: float, share: float = SMALLEST_CELL) -> Bools:
