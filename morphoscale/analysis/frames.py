@@ -24,11 +24,19 @@ def frames_results(table: pd.DataFrame, *, judge_segmenter: bool) -> Results:
     return Results({"frames": table, "field_qc": fields}, notes)
 
 
+def right_links(links: pd.DataFrame) -> "pd.Series[float]":
+    """By frame: how many of a field's links are expected to be right, if the tracker tells."""
+    probability = links.reindex(columns=["link_probability"])["link_probability"].astype(float)
+    return probability.groupby(links["frame"]).sum(min_count=0 if probability.notna().any() else 1)
+
+
 def _field_trust(frames: pd.DataFrame) -> pd.DataFrame:
-    """`track_trust` is the expected share of cells with a right link to the frame before."""
-    counted = _follows_readable(frames)
-    columns = frames.reindex(columns=[*FIELD, "mask_trust", "n_right"])
-    fields = columns.assign(n_cells=frames["n_cells"].where(counted)).groupby(FIELD, sort=False)
+    """`track_trust` is the expected share of cells with a right link to an earlier frame."""
+    columns = frames.reindex(columns=[*FIELD, "mask_trust", "n_right", "n_cells"])
+    columns[["n_right", "n_cells"]] = columns[["n_right", "n_cells"]].where(
+        _follows_readable(frames), axis=0
+    )
+    fields = columns.groupby(FIELD, sort=False)
     sums = fields[["n_right", "n_cells"]].sum(min_count=1)
     trust = {
         "mask_trust": fields["mask_trust"].mean(),

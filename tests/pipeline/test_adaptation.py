@@ -14,12 +14,16 @@ from morphoscale.segment.scores import MatchCounts
 
 def test_a_run_that_is_in_its_depth_keeps_the_builtin_weights_and_trusts_its_fields(experiment):
     fields = experiment.run(masks=None).table("field_qc")
-    assert np.all(fields["mask_trust"] > LEAST_TRUST)
+    assert np.all(fields[["mask_trust", "track_trust"]] > LEAST_TRUST)
     assert not (experiment.out / "model" / "segmenter.safetensors").exists()
 
 
-def test_given_masks_are_not_judged(experiment):
-    assert experiment.run().table("field_qc")["mask_trust"].isna().all()
+def test_of_given_masks_only_the_tracks_are_judged(experiment):
+    run = experiment.run()
+    later = run.cells().compute().query("frame > 0").fillna({"link_probability": 0})
+    expected = later.groupby(["well", "field"])["link_probability"].mean()
+    assert run.table("field_qc")["mask_trust"].isna().all()
+    np.testing.assert_allclose(run.table("field_qc")["track_trust"], expected, rtol=1e-6)
 
 
 @pytest.mark.parametrize("steady_cells", [90, 50], ids=["kept", "refused"])

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from morphoscale.analysis.frames import frames_results
+from morphoscale.analysis.frames import frames_results, right_links
 from morphoscale.pipeline.step import Step, StepInput
 from morphoscale.results import Results
 from morphoscale.store.field import FieldStore
@@ -22,6 +22,8 @@ def _field_frames(field: FieldStore, *, tracked: bool) -> pd.DataFrame:
     times_h = pd.Series(field.layout.times_h, dtype=float)
     records = field.frame_records() if field.layout.channels else []
     table["mask_trust"] = pd.Series([record.mask_trust for record in records], dtype=float)
+    if tracked:
+        table["n_right"] = right_links(field.read_group("links", ["link_probability"]))
     return table.assign(**field.key._asdict(), time_h=times_h, **links)
 
 
