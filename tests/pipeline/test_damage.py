@@ -104,8 +104,9 @@ def test_a_file_that_was_away_for_a_whole_run_is_read_by_the_next(experiment, fi
     assert experiment.rewritten_by() == set()
 
 
-def test_calibration_never_stands_on_a_sample_that_lost_a_file(experiment):
-    faults = Faults({"images/SIM_phase": 100}, read_error="ENOENT")
+@pytest.mark.parametrize("error", ["ENOENT", "EINVAL"])
+def test_calibration_never_stands_on_a_sample_that_lost_a_file(experiment, error):
+    faults = Faults({"images/SIM_phase_A1": 100}, read_error=error)
     with injected(experiment.client, faults), pytest.raises(MorphoscaleError, match="a moment ago"):
         experiment.run()
 

@@ -7,6 +7,7 @@ from morphoscale.calibration import Clip, calibration_window, draw_clips
 from morphoscale.errors import InputError, MorphoscaleError, UnreadableImageError
 from morphoscale.keys import FieldKey
 from morphoscale.sources.experiment import Masks
+from morphoscale.sources.images.damage import may_pass
 from morphoscale.sources.images.inventory import Inventory, Plane
 from morphoscale.sources.images.retries import RetryingReader
 from morphoscale.store.digest import digest
@@ -63,7 +64,7 @@ def read_clips(clips: Sequence[ClipPlanes]) -> Iterator[Clip]:
                     images.append(image)
                 except UnreadableImageError as error:
                     # Standing in for it would change every cell's features for good.
-                    if isinstance(error.__cause__, FileNotFoundError) and plane.stamp:
+                    if plane.stamp and may_pass(error, plane.slices[0].path):
                         raise MorphoscaleError(
                             f"{error} It was there a moment ago. Run the same command again."
                         ) from error
