@@ -9,7 +9,6 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 from dask.delayed import delayed
-from dask.graph_manipulation import clone
 from numpy.typing import NDArray
 
 from morphoscale.api.movies import Movie, as_movies, blocks_of
@@ -71,11 +70,8 @@ def segment_cells(
     segment = partial(segment_block, file, device)
     if isinstance(images, da.Array):
         segment = partial(da.map_blocks, segment, meta=np.empty((0, 0, 0), np.uint32))
-    if not mend or file.function:
-        return cast(Array, segment(images, diameter_px))
-    # Images that were shared with later work would be held until the whole movie is segmented.
-    once = clone(images) if isinstance(images, da.Array) else images
-    return cast(Array, mend_movie(images, once, segment(once, diameter_px), scale))
+    labels = segment(images, diameter_px)
+    return cast(Array, mend_movie(images, labels, scale) if mend and not file.function else labels)
 
 
 def measure_cells(

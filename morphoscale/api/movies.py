@@ -7,8 +7,10 @@ from typing import Any, TypeAlias
 
 import dask.array as da
 import numpy as np
-from dask.delayed import Delayed
+from dask.delayed import Delayed, delayed
+from dask.graph_manipulation import clone
 from dask.tokenize import tokenize
+from numcodecs import Zstd
 from numpy.typing import NDArray
 
 from morphoscale.arrays import Image
@@ -23,6 +25,7 @@ from morphoscale.sources.settings import InputSettings
 Movie: TypeAlias = NDArray[Any] | da.Array
 """(t, y, x)."""
 
+_CODEC = Zstd(level=1)
 _BLOCK_PX = 2**23
 _MOST_BLOCK_FRAMES = 32
 
@@ -83,10 +86,24 @@ def as_movies(movie: Any, labels: Any = None) -> tuple[Any, Any]:
 
 
 def blocks_of(movie: da.Array, labels: da.Array) -> Iterator[tuple[int, Delayed, Delayed]]:
-    """Each block's first frame, images and labels."""
-    # Left unoptimised, measuring and tracking share the tasks that segment.
-    images, masks = (each.to_delayed(optimize_graph=False).ravel() for each in (movie, labels))
-    return zip(np.cumsum([0, *movie.chunks[0]]).tolist(), images, masks, strict=False)
+    """Each block's first frame, its images, and its labels as an iterable of frames.
+
+    Dask may finish one use of a movie before it starts the next, and holds what they share until
+    then. So each use reads the images for itself, and the labels are shared compressed.
+    """
+    images, masks = (a.to_delayed(optimize_graph=False).ravel() for a in (clone(movie), labels))
+    packed = map(delayed(_PackedFrames, pure=True), masks)
+    return zip(np.cumsum([0, *movie.chunks[0]]).tolist(), images, packed, strict=False)
+
+
+class _PackedFrames:
+    def __init__(self, block: Image) -> None:
+        self._frames = [_CODEC.encode(np.ascontiguousarray(frame)) for frame in block]
+        self._shape, self._dtype = block.shape[1:], block.dtype
+
+    def __iter__(self) -> Iterator[Image]:
+        for frame in self._frames:
+            yield _CODEC.decode(frame, out=np.empty(self._shape, self._dtype))
 
 
 def _block_frames(shape: Sequence[int]) -> int:

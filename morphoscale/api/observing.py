@@ -40,13 +40,13 @@ def observe_movie(
     return whole
 
 
-def mend_movie(movie: Any, copy: Any, labels: Any, scale: Calibration | None) -> Any:
-    """The `labels` of a `copy` of the movie, mended.
+def mend_movie(movie: Any, labels: Any, scale: Calibration | None) -> Any:
+    """The labels, mended.
 
     They are drawn again from what was observed, so that no block waits in memory for the plan.
     """
-    found = own_scale(copy, labels) if scale is None else scale
-    observed = observe_movie(copy, labels, found, MENDING)
+    found = own_scale(movie, labels) if scale is None else scale
+    observed = observe_movie(movie, labels, found, MENDING)
     if isinstance(observed, Stretch):
         return mend_block(movie, _plan(observed, found))
     plan = delayed(_plan)(observed, delayed(found, traverse=False))

@@ -99,6 +99,12 @@ def test_any_chunking_is_lazy_and_gives_the_same_on_the_users_client(movies, cli
     assert_frame_equal(in_order(cells), expected[1], check_exact=True)
 
 
+def test_a_movie_that_is_persisted_on_the_cluster_will_do(movies, scale, client):
+    movie = client.persist(movies[0])
+    cells = client.compute(cells_of(movie, scale)[1]).result()
+    assert_frame_equal(in_order(cells), cells_of(movies[0].compute(), scale)[1])
+
+
 def test_measuring_and_tracking_segment_each_frame_once(movies, scale, tmp_path):
     def threshold(image):
         with (tmp_path / "calls").open("a") as calls:
