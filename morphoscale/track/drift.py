@@ -22,6 +22,8 @@ FALSE_ALARMS = 0.005
 """How often cells that only wander are taken to have moved together."""
 STEADY_STEPS = 3
 """How many steps on either side show whether the cells' common movement is steady."""
+COURSE_STEPS, COURSE_ERRORS = 15, 5
+"""With no background to go by, migration is this many standard errors over this many steps."""
 
 
 @dataclass(frozen=True)
@@ -77,16 +79,28 @@ def stage_steps(shifts: Sequence[Shift]) -> Floats:
     """The stage's part in each of a movie's shifts, as (n, 2).
 
     Where the cells moved and the background did not, the background is taken to be on the optics.
-    The exception is migration: the cells' movement is steady, and the background is textured or
-    is often seen to move.
+    The exception is migration. If the background is textured or is often seen to move, the cells
+    need only move steadily. Otherwise they keep their `_courses`, and the rest is the stage's.
     """
     relative = np.array([shift.cells - shift.background for shift in shifts])
     on_plate = 4 * sum(shift.moved for shift in shifts) > len(shifts)
-    steps = np.empty((len(shifts), 2))
+    steps, courses = np.empty((len(shifts), 2)), _courses(relative)
     for t, shift in enumerate(shifts):
         migration = (shift.textured or on_plate) and _is_steady(relative, t)
-        steps[t] = shift.background if shift.moved or migration else shift.cells
+        steps[t] = shift.background if shift.moved or migration else shift.cells - courses[t]
     return steps
+
+
+def _courses(moves: Floats) -> Floats:
+    """Where the cells moved together: their usual move then, if it stands out from its scatter."""
+    courses, moved = np.zeros_like(moves), np.flatnonzero(moves.any(axis=-1))
+    if len(moved) > STEADY_STEPS:
+        for t in moved:
+            near = moves[moved[np.argsort(np.abs(moved - t), kind="stable")[:COURSE_STEPS]]]
+            usual = np.median(near, axis=0)
+            scatter = np.sqrt(np.median(np.sum((near - usual) ** 2, axis=1)) / len(near))
+            courses[t] = usual * (np.linalg.norm(usual) > COURSE_ERRORS * scatter)
+    return courses
 
 
 def _is_steady(moves: Floats, t: int) -> bool:

@@ -47,7 +47,13 @@ def film(stage, cells, *, texture=0, debris=0, dust=0, migration=(0, 0), wander=
         pytest.param(JITTER, {"cells": 30, "texture": 4}, 0.3, id="jitter"),
         pytest.param(JITTER, {"cells": 30}, 1, id="jitter on a blank plate"),
         pytest.param(JITTER, {"cells": 30, "dust": 25}, 1, id="jitter behind dust"),
-        pytest.param(CREEP, {"cells": 30, "dust": 25}, 1, id="creep behind dust"),
+        pytest.param(CREEP, {"cells": 30, "texture": 3, "dust": 25}, 1, id="creep behind dust"),
+        pytest.param(
+            STILL, {"cells": 30, "migration": (4, -3)}, 1, id="migration on a blank plate"
+        ),
+        pytest.param(
+            STILL, {"cells": 30, "debris": 25, "migration": (2, -3)}, 1, id="migration past debris"
+        ),
         pytest.param(JUMP, {"cells": 40}, 1, id="jump of a fifth"),
         pytest.param(JUMP, {"cells": 3, "dust": 25}, 2, id="jump of three cells behind dust"),
         pytest.param(JITTER, {"cells": 0, "debris": 8}, 0.5, id="only debris"),
