@@ -53,9 +53,11 @@ class MarkerSettings(Section):
     """Fluorescent markers, which may be imaged less often than the label-free channel."""
 
     enabled: bool = False
-    """Measure every other channel in every cell. Naming `channels` or a gate also does."""
+    """Measure every other channel in every cell. `channels`, `as_features` or a gate also does."""
     channels: Annotated[tuple[str, ...], OneOrMany] = ()
     """The channels to measure, if not all."""
+    as_features: bool = False
+    """Let the levels shape the states and hits. Otherwise they are held out, and can check them."""
     ring_px: int = Field(6, ge=1, le=50)
     """The width of the ring around a cell in which its background is read."""
     gates: dict[str, Gate] = Field(default_factory=dict, max_length=20)

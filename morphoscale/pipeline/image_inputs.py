@@ -1,5 +1,6 @@
 """The movies of a run, where their labels will come from, and a digest for each frame."""
 
+from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from morphoscale.errors import DamagedFileError, InputError, UnreadableImageErro
 from morphoscale.keys import FieldKey
 from morphoscale.latent.cluster_settings import MarkerSettings
 from morphoscale.pipeline.product import Product
+from morphoscale.readouts.catalogue import MARKER
 from morphoscale.segment.choice import SegmenterFile, find_segmenter, function_segmenter
 from morphoscale.segment.function_segmenter import SegmentFunction
 from morphoscale.sources.experiment import Masks
@@ -139,6 +141,25 @@ def marker_channels(settings: MarkerSettings, others: list[str]) -> tuple[str, .
     if unknown := [name for name in named if name not in others]:
         advice = f"Choose among {', '.join(others)}" if others else "It has none, so leave this out"
         raise InputError(f'markers: the input has no marker channel "{unknown[0]}". {advice}.')
-    if not (settings.enabled or named):
+    if settings.as_features and not others:
+        raise InputError("markers.as_features: the input has no marker channel, so leave this out.")
+    if not (settings.enabled or settings.as_features or named):
         return ()
     return tuple(named if settings.channels else others)
+
+
+def marker_features(
+    settings: MarkerSettings, channels: tuple[str, ...], inventory: Inventory
+) -> tuple[str, ...]:
+    """The columns of levels that snippets may hold. Filling in a sparse one would feign memory."""
+    if not settings.as_features:
+        return ()
+    imaged = Counter[str]()
+    for movie in inventory.movies.values():
+        imaged.update({channel: len(planes) for channel, planes in movie.planes.items()})
+    if sparse := [name for name in channels if imaged[name] < 0.9 * imaged[inventory.channel]]:
+        raise InputError(
+            f'markers.as_features needs a level in every frame, and many have no "{sparse[0]}". '
+            "Hold it out, or choose the others with markers.channels."
+        )
+    return tuple(MARKER + channel for channel in channels)

@@ -18,7 +18,7 @@ from morphoscale.functions import function_digest
 from morphoscale.keys import FieldKey
 from morphoscale.optional import check_libraries
 from morphoscale.pipeline.encoding import Encoding, plan_encoding, refuse_encoding
-from morphoscale.pipeline.image_inputs import IMAGE_INPUTS, Images, marker_channels
+from morphoscale.pipeline.image_inputs import IMAGE_INPUTS, Images, marker_channels, marker_features
 from morphoscale.pipeline.product import Product
 from morphoscale.pipeline.request import Request
 from morphoscale.sources.experiment import read_experiment
@@ -120,7 +120,9 @@ def read_inputs(request: Request) -> RunInputs:
         images = Images.of(source, experiment.masks, settings, request.segmenter)
         properties = Properties.of(request.properties, source.movies[experiment.fields[0]].dtype)
         encoding = plan_encoding(settings, FEATURES + properties.columns, wells, reference)
-        appearance, notes = FEATURES + properties.columns + encoding.columns, notes + images.notes
+        levels = marker_features(settings.markers, images.markers, source)
+        appearance = FEATURES + properties.columns + levels + encoding.columns
+        notes += images.notes
     if reference:
         reference.check_fit(appearance, source, settings)
     else:

@@ -21,7 +21,7 @@ from morphoscale.store.step_records import StepRecord
 EVERYTHING = ("*",)
 """As a step's `settings`: all but the cluster's. In its `after`: all earlier steps."""
 
-CELLS = ("features", "properties", "links", "flags", "codes", "included")
+CELLS = ("features", "properties", "links", "markers", "flags", "codes", "included")
 """What a step comes after that reads the cell tables of the wells in the analysis."""
 
 Result = TypeVar("Result")

@@ -69,6 +69,7 @@ STORIES = {
             "markers.enabled": True,
             "markers.channels": ["red"],
             "markers.ring_px": 3,
+            "markers.as_features": True,
             "input.channel": "green",
             "seed": 1,
         },

@@ -29,10 +29,10 @@ from morphoscale.embed.sample import draw
 from morphoscale.keys import KEY_COLUMNS, FieldKey
 from morphoscale.latent.cluster_settings import Gate
 from morphoscale.latent.markers import in_gate
+from morphoscale.readouts.catalogue import MARKER
 from morphoscale.results import Results
 
-PREFIX = "marker_"
-"""Before a channel's name, in its column."""
+PREFIX = MARKER
 WINDOWS = 4
 
 
