@@ -36,6 +36,8 @@ _COSINES = np.cos(np.outer(np.arange(LAGS), (np.arange(2 * LAGS) + 0.5) * np.pi 
 _LATER = _COSINES[2:]
 _COSINE_PAIRS = (_LATER[:, None] * _LATER).reshape(-1, 2 * LAGS).T / (2 * LAGS)
 _GAUSSIAN = np.sqrt(np.pi) / 2
+_SLACK = 0.2
+"""Keeps ordinary estimates off Fürth's bound, where they would seem to have no error."""
 
 
 def sum_steps(cells: Lineages, group: Ints, n_groups: int) -> dict[str, Floats]:
@@ -82,7 +84,7 @@ class Walk:
         noiseless = covariance[..., 0] + 2 * covariance[..., 1]
         # No walk is smoother than Fürth's, in which lag 0 is this many times lag 1.
         furth = 2 * (1 / persistence - 1 + decay) / (1 - decay) ** 2
-        at_one = np.minimum(at_one, noiseless.clip(min=0) / (3 + trust * (furth - 1)))
+        at_one = np.minimum(at_one, noiseless.clip(min=0) / (3 - _SLACK + trust * (furth - 1)))
         noise = (2 * (at_one - covariance[..., 1])).clip(min=0)
         diffusion = (noiseless + 2 * later) / 4
         return cls(noise * (pairs[..., 2] > 0), flow, persistence, evidence, diffusion)

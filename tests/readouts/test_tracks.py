@@ -6,7 +6,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import morphoscale as ms
-from tests.readouts.walkers import colony, walks
+from benchmarks.walkers import colony, walks
 
 FAMILY = pd.DataFrame(
     [

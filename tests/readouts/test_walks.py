@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from benchmarks.walkers import walks
 from morphoscale.readouts.noise import localisation_noise, step_sums
 from morphoscale.readouts.walks import Walk, mean_speed
-from tests.readouts.walkers import walks
 
 
 def fitted(cells):

@@ -105,18 +105,21 @@ def _chart(data: ReportData, title: str, reading: str, panels: list[_Panel]) -> 
         return None
     columns = ["label", "x", "value", "low", "high"]
     numbers = pd.concat(panel.rows[columns].assign(panel=panel.title) for panel in panels)
-    reading = f"{reading} Bands are 95% intervals.{data.limit()}"
-    return Chart(title, reading, draw=partial(_draw_curves, panels), numbers=numbers)
+    pairs = set(data.rows("readouts").query("n_wells == 2")["label"])
+    but = ", but for conditions with two wells, where they would fill the panel" if pairs else ""
+    reading = f"{reading} Bands are 95% intervals{but}.{data.limit()}"
+    return Chart(title, reading, draw=partial(_draw_curves, panels, pairs), numbers=numbers)
 
 
-def _draw_curves(panels: list[_Panel]) -> Figure:
+def _draw_curves(panels: list[_Panel], unbanded: set[str]) -> Figure:
     labels = style.labels_of(panels[0].rows)
     legend = {label: style.key(condition_colour(place)) for place, label in enumerate(labels)}
     figure, axes = style.panels(len(panels), 2.1, columns=2, widest_in=4.1, legend=legend)
     for ax, panel in zip(axes, panels, strict=True):
         for label, rows in panel.rows.groupby("label", observed=True):
             colour = condition_colour(labels.index(label))
-            style.band(ax, rows["x"], rows, "value", colour, drawstyle=panel.drawstyle)
+            line = rows.assign(low=np.nan) if label in unbanded else rows
+            style.band(ax, line["x"], line, "value", colour, drawstyle=panel.drawstyle)
         highest = panel.rows["value"].max() * (1.15 if panel.drawstyle == "default" else 1.02)
         ax.set(title=panel.title, xlabel=panel.x_title, xlim=(0, None), ylim=(0, highest or 1))
     return figure

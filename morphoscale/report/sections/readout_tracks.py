@@ -38,7 +38,7 @@ def _draw_paths(paths: pd.DataFrame, unit: str) -> Figure:
     figure, axes = style.panels(
         len(style.labels_of(paths)), 2, widest_in=2, gap_in=0.25, below_in=0.1
     )
-    reach = 1.05 * paths[["y", "x"]].abs().max(axis=None) or 1
+    reach = 1.2 * paths[["y", "x"]].abs().max(axis=1).quantile(0.99) or 1
     bar = 10 ** np.floor(np.log10(reach))
     for place, (ax, rows) in enumerate(style.by_condition(paths, axes)):
         points = rows[["x", "y"]].to_numpy()

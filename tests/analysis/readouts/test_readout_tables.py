@@ -4,9 +4,9 @@ import pytest
 from scipy import stats
 
 import morphoscale as ms
+from benchmarks.walkers import colony, walks
 from morphoscale.analysis.readouts.wording import changes_in_words
 from morphoscale.design.wells import well_name
-from tests.readouts.walkers import colony, walks
 
 
 @pytest.fixture
