@@ -75,3 +75,7 @@ def test_markers_are_readouts_and_enter_the_snippets_only_if_asked(experiment):
         file.unlink()
     with pytest.raises(ms.InputError, match='many have no "red"'):
         experiment.run(settings)
+
+
+def test_a_pilots_hits_claim_no_change(finished):
+    assert ms.open(finished.out).table("hit_details")["changed_readouts"].tolist() == [""]

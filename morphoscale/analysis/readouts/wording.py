@@ -7,7 +7,10 @@ import pandas as pd
 
 from morphoscale.keys import TREATMENT
 from morphoscale.readouts.catalogue import MARKER, in_words
+from morphoscale.results import Results
 from morphoscale.screen.pvalues import LEVEL
+
+MOST_IN_SUMMARY = 3
 
 _SAID = (
     *("speed", "division_rate", "death_rate", "doubling_time", "cycle_time", "area"),
@@ -23,7 +26,32 @@ def describe_changes(readouts: pd.DataFrame) -> "pd.Series[str]":
     return phrases.reindex(readouts.index, fill_value="")
 
 
-def changes_in_words(readouts: pd.DataFrame, treatments: pd.DataFrame) -> "pd.Series[str]":
+def lead_with_readouts(hits: Results, readouts: pd.DataFrame) -> Results:
+    """Give `hit_details` the column `changed_readouts`, and start its summaries with it.
+
+    Readouts are over all strata and against the control, so other comparisons get none.
+    """
+    details = hits.table("hit_details")
+    changes = _changes_in_words(readouts, details)
+    if "comparison" in details:
+        changes = changes.where(details["comparison"] == "", "")
+    summaries = [
+        _lead(change, summary) if change and not reason else summary
+        for change, summary, reason in zip(
+            changes, details["summary"], details["reason"], strict=True
+        )
+    ]
+    summary = pd.Series(summaries, details.index, dtype=str)
+    details = details.assign(changed_readouts=changes, summary=summary)
+    return Results({**hits.tables, "hit_details": details}, hits.notes)
+
+
+def _lead(changes: str, summary: str) -> str:
+    first = "; ".join(changes.split("; ")[:MOST_IN_SUMMARY])
+    return f"{first}. {summary.replace('No clear difference', 'No other difference')}"
+
+
+def _changes_in_words(readouts: pd.DataFrame, treatments: pd.DataFrame) -> "pd.Series[str]":
     """For each row of `treatments`, the changes in the table `readouts`, joined by semicolons."""
     names = readouts["readout"]
     rank = names.map({name: place for place, name in enumerate(_SAID)})

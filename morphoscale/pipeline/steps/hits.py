@@ -11,6 +11,7 @@ import pandas as pd
 from morphoscale.analysis.hits.hit_tables import StateTables, hit_results
 from morphoscale.analysis.hits.quality_tables import quality_results
 from morphoscale.analysis.hits.sums import ScreenSums, frame_events, sum_profiles
+from morphoscale.analysis.readouts.wording import lead_with_readouts
 from morphoscale.pipeline.step import CELLS, Outputs, Step, StepInput
 from morphoscale.results import Results
 from morphoscale.screen.profile import ProfileSums
@@ -50,7 +51,8 @@ def _quality(given: StepInput) -> Results:
 def _hits(given: StepInput) -> Results:
     tables: list[pd.DataFrame | None] = list(map(given.table, StateTables._fields))
     states = None if tables[0] is None else StateTables(*tables)
-    return hit_results(given["design"], _read_sums(given), given.table("well_qc"), states)
+    hits = hit_results(given["design"], _read_sums(given), given.table("well_qc"), states)
+    return lead_with_readouts(hits, given.table("readouts"))
 
 
 PROFILES = Step(
@@ -73,6 +75,6 @@ HITS = Step(
     "hits",
     "analyze",
     _hits,
-    after=("profiles", "space", "quality", "dynamics", "design"),
+    after=("profiles", "space", "quality", "dynamics", "readouts", "design"),
     when=lambda given: given.has("profiles"),
 )

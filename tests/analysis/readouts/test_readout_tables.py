@@ -5,7 +5,7 @@ from scipy import stats
 
 import morphoscale as ms
 from benchmarks.walkers import colony, walks
-from morphoscale.analysis.readouts.wording import changes_in_words
+from morphoscale.analysis.readouts.wording import lead_with_readouts
 from morphoscale.design.wells import well_name
 
 
@@ -37,11 +37,12 @@ def test_a_slower_condition_is_said_in_real_units(rng):
     assert drug.loc["persistence_time", "value"] == pytest.approx(0.4, rel=0.1)
     assert drug.loc["persistence_time", "q_value"] > 0.05
     assert drug.loc["speed", ["n_wells", "interval_over"]].tolist() == [3, "wells"]
-    said = changes_in_words(table, table[["condition", "dose"]].drop_duplicates()).tolist()
-    assert said[0] == ""
-    assert said[1].startswith(
-        "speed {control:.0f} to {value:.0f} µm/h; ".format(**drug.loc["speed"])
-    )
+    details = pd.DataFrame({"condition": ["drug", "other"], "dose": np.nan, "reason": ""})
+    hits = ms.Results({"hit_details": details.assign(summary="Cells differ.")})
+    said = lead_with_readouts(hits, table).table("hit_details")["summary"]
+    assert said[0].startswith("speed {control:.0f} to {value:.0f} µm/h".format(**drug.loc["speed"]))
+    assert said[0].endswith(". Cells differ.")
+    assert said[1] == "Cells differ."
 
 
 def test_a_pilot_has_intervals_over_lineages_and_no_p_values(rng):
