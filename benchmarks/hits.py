@@ -7,19 +7,19 @@ calls hits as a run would. The real tracks need MORPHOSCALE_DATA.
 import json
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.well_profiles import Measured, measure_wells, simulated_fields
+from benchmarks.well_profiles import compared, measure_wells, simulated_fields
+from morphoscale.analysis.hits.sums import ScreenSums
 from morphoscale.design.plate_design import PlateDesign
+from morphoscale.design.wells import well_name
 from morphoscale.keys import FieldKey
 from morphoscale.screen.dose import dose_response
-from morphoscale.screen.hits import Calls, call_hits
-from morphoscale.screen.profile import column_aspects
 from morphoscale.simulate.conditions import CONTROL, DOSE_SERIES, EC50, RATES_ONLY, Condition
 from morphoscale.simulate.plate import Well
 from morphoscale.simulate.settings import ScreenSpec
@@ -37,21 +37,29 @@ DOSE_PLATES = 30
 class Pool:
     """Wells that were all treated alike, and for each, a well with an effect to take its place."""
 
-    measured: Measured
+    sums: ScreenSums
     stand_ins: dict[int, int]
-    """By their rows in `measured`."""
+    """By their places in `sums.wells`."""
+
+    def deal(
+        self, plates: Mapping[str, Sequence[str]], rng: np.random.Generator
+    ) -> tuple[ScreenSums, pd.DataFrame]:
+        """Each plate's conditions given to wells drawn from it, and scattered over a new plate."""
+        rows, names = [], [("", str(row)) for row in range(len(self.sums.wells))]
+        for plate, conditions in plates.items():
+            alike = [row for row in self.stand_ins if self.sums.wells[row][0] == plate]
+            across = int(np.ceil(np.sqrt(1.5 * len(conditions))))
+            drawn = zip(rng.permutation(alike), rng.permutation(conditions), strict=False)
+            for place, (row, name) in enumerate(drawn):
+                key = plate, well_name(*divmod(place, across))
+                names[self.stand_ins[row] if name == "planted" else row] = key
+                rows.append((*key, str(name)))
+        wells = pd.DataFrame(rows, columns=["plate", "well", "condition"])
+        return replace(self.sums, wells=names), wells
 
     def call(self, plates: Mapping[str, Sequence[str]], rng: np.random.Generator) -> pd.DataFrame:
-        """The treatments' verdicts, with each plate's conditions given to wells drawn from it."""
-        wells, alike = self.measured.wells, np.array(list(self.stand_ins))
-        rows, conditions = [], [name for names in plates.values() for name in names]
-        for plate, names in plates.items():
-            drawn = rng.permutation(alike[wells["plate"].to_numpy()[alike] == plate])
-            pairs = zip(drawn[: len(names)], names, strict=True)
-            rows += [self.stand_ins[row] if name == "planted" else row for row, name in pairs]
-        labelled = wells.loc[rows].assign(condition=conditions, dose=np.nan)
-        design, calls = _call(self.measured, labelled, "control")
-        return calls.table.set_index(design.treatments["condition"]).iloc[1:]
+        sums, wells = self.deal(plates, rng)
+        return compared(sums, PlateDesign(wells)).hits().set_index("condition")
 
 
 def measure() -> dict[str, Any]:
@@ -111,9 +119,8 @@ def _musc(data: Path) -> dict[str, Any]:
 
 def leukocytes(data: Path) -> dict[str, Any]:
     fields, wells = _tracks(data / "leukocytes" / "tracks.csv.gz", "donor")
-    measured = measure_wells(fields, ())
-    design, calls = _call(measured, measured.wells.merge(wells, on=["plate", "well"]), "pbs")
-    table = calls.table.set_index(design.treatments["condition"]).iloc[1:]
+    table = compared(measure_wells(fields, ()), PlateDesign(wells, "pbs")).details()
+    table = table.set_index("condition")
     return dict(table[["effect", "effect_low", "effect_high", "q_value"]].T.to_dict())
 
 
@@ -125,8 +132,9 @@ def _ec50() -> dict[str, Any]:
         columns=["well", "condition", "dose"],
     )
     for plate in range(DOSE_PLATES):
-        measured = measure_wells(simulated_fields(_spec(SEED + 100 + plate), wells))
-        curves.append(dose_response(*_call(measured, measured.wells.merge(labels), "control"))[0])
+        sums = measure_wells(simulated_fields(_spec(SEED + 100 + plate), wells))
+        design = PlateDesign(labels.assign(plate=sums.wells[0][0]), position=False)
+        curves.append(dose_response(design, compared(sums, design).parts[0].calls)[0])
     table = pd.concat(curves)
     return {
         "plates": len(table),
@@ -151,13 +159,6 @@ def _relabel(pool: Pool, design: Mapping[str, Sequence[str]]) -> dict[str, float
         "p_below_0.05": round(float(np.mean(pd.concat(nulls)["p_value"] < 0.05)), 3),
         "planted_found": float(np.mean(found)),
     }
-
-
-def _call(measured: Measured, wells: pd.DataFrame, control: str) -> tuple[PlateDesign, Calls]:
-    """`wells` has conditions and doses, and is indexed by the rows of the profiles."""
-    design = PlateDesign(wells, control)
-    profiles = measured.profiles.of_wells(wells.index.to_numpy())
-    return design, call_hits(design.model, profiles, column_aspects(measured.scaling))
 
 
 def _tracks(file: Path, plate: str) -> tuple[dict[FieldKey, pd.DataFrame], pd.DataFrame]:

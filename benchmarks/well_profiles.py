@@ -1,21 +1,20 @@
-"""Well profiles made in memory, from simulated cells without pixels or from tracked positions."""
+"""Hits called in memory, on simulated cells without pixels or on tracked positions."""
 
-import operator
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import reduce
-from itertools import groupby
 
 import numpy as np
 import pandas as pd
 
+from morphoscale.analysis.cell_tables import CellTables, as_cells
+from morphoscale.analysis.frame_times import FrameTimes
+from morphoscale.analysis.hits.comparisons import Comparisons, caller
+from morphoscale.analysis.hits.sums import ScreenSums, sum_profiles
+from morphoscale.design.plate_design import PlateDesign
 from morphoscale.embed.census import take_census
-from morphoscale.embed.scaling import Scaling
 from morphoscale.embed.settings import SpaceSettings
-from morphoscale.embed.snippets import Cells, in_memory
+from morphoscale.embed.snippets import in_memory
 from morphoscale.embed.space import fit_space
 from morphoscale.keys import FieldKey
-from morphoscale.screen.profile import Profiles, sum_snippets
 from morphoscale.simulate.culture import grow, truth_table
 from morphoscale.simulate.looks import Look
 from morphoscale.simulate.plate import Well
@@ -23,14 +22,6 @@ from morphoscale.simulate.settings import ScreenSpec
 from morphoscale.track.links import previous_rows
 from morphoscale.track.motion import motion_features
 from morphoscale.track.names import MOTION
-
-
-@dataclass(frozen=True)
-class Measured:
-    wells: pd.DataFrame
-    """plate and well, a row for each of the profiles."""
-    profiles: Profiles
-    scaling: Scaling
 
 
 def simulated_fields(spec: ScreenSpec, wells: Sequence[Well]) -> dict[FieldKey, pd.DataFrame]:
@@ -46,23 +37,31 @@ def simulated_fields(spec: ScreenSpec, wells: Sequence[Well]) -> dict[FieldKey, 
 
 
 def measure_wells(
-    fields: Mapping[FieldKey, pd.DataFrame], appearance: Sequence[str] = Look._fields
-) -> Measured:
-    """Scale and profile the fields as a run with default settings would."""
+    fields: Mapping[FieldKey, pd.DataFrame],
+    appearance: Sequence[str] = Look._fields,
+    dosing_time_h: float | None = None,
+    window_h: tuple[float, float] | None = None,
+) -> ScreenSums:
+    """Scale and profile the fields as a run with default settings would, at a frame an hour."""
+    cells = {key: with_motion(table) for key, table in fields.items()}
+    tables = CellTables(sorted(cells), lambda work, _: (work[k](k, cells[k]) for k in work))
     settings, features = SpaceSettings(), dict.fromkeys(appearance, 0) | MOTION
-    cells = [_cells(key, fields[key], list(features)) for key in sorted(fields)]
-    each = in_memory(cells)
-    scaling = fit_space(each, take_census(each, settings.length), features, settings, 0).scaling
-    sums = {
-        well: reduce(operator.add, (sum_snippets(c, scaling, settings.length) for c in of_well))
-        for well, of_well in groupby(cells, lambda field: field.key[:2])
-    }
-    wells = pd.DataFrame(list(sums), columns=["plate", "well"])
-    return Measured(wells, Profiles.of(list(sums.values())), scaling)
+    each = in_memory(as_cells(key, table, list(features)) for key, table in cells.items())
+    space = fit_space(each, take_census(each, settings.length), features, settings, 0)
+    times = FrameTimes(np.arange(max(table["frame"].max() for table in cells.values()) + 1.0), 1)
+    return sum_profiles(tables, space, times, dosing_time_h, window_h)
 
 
-def _cells(key: FieldKey, table: pd.DataFrame, features: list[str]) -> Cells:
-    previous = previous_rows(table)
-    motion = motion_features(table[["y", "x"]].to_numpy(float), previous, table["frame"].to_numpy())
-    values = table.assign(**motion)[features].to_numpy(np.float32)
-    return Cells(key, values, previous, np.ones(len(table), bool))
+def compared(
+    sums: ScreenSums, design: PlateDesign, imaging: pd.DataFrame | None = None
+) -> Comparisons:
+    return Comparisons.of(design, caller(sums, imaging))
+
+
+def with_motion(table: pd.DataFrame) -> pd.DataFrame:
+    if "sqrt_step" in table:
+        return table
+    positions = table[["y", "x"]].to_numpy(float)
+    positions = positions + table.reindex(columns=["drift_y", "drift_x"], fill_value=0).to_numpy()
+    motion = motion_features(positions, previous_rows(table), table["frame"].to_numpy())
+    return pd.concat([table, pd.DataFrame(motion, table.index)], axis=1)

@@ -9,7 +9,7 @@ from morphoscale.errors import DamagedFileError, InputError, MorphoscaleError
 if TYPE_CHECKING:
     from morphoscale.api.cells import measure_cells, segment_cells, track_cells
     from morphoscale.api.embedding import Embedding, fit_embedding
-    from morphoscale.api.hits import call_hits
+    from morphoscale.api.hits import call_hits, call_well_hits, wells_needed
     from morphoscale.api.movies import read_movie
     from morphoscale.api.readouts import gr_values, measure_readouts, measure_tracks
     from morphoscale.api.run_folder import Run
@@ -32,6 +32,7 @@ __all__ = [
     "__version__",
     "calibrate",
     "call_hits",
+    "call_well_hits",
     "find_states",
     "fit_embedding",
     "gr_values",
@@ -44,13 +45,14 @@ __all__ = [
     "run",
     "segment_cells",
     "track_cells",
+    "wells_needed",
 ]
 
 # These bring in Dask and pandas, which `--help` and the science packages do without.
 _ON_FIRST_USE = {
     "api.cells": ("measure_cells", "segment_cells", "track_cells"),
     "api.embedding": ("Embedding", "fit_embedding"),
-    "api.hits": ("call_hits",),
+    "api.hits": ("call_hits", "call_well_hits", "wells_needed"),
     "api.movies": ("read_movie",),
     "api.readouts": ("gr_values", "measure_readouts", "measure_tracks"),
     "api.run_folder": ("Run",),

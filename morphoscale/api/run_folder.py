@@ -213,7 +213,7 @@ class Run:
         from morphoscale.report.data import ReportData
 
         settings = Settings.model_validate(self.manifest.settings)
-        control = PlateDesign(self._read("wells"), settings.screen.control).control
+        control = PlateDesign(self._read("wells"), **settings.screen.design).control
         card = (self._folder.root / CARD).read_json() or {}
         return ReportData(self.manifest, settings, self._read, control, card.get("length"))
 

@@ -11,6 +11,7 @@ from morphoscale.cli.demo import demo
 from morphoscale.cli.doctor import doctor
 from morphoscale.cli.export import export
 from morphoscale.cli.inspect import inspect
+from morphoscale.cli.layout import layout, power
 from morphoscale.cli.preview import preview
 from morphoscale.cli.run import resume, run
 from morphoscale.cli.simulate import simulate
@@ -26,7 +27,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 _COMMANDS = run, resume, inspect, preview, demo, simulate, status, export, crops, train, doctor
-for command in _COMMANDS:
+for command in (*_COMMANDS, layout, power):
     app.command()(command)
 
 

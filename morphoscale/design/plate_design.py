@@ -1,8 +1,8 @@
 """`PlateDesign`: the one place that says which wells are compared with which."""
 
 import os
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -10,10 +10,12 @@ import numpy as np
 import pandas as pd
 
 from morphoscale.arrays import Ints
-from morphoscale.design.roles import find_condition, require_condition
+from morphoscale.design.factors import places_of
+from morphoscale.design.resolve import resolve
 from morphoscale.design.wells import parse_well
 from morphoscale.errors import InputError
 from morphoscale.keys import POOLED, TREATMENT, UNMAPPED, WELL, FieldKey
+from morphoscale.screen.settings import DesignSettings
 from morphoscale.screen.well_model import WellModel
 
 _OPTIONAL = {"plate": "", "dose": np.nan, "dose_unit": "", "excluded": ""}
@@ -36,7 +38,8 @@ class PlateDesign:
     """Each well's treatment, and the control that the others are compared with.
 
     Wells of one condition and dose are replicates. The control's wells are, whatever their dose.
-    Excluded wells take part in nothing, and wells with no condition in no comparison.
+    Excluded wells take part in nothing, and wells with no condition in no comparison. The keywords
+    are the `screen.*` settings of their names.
     """
 
     wells: pd.DataFrame
@@ -46,35 +49,37 @@ class PlateDesign:
     """Unless given, the condition named "control"; None if there is none."""
     positive_control: str | None = None
     """A condition known to have an effect, for Z'."""
+    _: KW_ONLY
+    controls: Mapping[str, str] = field(default_factory=dict)
+    """Conditions with a control of their own."""
+    contrasts: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+    """Further comparisons by name: a condition, and what it is compared with."""
+    strata: Sequence[str] | None = None
+    """Columns. If None, hits look for any in which the controls clearly differ."""
+    replicate: str | None = None
+    """The column that names the independent unit, if that is not the well."""
+    position: bool = True
+    dosing_time_h: float | None = None
+    window_h: tuple[float, float] | None = None
 
     def __post_init__(self) -> None:
-        wells = _complete(self.wells)
-        control, positive = find_condition(wells, "control"), None
-        if self.control is not None:
-            control = require_condition(wells, self.control, "--control")
-        if self.positive_control is not None:
-            positive = require_condition(wells, self.positive_control, "--positive-control")
-            if positive == control:
-                raise InputError(
-                    f'"{control}" cannot be both the control and the positive control.'
-                )
-        self.__dict__.update(wells=wells, control=control, positive_control=positive)
+        given = DesignSettings.of(
+            {name: getattr(self, name) for name in DesignSettings.model_fields}
+        )
+        wells, settings = resolve(_complete(self.wells), given)
+        self.__dict__.update(settings, wells=wells)
 
     @classmethod
-    def read(
-        cls,
-        path: str | os.PathLike[str],
-        *,
-        control: str | None = None,
-        positive_control: str | None = None,
-        **input_settings: Any,
-    ) -> Self:
-        """Read a plate map in any format that a run takes. Keywords are `input.*` settings."""
+    def read(cls, path: str | os.PathLike[str], **settings: Any) -> Self:
+        """Read a plate map in any format that a run takes.
+
+        Keywords are those of the class, such as `control`, and `input.*` settings.
+        """
         from morphoscale.sources.plate_maps.read import read_plate_map
         from morphoscale.sources.settings import InputSettings
 
-        wells = read_plate_map(os.fspath(path), InputSettings.of(input_settings))
-        return cls(wells, control, positive_control)
+        own = {name: settings.pop(name) for name in DesignSettings.model_fields if name in settings}
+        return cls(read_plate_map(os.fspath(path), InputSettings.of(settings)), **own)
 
     def of_fields(self, keys: Iterable[FieldKey]) -> Self:
         """The design in which only these fields' wells take part, in the order of their keys."""
@@ -138,14 +143,52 @@ class PlateDesign:
 
     @cached_property
     def model(self) -> WellModel:
-        """Each treatment against the control, with plates as blocks."""
-        treatment = self._others.ngroup().add(1).reindex(self.compared_rows, fill_value=0)
-        plate = pd.factorize(self.compared["plate"])[0]
-        return WellModel(plate, treatment.to_numpy(), len(self.treatments), np.ones(len(plate)))
+        """Each treatment against its control, in blocks of plates and strata, given position."""
+        treatment = (
+            self._others.ngroup().add(1).reindex(self.compared_rows, fill_value=0).to_numpy()
+        )
+        reference = self._references()
+        rows = self.treated.index[self.treated["excluded"] == ""][self.compared_rows]
+        return WellModel(
+            self.numbered(["plate", *(self.strata or ())]),
+            treatment,
+            len(self.treatments),
+            1.0 * (reference[treatment] >= 0),
+            reference.clip(min=0),
+            self.numbered([self.replicate, *(self.strata or ())]) if self.replicate else None,
+            places_of(self.treated, rows) if self.position else None,
+        )
+
+    def numbered(self, columns: Sequence[str]) -> Ints:
+        """For each of the `model`'s wells, a number for its values in these columns."""
+        wells = self.included.loc[self.compared_rows]
+        return np.asarray(wells.groupby(list(dict.fromkeys(columns)), sort=False).ngroup())
+
+    def by_stratum(self) -> list[tuple[dict[str, str], Self]]:
+        """Each stratum's values, and the design in which only its wells take part."""
+        if not (columns := list(self.strata or ())):
+            return [({}, self)]
+        found = self.included.loc[self.compared_rows, columns].drop_duplicates()
+        parts = []
+        for values in found.sort_values(columns).to_dict("records"):
+            inside = self.wells[columns].eq(pd.Series(values)).all(axis=1)
+            excluded = self.wells["excluded"].where(inside, "in another stratum")
+            parts.append((values, replace(self, wells=self.wells.assign(excluded=excluded))))
+        return parts
 
     def by_well(self, table: pd.DataFrame) -> pd.DataFrame:
         """The rows of a table of wells, in the order of `compared`. Absent ones are NaN."""
         return self.compared[WELL].merge(table, how="left", on=WELL)
+
+    def _references(self) -> Ints:
+        """For each treatment, its control: at its own dose, or else the highest. -1 if absent."""
+        table, references = self.treatments, np.zeros(len(self.treatments), int)
+        doses_of = table.groupby("condition")["dose"]
+        for row in np.flatnonzero(table["condition"].isin(self.controls)):
+            own = self.controls[table["condition"][row]]
+            doses = doses_of.get_group(own) if own in doses_of.groups else pd.Series({-1: np.nan})
+            references[row] = doses.fillna(-1).mask(doses == table["dose"][row], np.inf).idxmax()
+        return references
 
     @cached_property
     def _others(self) -> Any:
@@ -164,9 +207,16 @@ def well_names(wells: pd.DataFrame, among: pd.DataFrame | None = None) -> "pd.Se
 
 
 def treatment_names(table: pd.DataFrame) -> "pd.Series[str]":
-    """Each row's condition, with its dose if it has one: "taxol at 10 µM"."""
+    """Each row's condition, with any dose and `comparison`: "taxol at 10 µM (HeLa)"."""
     doses = (table["dose"].map("{:g}".format) + " " + table["dose_unit"]).str.rstrip()
-    return table["condition"] + (" at " + doses).where(table["dose"].notna(), "")
+    return qualified(table["condition"] + (" at " + doses).where(table["dose"].notna(), ""), table)
+
+
+def qualified(names: "pd.Series[str]", table: pd.DataFrame) -> "pd.Series[str]":
+    """With the stratum and contrast of each row, in tables that have them."""
+    if "comparison" not in table:
+        return names
+    return names + (" (" + table["comparison"] + ")").where(table["comparison"] != "", "")
 
 
 def _complete(wells: pd.DataFrame) -> pd.DataFrame:

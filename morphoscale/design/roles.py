@@ -1,6 +1,7 @@
 """What the settings say about wells: which are controls, and which are left out."""
 
 import difflib
+import unicodedata
 from collections.abc import Mapping
 
 import pandas as pd
@@ -25,9 +26,9 @@ def exclude_wells(
 
 
 def find_condition(wells: pd.DataFrame, name: str) -> str | None:
-    """The condition of that name, or else the only one that differs from it in letter case."""
+    """The condition of that name, or else the only one that differs from it in case or spacing."""
     conditions = _conditions(wells)
-    alike = [found for found in conditions if found.casefold() == name.strip().casefold()]
+    alike = [found for found in conditions if _folded(found) == _folded(name)]
     return name if name in conditions else alike[0] if len(alike) == 1 else None
 
 
@@ -40,6 +41,10 @@ def require_condition(wells: pd.DataFrame, name: str, option: str) -> str:
     raise InputError(
         f'{option} "{name}": no well has that condition. There are: {some(conditions)}. {hint}'
     )
+
+
+def _folded(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", name).split()).casefold()
 
 
 def _conditions(wells: pd.DataFrame) -> list[str]:

@@ -107,7 +107,7 @@ def read_inputs(request: Request) -> RunInputs:
     source, notes = experiment.source, list(experiment.notes)
     reference = read_reference(settings.embed.reference, request.folder)
     wells, excluded = exclude_wells(experiment.wells, settings.screen.exclude)
-    design = PlateDesign(wells, settings.screen.control, settings.screen.positive_control)
+    design = PlateDesign(wells, **settings.screen.design)
     if isinstance(source, TrackTable):
         if request.functions or request.share:
             what = next(iter(request.functions), "--share")

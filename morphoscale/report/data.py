@@ -76,7 +76,12 @@ class ReportData:
         kept = self.wells[self.wells["excluded"] == ""]
         table = kept.drop_duplicates(TREATMENT)[[*TREATMENT, "name"]].assign(hit=False, effect=0.0)
         if len(hits := self.table("hits")):
-            table = table[[*TREATMENT, "name"]].merge(hits, how="left", on=TREATMENT)
+            hits = hits.sort_values("hit", ascending=False, kind="stable").drop_duplicates(
+                TREATMENT
+            )
+            table = table[[*TREATMENT, "name"]].merge(
+                hits[[*TREATMENT, "hit", "effect"]], how="left", on=TREATMENT
+            )
         order = table.assign(control=table["condition"] == self.control, hit=table["hit"].eq(True))
         table = order.sort_values(
             ["control", "hit", "effect", *TREATMENT], ascending=[False, False, False, True, True]

@@ -84,6 +84,7 @@ def in_words(changes: pd.DataFrame, n_treatments: int) -> pd.DataFrame:
 def _differences(design: WellModel, hits: Bools, measures: Measures) -> pd.DataFrame:
     design = design.weighted(np.isfinite(measures.values.sum(axis=1)))
     fit, rows, n = design.fit(measures.values), np.flatnonzero(hits), len(measures.names)
+    design = fit.design
     # The controls' level on the plates that the treatment is on.
     control = design.average(np.nan_to_num(measures.values - fit.deviations))
     reach = stats.t.ppf(0.975, max(design.df, 1)) * fit.errors

@@ -1,15 +1,19 @@
-"""Dose response: a Hill curve along the direction in which a compound moves the profile."""
+"""Dose response: a test of trend, and a Hill curve along the compound's own direction."""
 
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy import sparse, stats
 
-from morphoscale.arrays import Floats, Ints
+from morphoscale.arrays import Bools, Floats, Ints
 from morphoscale.design.plate_design import PlateDesign
 from morphoscale.keys import TREATMENT, WELL
 from morphoscale.screen.hits import Calls
+from morphoscale.screen.pvalues import LEVEL, q_values
+from morphoscale.screen.well_model import WellModel
 
 LEAST_DOSES = 4
 LEAST_EXPLAINED = 0.8
@@ -70,33 +74,69 @@ def fit_hill(doses: Floats, responses: Floats, weights: Floats) -> Curve:
     return Curve("fit", ec50s[best[0]], low, high, _SLOPES[best[1]], bottom, bottom + span[best])
 
 
-def dose_response(design: PlateDesign, calls: Calls) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """A curve for each condition that has several doses, and the wells that it was fitted to."""
-    model, curves, points = calls.model, [], [design.compared.iloc[:0].assign(response=np.nan)]
+class DoseSeries(NamedTuple):
+    condition: str
+    treatments: Ints
+    """Those of its doses that can be compared with their control."""
+    wells: Bools
+    """Theirs, and the controls on their plates."""
+    doses: Floats
+    """Of those wells; 0 for a control."""
+    unit: str
+
+
+def dose_series(design: PlateDesign, model: WellModel) -> Iterator[DoseSeries]:
+    """Each condition that has several doses. `model` is the design's, with any weights."""
     for condition, series in design.treatments[design.treatments["dose"] >= 0].groupby("condition"):
         if np.sum(series["dose"] > 0) < 2:
             continue
-        series = series[model.replicates[series.index] > 0]
-        n_doses = int(np.sum(series["dose"] > 0))
-        own = model.used & np.isin(model.treatment, series.index)
-        wells = own | model.used & (model.treatment == 0) & np.isin(model.plate, model.plate[own])
+        treatments = series.index[model.replicates[series.index] > 0].to_numpy()
+        own = model.used & np.isin(model.treatment, treatments)
+        controls = model.used & np.isin(model.treatment, model.reference[treatments])
+        wells = own | controls & np.isin(model.plate, model.plate[own])
         doses = np.where(own, design.compared["dose"], 0)[wells]
-        responses = calls.effects.wells[wells] @ _direction(calls, series.index.to_numpy())
+        yield DoseSeries(str(condition), treatments, wells, doses, series["dose_unit"].max())
+
+
+def dose_response(design: PlateDesign, calls: Calls) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """A trend test and a curve for each dose series, and the wells that it was fitted to."""
+    model, curves, points = calls.model, [], [design.compared.iloc[:0].assign(response=np.nan)]
+    every = list(dose_series(design, model))
+    trend_p = calls.test(_trends(model, every))
+    trend_q = q_values(trend_p)
+    for (condition, treatments, wells, doses, unit), q in zip(every, trend_q, strict=True):
+        n_doses = len(np.unique(doses[doses > 0]))
+        responses = calls.effects.wells[wells] @ _direction(calls, treatments)
+        if model.reference[treatments].any():  # A vehicle is itself measured from the control.
+            is_own = np.isin(model.treatment[wells], treatments)
+            responses[~is_own] -= responses[~is_own].mean()
         points.append(
             design.compared[wells].assign(condition=condition, dose=doses, response=responses)
         )
         if n_doses < LEAST_DOSES:
             curve = Curve(reason=f"fewer than {LEAST_DOSES} doses can be compared with a control")
-        elif not calls.table["hit"][series.index].any():
+        elif not (calls.table["hit"][treatments].any() or q <= LEVEL):
             curve = Curve(reason="no dose is a hit")
         else:
-            curve = fit_hill(doses, responses, model.weight[wells])
-        unit = max(series["dose_unit"], default="")
+            curve = fit_hill(doses, responses, (model.weight * model.share)[wells])
         curves.append((condition, unit, n_doses, *asdict(curve).values()))
     types = {"condition": str, "dose_unit": str, "n_doses": int}
     types |= {name: type(value) for name, value in asdict(Curve()).items()}
     table = pd.DataFrame(curves, columns=list(types)).astype(types)
+    table = table.assign(trend_p=trend_p, trend_q=trend_q, trend=trend_q <= LEVEL)
     return table, pd.concat(points, ignore_index=True)[[*TREATMENT, *WELL, "response"]]
+
+
+def _trends(model: WellModel, every: list[DoseSeries]) -> sparse.csr_array:
+    """(series, treatments): the slope on the doses' ranks, with the control below them all."""
+    weights = sparse.lil_array((len(every), model.n_treatments))
+    for row, series in enumerate(every):
+        treatments = series.treatments[~model.confounded[series.treatments]]
+        if len(treatments) > 1:
+            ranks, sizes = np.arange(1, len(treatments) + 1), model.replicates[treatments]
+            centre = ranks @ sizes / (sizes.sum() + model.controls[treatments].max())
+            weights[row, treatments] = sizes * (ranks - centre)
+    return weights.tocsr() @ model.differences
 
 
 def _direction(calls: Calls, treatments: Ints) -> Floats:

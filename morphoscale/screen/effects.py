@@ -42,7 +42,7 @@ class Effects:
         reach = np.full_like(size, np.nan)
         if df >= LEAST_DF:
             # The difference is uncertain, and so is the standard deviation that it is measured in.
-            along = variance / _dimensions(noise.residuals[:, columns] / unit, df)
+            along = variance / _dimensions(noise.noise[:, columns] / unit, df)
             reach = stats.norm.ppf(0.975) * np.sqrt(along + size**2 / (2 * (df + _PRIOR_DF)))
         low, high = (_less_noise(distance + sign * reach, variance) for sign in (-1, 1))
         return cls(treatments, fit.deviations[:, columns] / unit, size, low, high)
@@ -54,7 +54,7 @@ def _less_noise(distance: Floats, variance: Floats) -> Floats:
 
 def _variance(noise: Fit, columns: Ints) -> Floats:
     """Between wells. It is at least 1, which is what the draw of a well's cells alone gives."""
-    squares, df = np.sum(noise.residuals[:, columns] ** 2, axis=0), noise.design.df
+    squares, df = noise.squares[columns], noise.design.df
     typical = np.median(squares) / max(df, 1)
     return np.asarray(np.maximum((squares + _PRIOR_DF * typical) / (df + _PRIOR_DF), 1))
 

@@ -1,72 +1,210 @@
-"""Whether a well's row, its column or its place on the edge shows in what was measured."""
+"""How much wells vary with their place on the plate, and what a layout leaves undecided.
+
+Each pattern is a random effect. Its variance is a posterior mean under the restricted likelihood,
+in the direction of the values that shows the pattern most. The fit then removes what it can
+estimate of the pattern, and adds what it cannot to each difference's error.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
-import pandas as pd
-from scipy import stats
+from scipy.special import log_softmax, logsumexp, softmax
 
-from morphoscale.arrays import Floats, Ints
-from morphoscale.keys import TREATMENT
-from morphoscale.screen.pvalues import LEVEL, q_values
+from morphoscale.arrays import Bools, Floats, Ints
+from morphoscale.screen.places import COLUMNS, EDGE, NEIGHBOURS, PATTERNS, ROWS, TREND, Places
 
-LEAST_DF = 6
-_COLUMNS = {"plate": str, "measure": str, "pattern": str, "share": float, "p_value": float}
+LEAST_WELLS = 16
+"""On a plate, for it to have patterns."""
+LEAST_POOLED = 6
+"""With so many treatments on a plate, most are taken to be idle, and to show its patterns."""
+UNCHECKED = 1.0
+"""The least variance of rows or columns that a treatment has to itself, where a well's is 1."""
+
+_VARIANCES = np.geomspace(1 / 8, 32, 9)
+_LOG_PRIOR = log_softmax(-np.log(_VARIANCES) / 4)[:, None]
+_ODDS = {EDGE: 1 / 3, TREND: 1 / 4, ROWS: 1 / 12, COLUMNS: 1 / 12, NEIGHBOURS: 1 / 12}
+"""For each pattern, before the wells are seen. They rise with the harm that it would do."""
+_DIRECTIONS = 10
+_LEAST_DF = 6
+_OUTLYING = 2.6
+"""Times the upper quartile of the treatments' deviations: three standard deviations."""
+_TREATMENTS = "treatments"
+"""The rival of the patterns: replicates are alike because treatments differ."""
+_TREATMENT_ODDS = 1 / 12
+"""Where the two explain the wells equally well, position comes first."""
 
 
-def position_effects(wells: pd.DataFrame, measures: list[str]) -> pd.DataFrame:
-    """An F test on ranks for each plate, measure and pattern, once treatments are allowed for.
+@dataclass(frozen=True)
+class Wells:
+    """The wells of a comparison, as far as position is concerned."""
 
-    `wells` has plate, row, column, condition, dose and the `measures`. A pattern that cannot be
-    told from the treatments has no row.
+    places: Places
+    replicate: Ints
+    """Wells with the same number differ only by noise and position."""
+    is_control: Bools
+    stratum: Ints
+    weight: Floats
+
+    def __getitem__(self, wells: Ints) -> Self:
+        members = self.places, self.replicate, self.is_control, self.stratum, self.weight
+        return type(self)(*(member[wells] for member in members))  # type: ignore[arg-type]
+
+    def plates(self) -> Iterator[tuple[Ints, Self]]:
+        for wells in self.places.plates:
+            if len(seen := wells[self.weight[wells] > 0]) >= LEAST_WELLS:
+                yield seen, self[seen]
+
+    def groups(self, values: Floats | None = None) -> Ints:
+        """On one plate: replicates, with treatments pooled unless they stand out in `values`."""
+        pooled = ~self.is_control
+        if len(np.unique(self.replicate[pooled])) < LEAST_POOLED:
+            pooled = np.zeros_like(pooled)
+        kinds = np.where(pooled, -1 - self.places.dose_rank, self.replicate)
+        if values is not None and pooled.any():
+            pooled[pooled] = ~_outlying(
+                values[pooled], self.replicate[pooled], self.stratum[pooled]
+            )
+        kinds = np.where(pooled, kinds, self.replicate)
+        return _numbered(kinds * (self.stratum.max() + 1) + self.stratum)
+
+    def exposures(self) -> list[float]:
+        """On one plate: what each pattern adds to the differences, over what it would at random."""
+        groups = _numbered(self.replicate)
+        sizes, is_control = np.bincount(groups), np.bincount(groups, self.is_control) > 0
+        if is_control.all() or not is_control.any():
+            return [1.0] * len(PATTERNS)
+        at_random = 1 / sizes[~is_control] + 1 / self.is_control.sum()
+        found = []
+        for terms in map(self.places.pattern, PATTERNS):
+            means = _means(terms, groups, np.ones(len(groups)))[~is_control]
+            apart = np.sum((means - terms[self.is_control].mean(axis=0)) ** 2, axis=1)
+            found.append(float(np.mean(apart / at_random)))
+        return found
+
+    def within(self, values: Floats, groups: Ints) -> Floats:
+        """Weighted residuals about the groups' means."""
+        residuals = values - _means(values, groups, self.weight)[groups]
+        return np.asarray(residuals * np.sqrt(self.weight)[:, None])
+
+
+def pattern_variances(wells: Wells, values: Floats) -> dict[str, float]:
+    """Of the patterns that the (wells, columns) `values` show, or that the layout hides."""
+    plates = list(wells.plates())
+    if not plates:
+        return {}
+    leading = _leading(values, [(rows, on, on.groups()) for rows, on in plates])
+    grouped = [(rows, on, on.groups(leading[rows])) for rows, on in plates]
+    leading = _leading(values, grouped)
+    tests = [_Residuals.of(on, groups, leading[rows]) for rows, on, groups in grouped]
+    exposures = np.mean([on.exposures() for _, on in plates], axis=0).clip(min=1)
+    odds = {name: _ODDS[name] * e**2 for name, e in zip(PATTERNS, exposures, strict=True)}
+    testable = [test for test in tests if test.df >= _LEAST_DF]
+    variances = _select(testable, odds | {_TREATMENTS: _TREATMENT_ODDS})
+    for name, hidden in undecided(wells).items():
+        if hidden.any():
+            variances[name] = max(variances.get(name, 0), UNCHECKED)
+    return {name: variances[name] for name in PATTERNS if name in variances}
+
+
+def undecided(wells: Wells) -> dict[str, Bools]:
+    """For rows, columns and the edge: the wells whose treatment the layout cannot tell from it.
+
+    A treatment is told from rows if it shares one with another. It is told from the edge if it
+    is on the controls' side of it, or if wells that should be alike lie on both sides.
     """
-    rows = []
-    for plate, on_plate in wells.groupby("plate", sort=False):
-        places = on_plate[["row", "column"]]
-        edge = ((places == places.min()) | (places == places.max())).any(axis=1)
-        patterns = {"row": places["row"], "column": places["column"], "edge": edge}
-        for measure in measures:
-            known = on_plate[on_plate[measure].notna()]
-            groups, ranks = replicate_groups(known), known[measure].rank().to_numpy()
-            for name, pattern in patterns.items():
-                if test := _f_test(ranks, groups, pattern[known.index].to_numpy()):
-                    rows.append((plate, measure, name, *test))
-    table = pd.DataFrame(rows, columns=list(_COLUMNS)).astype(_COLUMNS)
-    q = q_values(table["p_value"].to_numpy())
-    return table.assign(q_value=q, flagged=q <= LEVEL)
+    hidden = {name: np.zeros(len(wells.weight), bool) for name in (ROWS, COLUMNS, EDGE)}
+    for rows, on in wells.plates():
+        for name, line in ((ROWS, on.places.row), (COLUMNS, on.places.column)):
+            hidden[name][rows] = _is_uniform(on.replicate, line)
+        edge = on.places.on_edge
+        if _is_uniform(edge, on.groups()).all():
+            hidden[EDGE][rows] = ~np.isin(edge, edge[on.is_control])
+    told = {name: wells.replicate[(wells.weight > 0) & ~hidden[name]] for name in hidden}
+    return {name: hidden[name] & ~np.isin(wells.replicate, told[name]) for name in hidden}
 
 
-def replicate_groups(wells: pd.DataFrame) -> Ints:
-    """A number for each treatment on each plate. Its single wells, mostly inactive, share one."""
-    treatments = wells.groupby(["plate", *TREATMENT], dropna=False)
-    singles = -1 - pd.factorize(wells["plate"])[0]
-    is_replicated = treatments["plate"].transform("size") > 1
-    return np.asarray(np.where(is_replicated, treatments.ngroup(), singles))
+@dataclass(frozen=True)
+class _Residuals:
+    """One plate's values and patterns, with the groups' means taken out."""
+
+    values: Floats
+    patterns: dict[str, Floats]
+    df: int
+
+    @classmethod
+    def of(cls, wells: Wells, groups: Ints, values: Floats) -> Self:
+        patterns = {name: wells.places.pattern(name) for name in PATTERNS}
+        replicates, counts = np.unique(wells.replicate, return_counts=True)
+        patterns[_TREATMENTS] = 1.0 * (wells.replicate[:, None] == replicates[counts > 1])
+        within = {name: wells.within(terms, groups) for name, terms in patterns.items()}
+        return cls(wells.within(values, groups), within, len(groups) - groups.max() - 1)
+
+    def log_likelihoods(self, name: str) -> Floats:
+        """(variances, directions): of the pattern at each variance, against none of it."""
+        axes, sizes, _ = np.linalg.svd(self.patterns[name], full_matrices=False)
+        shares = (axes.T @ self.values) ** 2 / np.sum(self.values**2, axis=0).clip(min=1e-12)
+        inflation = 1 + np.outer(_VARIANCES, sizes**2)
+        unexplained = 1 - (1 - 1 / inflation) @ shares
+        penalty = np.log(inflation).sum(axis=1, keepdims=True)
+        return np.asarray(-(penalty + self.df * np.log(unexplained)) / 2)
+
+    def given(self, name: str, variance: float) -> Self:
+        """Whitened, so that what is left is independent if the pattern has that variance."""
+        axes, sizes, _ = np.linalg.svd(self.patterns[name], full_matrices=False)
+        removed = axes * (1 - 1 / np.sqrt(1 + variance * sizes**2))
+        patterns = {n: p - removed @ (axes.T @ p) for n, p in self.patterns.items()}
+        return type(self)(self.values - removed @ (axes.T @ self.values), patterns, self.df)
 
 
-def leading_variation(wells: pd.DataFrame, profiles: Floats) -> Floats:
-    """Each well's place along the axis on which replicates differ most; NaN with no profile."""
-    known = np.isfinite(profiles).all(axis=1)
-    scores = np.full(len(wells), np.nan)
-    if known.any():
-        within = _within(profiles[known], replicate_groups(wells[known]))
-        scale = within.std(axis=0).clip(min=1e-6)
-        axis = np.linalg.svd(within / scale, full_matrices=False)[2][0]
-        scores[known] = profiles[known] / scale @ axis
-    return scores
+def _select(plates: list[_Residuals], prior: dict[str, float]) -> dict[str, float]:
+    """Add the pattern with the best odds, until none is more likely than not."""
+    variances: dict[str, float] = {}
+    while plates and (left := [name for name in plates[0].patterns if name not in variances]):
+        fits = {n: _LOG_PRIOR + sum(plate.log_likelihoods(n) for plate in plates) for n in left}
+        odds = {
+            name: logsumexp(fit) + np.log(prior[name] / fit.shape[1]) for name, fit in fits.items()
+        }
+        best = max(left, key=odds.__getitem__)
+        if odds[best] < 0:
+            break
+        variances[best] = float(_VARIANCES @ softmax(fits[best]).sum(axis=1))
+        plates = [plate.given(best, variances[best]) for plate in plates]
+    return variances
 
 
-def _f_test(values: Floats, groups: Ints, pattern: Ints) -> tuple[float, float] | None:
-    """The share of the variance within groups that the pattern explains, and its p-value."""
-    free = len(values) - len(np.unique(groups))
-    if free <= LEAST_DF:
-        return None
-    values = _within(values[:, None], groups)[:, 0]
-    levels = _within((pattern[:, None] == np.unique(pattern)).astype(float), groups)
-    coefficients, _, used, _ = np.linalg.lstsq(levels, values, rcond=1e-9)
-    if used == 0 or free - used < LEAST_DF or values @ values < 1e-9:
-        return None
-    share = min(np.sum((levels @ coefficients) ** 2) / (values @ values), 1)
-    return share, stats.beta.sf(share, used / 2, (free - used) / 2)
+def _leading(values: Floats, plates: list[tuple[Ints, Wells, Ints]]) -> Floats:
+    """The values along the axes of their residuals, which are blind to where the wells are."""
+    residuals = np.vstack([on.within(values[rows], groups) for rows, on, groups in plates])
+    spread = residuals.std(axis=0)
+    scale = np.where(spread > 1e-9, spread, np.inf)
+    _, sizes, axes = np.linalg.svd(residuals / scale, full_matrices=False)
+    count = np.clip(np.sum(sizes > 1e-6), 1, _DIRECTIONS)
+    return np.asarray(values / scale @ axes[:count].T)
 
 
-def _within(values: Floats, groups: Ints) -> Floats:
-    return np.asarray(values - pd.DataFrame(values).groupby(groups).transform("mean").to_numpy())
+def _outlying(values: Floats, replicate: Ints, stratum: Ints) -> Bools:
+    """The wells of the treatments, a quarter at most, that lie far from the rest."""
+    centres = {level: np.median(values[stratum == level], axis=0) for level in np.unique(stratum)}
+    groups = _numbered(replicate)
+    apart = np.abs(_means(values - [centres[s] for s in stratum], groups, np.ones(len(groups))))
+    score = np.max(apart / np.quantile(apart, 0.75, axis=0, method="lower").clip(1e-9), axis=1)
+    return np.asarray(score > max(_OUTLYING, np.quantile(score, 0.75, method="lower")))[groups]
+
+
+def _means(values: Floats, groups: Ints, weight: Floats) -> Floats:
+    sums = np.zeros((groups.max() + 1, values.shape[1]))
+    np.add.at(sums, groups, values * weight[:, None])
+    return np.asarray(sums / np.bincount(groups, weight)[:, None])
+
+
+def _is_uniform(values: Ints | Bools, groups: Ints) -> Bools:
+    """For each well, whether all of its group have the same value."""
+    some = np.zeros(groups.max() + 1, values.dtype)
+    some[groups] = values
+    return np.asarray(np.bincount(groups, values != some[groups]) == 0)[groups]
+
+
+def _numbered(labels: Ints) -> Ints:
+    return np.unique(labels, return_inverse=True)[1]

@@ -4,7 +4,7 @@ A mean has the same expectation in a well of ten cells as in one of a thousand, 
 taken field by field. No label, map or state has a part in it.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from typing import Self
 
@@ -16,14 +16,11 @@ from morphoscale.dynamics.density import ratio
 from morphoscale.dynamics.steps import lineage_roots
 from morphoscale.embed.scaling import Scaling
 from morphoscale.embed.snippets import Cells
-from morphoscale.track.names import MOTION as MOTION_LAGS
+from morphoscale.screen.columns import PARTS, feature_lags
+from morphoscale.screen.timing import Timing
 
-LOOKS, FEATURES, MOTION, CHANGE = "looks", "features", "motion", "change"
-ASPECTS = (LOOKS, FEATURES, MOTION, CHANGE)
-"""The parts of a profile that are tested apart. The first two can be seen in single frames."""
-
-_NEEDS_COMPANY = "neighbour_alignment"
-"""Always 0 for a lone cell, so anything but its level would tell sparse wells from full ones."""
+TAIL = (2.0, 4.0)
+"""In standard deviations from its field's mean: where a snippet counts as 0, and as 1."""
 
 
 @dataclass(frozen=True)
@@ -34,14 +31,17 @@ class ProfileSums:
     """
 
     m: Floats
-    mm: Floats
+    """(periods)."""
     t: Floats
+    """(periods, columns)."""
+    mm: Floats
     mt: Floats
     tt: Floats
 
     @classmethod
-    def empty(cls, columns: int) -> Self:
-        return cls(np.zeros(()), np.zeros(()), *np.zeros((3, columns)))
+    def empty(cls, periods: int, columns: int) -> Self:
+        by_period = np.zeros(periods), np.zeros((periods, columns))
+        return cls(*by_period, np.zeros(()), *np.zeros((2, columns)))
 
     def __add__(self, other: Self) -> Self:
         names = (field.name for field in fields(self))
@@ -49,106 +49,130 @@ class ProfileSums:
 
 
 @dataclass(frozen=True)
-class Profiles:
-    """A row for each well. Wells without snippets hold NaN."""
+class Profiler:
+    """Describes each snippet by the `PARTS` of each component, and by its features' means.
 
-    values: Floats
-    sampling: Floats
-    """The variance that each value owes to the draw of cells; NaN with a single lineage."""
-    n_snippets: Floats
-    n_lineages: Floats
-    """The effective number: lower where a few lineages hold most of the snippets."""
-
-    @classmethod
-    def of(cls, wells: Sequence[ProfileSums]) -> Self:
-        m, mm, t, mt, tt = (
-            np.array([np.atleast_1d(getattr(well, field.name)) for well in wells])
-            for field in fields(ProfileSums)
-        )
-        mean = ratio(t, m)
-        scatter = (tt - 2 * mean * mt + mean**2 * mm).clip(min=0)
-        return cls(mean, ratio(scatter, m**2 - mm), m[:, 0], ratio(m**2, mm)[:, 0])
-
-    def of_wells(self, rows: Ints) -> Self:
-        return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
-
-
-def column_aspects(scaling: Scaling) -> list[str]:
-    """The aspect of each column of a profile. The last are the features' own means, in order.
-
-    A column that is not to be tested has the aspect "".
+    The parts are its mean level, its mean distance from the run's average cell, the mean size of
+    its change from frame to frame, the size and the sign of its change from first frame to last,
+    how far it is in either tail of its field's snippets, and its squared distance from their mean.
     """
-    kept, lags = scaling.sd > 0, _feature_lags(scaling)
-    of_levels = [MOTION if lag else LOOKS for lag in scaling.lags]
-    moves = np.array(scaling.features)[kept & (lags > 0)]
-    is_own = [True] * of_levels.count(LOOKS) + [name != _NEEDS_COMPANY for name in moves]
-    others = np.where(is_own, [of_levels, *3 * [[CHANGE] * len(of_levels)]], "")
-    # Features are tested only if they say more than their components.
-    looks = kept & (lags == 0)
-    of_features = np.where(looks & (looks.sum() > of_levels.count(LOOKS)), FEATURES, "")
-    return [*of_levels, *others.ravel().tolist(), *of_features.tolist()]
+
+    scaling: Scaling
+    length: int
+    timing: Timing
+    spread: Floats
+    """For each component, the standard deviation of snippets within a field."""
+
+    def sum(self, cells: Cells, frame: Ints) -> ProfileSums:
+        """One field's sums. After a dosing time, they are of changes from the frames before it."""
+        timing, ends = self.timing, cells.ends(self.length)
+        ends = ends[(frame[ends] >= timing.edges[0]) & (frame[ends] < timing.edges[-1])]
+        roots, n = lineage_roots(cells.previous), timing.n_periods
+        period = np.searchsorted(timing.edges, frame[ends], side="right") - 1
+        keys, group = np.unique(roots[ends] * n + period, return_inverse=True)
+        m = np.bincount(group).astype(float)
+        t = self._describe(cells, _Windows.of(cells, frame, ends, self.length, group))
+        if timing.n_before:
+            t -= m[:, None] * self._baseline(cells, frame, roots, keys // n)
+            if np.isnan(t).any():
+                return ProfileSums.empty(n, t.shape[1])
+        by_period, by_lineage = _adding(keys % n, n), _adding(_numbered(keys // n))
+        sizes, totals = by_lineage @ m, by_lineage @ t
+        squares = sizes @ sizes, sizes @ totals, np.sum(totals**2, axis=0)
+        return ProfileSums(by_period @ m, by_period @ t, *squares)
+
+    def _baseline(self, cells: Cells, frame: Ints, roots: Ints, wanted: Ints) -> Floats:
+        """For each of the `wanted` lineages, its mean before dosing, or else the field's."""
+        length = min(self.length, self.timing.n_before)
+        ends = cells.ends(length)
+        ends = ends[frame[ends] < self.timing.n_before]
+        seen, group = np.unique(roots[ends], return_inverse=True)
+        m = np.bincount(group)[:, None]
+        t = self._describe(cells, _Windows.of(cells, frame, ends, length, group))
+        means = np.vstack([t / m, ratio(t.sum(axis=0), m.sum(axis=0))])
+        return np.asarray(means[np.where(np.isin(wanted, seen), np.searchsorted(seen, wanted), -1)])
+
+    def _describe(self, cells: Cells, windows: "_Windows") -> Floats:
+        """(groups, columns): the sums of the snippets' descriptions."""
+        scaling, count = self.scaling, windows.adding.shape[0]
+        components = scaling.components(cells.values)
+        scores = scaling.fences.tame(cells.values) - scaling.mean.astype(np.float32)
+        scores /= np.where(scaling.sd > 0, scaling.sd, np.inf).astype(np.float32)
+        parts = np.zeros((count, len(PARTS), len(scaling.lags)))
+        for columns, frames in _frames_defined(scaling.lags, len(windows.rows)):
+            parts[..., columns] = windows.describe(
+                components[:, columns], frames, self.spread[columns]
+            )
+        means = np.zeros((count, scores.shape[1]))
+        for columns, frames in _frames_defined(feature_lags(scaling), len(windows.rows)):
+            means[:, columns] = windows.adding @ windows.mean(frames) @ scores[:, columns]
+        return np.hstack([parts.reshape(count, len(PARTS) * len(scaling.lags)), means])
 
 
-def sum_snippets(cells: Cells, scaling: Scaling, length: int) -> ProfileSums:
-    """One field's sums. For each component, a snippet is described by five numbers.
-
-    They are its mean level, its mean distance from the run's average cell, the mean size of its
-    change from frame to frame, and the size and the sign of its change from first frame to last.
-    The features' own means follow, in standard deviations of all cells.
-    """
-    windows = _Windows.of(cells, length)
-    components = scaling.components(cells.values)
-    scores = scaling.fences.tame(cells.values) - scaling.mean.astype(np.float32)
-    scores /= np.where(scaling.sd > 0, scaling.sd, np.inf).astype(np.float32)
-    described = np.zeros((windows.n_lineages, 5, len(scaling.lags)))
-    for columns, frames in _frames_defined(scaling.lags, length):
-        described[..., columns] = windows.describe(components[:, columns], frames)
-    means = np.zeros((windows.n_lineages, scores.shape[1]))
-    for columns, frames in _frames_defined(_feature_lags(scaling), length):
-        means[:, columns] = windows.mean(frames) @ scores[:, columns]
-    t = np.hstack([described.reshape(len(means), 5 * len(scaling.lags)), means])
-    m = np.bincount(windows.lineage).astype(float)
-    return ProfileSums(m.sum(), m @ m, t.sum(axis=0), m @ t, (t**2).sum(axis=0))
+def snippet_variance(cells: Cells, frame: Ints, scaling: Scaling, length: int) -> Floats:
+    """Of each component's level, among a field's snippets; NaN if no two end in one frame."""
+    ends = cells.ends(length)
+    ends = ends[np.bincount(frame[ends])[frame[ends]] > 1]
+    windows = _Windows.of(cells, frame, ends, length, np.zeros_like(ends))
+    components, variance = scaling.components(cells.values), np.full(len(scaling.lags), np.nan)
+    for columns, frames in _frames_defined(scaling.lags, length if len(ends) else 0):
+        levels = windows.mean(frames) @ components[:, columns]
+        variance[columns] = np.mean(windows.from_peers(levels) ** 2, axis=0)
+    return variance
 
 
 @dataclass(frozen=True)
 class _Windows:
     rows: Ints
     """(length, snippets): each snippet's cells, the latest first."""
-    lineage: Ints
-    n_lineages: int
+    last_frame: Ints
+    adding: sparse.csr_array
+    """(groups, snippets)."""
     previous: Ints
 
     @classmethod
-    def of(cls, cells: Cells, length: int) -> Self:
-        rows = [cells.ends(length)]
+    def of(cls, cells: Cells, frame: Ints, ends: Ints, length: int, group: Ints) -> Self:
+        rows = [ends]
         while len(rows) < length:
             rows.append(cells.previous[rows[-1]])
-        roots, lineage = np.unique(lineage_roots(cells.previous)[rows[0]], return_inverse=True)
-        return cls(np.array(rows), lineage, len(roots), cells.previous)
+        return cls(np.array(rows), frame[ends], _adding(group), cells.previous)
 
     def mean(self, frames: int) -> sparse.csr_array:
-        """(lineages, cells): averages over each snippet's last frames, and sums by lineage."""
-        rows = self.rows[:frames].ravel()
-        weights = np.full(len(rows), 1 / max(frames, 1))
-        shape = self.n_lineages, len(self.previous)
-        return sparse.csr_array((weights, (np.tile(self.lineage, frames), rows)), shape)
+        """(snippets, cells): averages over each snippet's last frames."""
+        rows, count = self.rows[:frames].T.ravel(), self.rows.shape[1]
+        entries = np.full(len(rows), 1 / max(frames, 1)), rows, np.arange(count + 1) * frames
+        return sparse.csr_array(entries, (count, len(self.previous)))
 
-    def describe(self, values: Floats, frames: int) -> Floats:
-        """(lineages, 5, columns), for values that are defined in a snippet's last `frames`."""
-        net = np.zeros_like(values)
-        net[self.rows[0]] = values[self.rows[0]] - values[self.rows[frames - 1]]
-        window, last = self.mean(frames), self.mean(1)
-        step = self.mean(frames - 1) @ np.abs(values - values[self.previous])
-        parts = window @ values, window @ np.abs(values), step, last @ np.abs(net), last @ net
-        return np.stack(parts, axis=1)
+    def from_peers(self, levels: Floats) -> Floats:
+        """Less the mean of the snippets that end in that frame, with the variance that it took."""
+        n = np.bincount(self.last_frame)[self.last_frame, None]
+        apart = levels - (_adding(self.last_frame) @ levels)[self.last_frame] / n
+        return np.asarray(apart * np.sqrt(n / np.maximum(n - 1, 1)))
+
+    def describe(self, values: Floats, frames: int, spread: Floats) -> Floats:
+        """(groups, parts, columns), for values that are defined in a snippet's last `frames`."""
+        window, net = self.mean(frames), values[self.rows[0]] - values[self.rows[frames - 1]]
+        level, step = (
+            window @ values,
+            self.mean(frames - 1) @ np.abs(values - values[self.previous]),
+        )
+        apart = self.from_peers(level)
+        high, low = (np.interp(sign * apart / spread, TAIL, (0, 1)) for sign in (1, -1))
+        parts = level, window @ np.abs(values), step, np.abs(net), net, high, low, apart**2
+        return np.stack([self.adding @ part for part in parts], axis=1)
+
+
+def _adding(groups: Ints, count: int = 0) -> sparse.csr_array:
+    """(groups, members): takes each group's sum."""
+    shape = max(count, groups.max(initial=-1) + 1), len(groups)
+    return sparse.csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))), shape)
+
+
+def _numbered(labels: Ints) -> Ints:
+    return np.unique(labels, return_inverse=True)[1]
 
 
 def _frames_defined(lags: Ints, length: int) -> Iterator[tuple[Ints, int]]:
     """Columns, and in how many frames of a snippet they read nothing from before it."""
     for lag in np.unique(lags[lags < length]):
         yield np.flatnonzero(lags == lag), length - int(lag)
-
-
-def _feature_lags(scaling: Scaling) -> Ints:
-    return np.array([MOTION_LAGS.get(name, 0) for name in scaling.features])

@@ -5,6 +5,7 @@ import pandas as pd
 
 from morphoscale.arrays import Floats, Ints
 from morphoscale.keys import FIELD, WELL
+from morphoscale.segment.quality import LEAST_TRUST
 from morphoscale.track.links import previous_rows
 
 BLURRED = 0.6
@@ -17,7 +18,7 @@ LEAST_CELLS = 10
 OFTEN = 0.1
 """A well takes a flag that this share of its frames has."""
 
-_IMAGE_MEASURES = ["focus", "blank", "confluence"]
+_IMAGE_MEASURES = ["focus", "brightness", "blank", "confluence", "mask_trust", "track_trust"]
 
 
 def count_events(cells: pd.DataFrame, n_frames: int) -> dict[str, Floats | Ints]:
@@ -72,6 +73,8 @@ def check_frames(
         "count dip": (around >= LEAST_CELLS) & (n_cells < around / 2),
         "tracks lost": (at_risk >= LEAST_CELLS) & (frames["track_survival"] < 0.5) & all_tracked,
         "confluent": frames["confluence"] > CONFLUENT,
+        "poor masks": frames["mask_trust"] < LEAST_TRUST,
+        "poor tracks": (frames["track_trust"] < LEAST_TRUST) & all_tracked,
     }
     return frames, pd.DataFrame(flags)
 
@@ -89,6 +92,7 @@ def check_wells(frames: pd.DataFrame, flags: pd.DataFrame) -> pd.DataFrame:
         "n_blank": counts["blank"],
         "n_blurred": counts["blurred"],
         "focus": wells["focus"].median(),
+        "brightness": wells["brightness"].median(),
         "confluence": wells["confluence"].mean(),
         "max_drift_px": wells["drift_px"].max(),
         "n_cells": wells["n_live"].mean(),

@@ -7,6 +7,7 @@ import pandas as pd
 from morphoscale.screen.pvalues import LEVEL
 
 _ASPECTS = {"snapshots_p": "look", "p_motion": "move", "p_change": "change over time"}
+_MOST = 0.5
 
 
 def summarise(details: pd.DataFrame) -> "pd.Series[str]":
@@ -16,7 +17,7 @@ def summarise(details: pd.DataFrame) -> "pd.Series[str]":
 
 def _finding(row: Any) -> str:
     if row.reason:
-        return f"Not tested ({row.reason})."
+        return f"Not {'tested' if pd.isna(row.p_value) else 'a hit'} ({row.reason})."
     if not row.hit:
         return "No clear difference from the control."
     ways = [words for column, words in _ASPECTS.items() if getattr(row, column) <= LEVEL]
@@ -27,15 +28,32 @@ def _finding(row: Any) -> str:
     ]
     alone = f" {_and(missed).capitalize()} alone would have missed it." if missed else ""
     how = f"in how they {_and(ways)}" if ways else "from the control's"
-    return f"Cells differ {how}.{alone}"
+    return f"Cells differ {how}{_onset(row)}.{_minority(row)}{alone}"
+
+
+def _onset(row: Any) -> str:
+    if not row.onset_frame > 0:
+        return ""
+    return (
+        f", from about {row.onset_h:.3g} h"
+        if row.onset_h > 0
+        else f", from about frame {row.onset_frame:.0f}"
+    )
+
+
+def _minority(row: Any) -> str:
+    return f" About {row.responding:.0%} of them respond." if row.responding < _MOST else ""
 
 
 def _warnings(row: Any) -> list[str]:
+    allowed = (
+        [f"That is beyond its difference in {row.imaging}."] if row.hit and row.imaging else []
+    )
     if row.toxic:
-        return ["Toxic: cells are dying or being lost."]
+        return [*allowed, "Toxic: cells are dying or being lost."]
     if row.density:
-        return [f"Its wells hold {row.count_ratio:.2g} times the control's cells."]
-    return []
+        return [*allowed, f"Its wells hold {row.count_ratio:.2g} times the control's cells."]
+    return allowed
 
 
 def _and(words: list[str]) -> str:

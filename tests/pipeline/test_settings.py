@@ -54,6 +54,22 @@ STORIES = {
             "states.names": {"1": "round"},
         },
     ),
+    "design": (
+        {
+            "input": "tracks.csv",
+            "plate_map": "map.csv",
+            "settings": SMALL | {"input.interval_min": 60},
+        },
+        {
+            "screen.contrasts": {"back": ["control", "drug"]},
+            "screen.controls": {"drug": "control"},
+            "screen.strata": ["batch"],
+            "screen.replicate": "batch",
+            "screen.position": False,
+            "screen.dosing_time_h": 3,
+            "screen.window_h": [0, 6],
+        },
+    ),
     "reference": (
         {"input": "tracks.csv", "plate_map": "map.csv", "settings": SMALL},
         {"embed.reference": "reference", "seed": 1},

@@ -1,4 +1,4 @@
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 import numpy as np
 import pytest
@@ -10,8 +10,10 @@ from morphoscale.embed.snippets import Cells, in_memory
 from morphoscale.embed.space import fit_space
 from morphoscale.keys import FieldKey
 from morphoscale.screen.dose import dose_response, fit_hill
-from morphoscale.screen.profile import Profiles, sum_snippets
+from morphoscale.screen.profile import Profiler, ProfileSums
 from morphoscale.screen.similarity import similarity
+from morphoscale.screen.timing import Timing
+from morphoscale.screen.well_profiles import Profiles
 from morphoscale.screen.z_prime import z_prime
 
 DOSES = np.array([0.03, 0.1, 0.3, 1, 3, 10])
@@ -26,10 +28,15 @@ def test_a_profile_is_the_mean_of_its_snippets_descriptions():
     windows = ((values[:, 0] - values.mean()) / values.std())[np.arange(4)[:, None] + [0, 2, 4]]
     level, net = windows.mean(axis=1), windows[:, -1] - windows[:, 0]
     steps = np.abs(np.diff(windows)).mean(axis=1)
-    described = np.column_stack([level, np.abs(windows).mean(axis=1), steps, abs(net), net, level])
-    of_tracks = described.reshape(2, 2, 6).mean(axis=0)
+    apart = np.sqrt(2) * (level - level.reshape(2, 2).mean(axis=1).repeat(2))
+    high, low = (np.clip((sign * apart / 0.2 - 2) / 2, 0, 1) for sign in (1, -1))
+    parts = level, np.abs(windows).mean(axis=1), steps, abs(net), net, high, low, apart**2, level
+    described = np.column_stack(parts)
+    of_tracks = described.reshape(2, 2, 9).mean(axis=0)
 
-    profiles = Profiles.of([sum_snippets(cells, scaling, 3)])
+    profiler = Profiler(scaling, 3, Timing.of(np.arange(4.0), 3), np.array([0.2]))
+    sums = profiler.sum(cells, np.arange(8) // 2)
+    profiles = Profiles.of(ProfileSums(*(np.array([member]) for member in astuple(sums))))
     assert profiles.values[0] == pytest.approx(described.mean(axis=0), abs=1e-6)
     assert profiles.sampling[0] == pytest.approx(of_tracks.var(axis=0, ddof=1) / 2, abs=1e-6)
     assert (profiles.n_snippets[0], profiles.n_lineages[0]) == (4, 2)

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from morphoscale.screen.counts import count_evidence
-from morphoscale.screen.position import position_effects
+from morphoscale.screen.position_effects import position_effects
 from morphoscale.screen.quality import check_frames, check_wells, count_events, flags_in_words
 from morphoscale.screen.well_model import WellModel
 

@@ -1,5 +1,6 @@
 """The tables `frame_qc`, `well_qc` and `position_effects`, and what to tell the user of them."""
 
+import numpy as np
 import pandas as pd
 
 from morphoscale.analysis.hits.sums import ScreenSums
@@ -8,8 +9,9 @@ from morphoscale.design.plate_design import (
 )
 from morphoscale.design.wells import well_position
 from morphoscale.keys import FIELD, TREATMENT, WELL
+from morphoscale.readouts.noise import localisation_noise
 from morphoscale.results import Results
-from morphoscale.screen.position import leading_variation, position_effects
+from morphoscale.screen.position_effects import leading_variation, position_effects
 from morphoscale.screen.quality import check_frames, check_wells, flags_in_words
 from morphoscale.wording import some
 
@@ -29,6 +31,8 @@ def quality_results(
     frames, flags = check_frames(frames.merge(events, on=_FRAME), all_tracked=all_tracked)
     described = wells[[*WELL, *TREATMENT, "excluded"]]
     well_qc = described.merge(check_wells(frames, flags), how="left", on=WELL).fillna({"flags": ""})
+    noise_px = localisation_noise(jitter.steps) if (jitter := sums.jitter(well_qc)) else np.nan
+    well_qc.insert(well_qc.shape[1] - 1, "noise_px", noise_px)
     positions = _position_effects(well_qc[well_qc["excluded"] == ""], sums)
     tables = {
         "frame_qc": frames[_FRAME + _OF_FRAMES].assign(flags=flags_in_words(flags)),
@@ -55,7 +59,7 @@ def _notes(wells: pd.DataFrame, patterns: pd.DataFrame) -> list[str]:
     if len(patterns):
         found = [f"{p.measure} by {p.pattern} on plate {p.plate}" for p in patterns.itertuples()]
         notes.append(
-            f"Wells differ with their place on the plate: {some(found)}. A treatment that is "
-            "placed unlike the controls can be a hit for that alone."
+            f"Wells differ with their place on the plate: {some(found)}. The hits allow for "
+            "that, unless screen.position is off."
         )
     return notes

@@ -3,39 +3,36 @@
 The sums behind them are a step of their own, so that a changed plate map reads no cells for them.
 """
 
-from dataclasses import astuple
-
-import numpy as np
 import pandas as pd
 
-from morphoscale.analysis.hits.hit_tables import StateTables, hit_results
+from morphoscale.analysis.hits.explanations import StateTables
+from morphoscale.analysis.hits.hit_tables import hit_results
 from morphoscale.analysis.hits.quality_tables import quality_results
 from morphoscale.analysis.hits.sums import ScreenSums, frame_events, sum_profiles
 from morphoscale.analysis.readouts.wording import lead_with_readouts
 from morphoscale.pipeline.step import CELLS, Outputs, Step, StepInput
 from morphoscale.results import Results
-from morphoscale.screen.profile import ProfileSums
 from morphoscale.store.models import read_space
 from morphoscale.store.parquet import parquet_bytes, read_parquet
 
 _SUMS, _EVENTS = "records/profiles.npz", "records/frame_events.parquet"
+_SPAN = ("design.dosing_time_h", "design.window_h")
 
 
 def _sum(given: StepInput) -> Outputs:
     root, cells = given.folder.root, given.cells()
     n_frames = {plate: len(times) for plate, times in given["times_by_plate"].items()}
     (root / _EVENTS).write_bytes(parquet_bytes(frame_events(cells, n_frames), {}))
-    wells = sum_profiles(cells, read_space(root) if given["space"] else None).wells
-    members = zip(*map(astuple, wells.values()), strict=True)
-    (root / _SUMS).write_arrays({str(place): np.stack(m) for place, m in enumerate(members)})
-    return Outputs(value=list(wells), files=[_SUMS, _EVENTS])
+    space = read_space(root) if given["space"] else None
+    sums = sum_profiles(cells, space, given["times"], *(given[name] for name in _SPAN))
+    (root / _SUMS).write_arrays(sums.arrays)
+    return Outputs(value=sums.wells, files=[_SUMS, _EVENTS])
 
 
 def _read_sums(given: StepInput) -> ScreenSums:
     root = given.folder.root
-    sums = map(ProfileSums, *(root / _SUMS).read_arrays().values()) if given["space"] else ()
-    wells = dict(zip(map(tuple, given["profiles"]), sums, strict=True))
-    return ScreenSums(wells, read_space(root).scaling if given["space"] else None)
+    scaling = read_space(root).scaling if given["space"] else None
+    return ScreenSums(list(map(tuple, given["profiles"])), (root / _SUMS).read_arrays(), scaling)
 
 
 def _quality(given: StepInput) -> Results:
@@ -59,7 +56,7 @@ PROFILES = Step(
     "profiles",
     "analyze",
     _sum,
-    after=(*CELLS, "space", "times_by_plate"),
+    after=(*CELLS, "space", "times", "times_by_plate", *_SPAN),
     when=lambda given: given.cells().keys,
     files=(_SUMS, _EVENTS),
 )

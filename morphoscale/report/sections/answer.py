@@ -5,15 +5,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from morphoscale.design.plate_design import qualified
 from morphoscale.report import words
 from morphoscale.report.blocks import Cell, Section, Statement, Statements, Table, present
 from morphoscale.report.data import ReportData
-from morphoscale.wording import counted, quoted
+from morphoscale.screen.pvalues import LEVEL
+from morphoscale.wording import counted, quoted, some
 
 MOST_ROWS = 1000
 MOST_FAILURES = 200
 _MOST_WELLS = 12
-_FLAGS = {"toxic": "toxic", "density": "density", "qc": "QC"}
+_FLAGS = {"toxic": "toxic", "density": "density", "qc": "QC", "imaging": "imaging"}
 _HEADINGS = {"embed": "snippets", "dynamics": "states"}
 _TOPICS = {"markov": "Markov model", "metastable": "Metastability"}
 
@@ -38,23 +40,50 @@ def _headline(data: ReportData) -> tuple[str, str]:
         return f"The cells form {found}.", why_none
     if details["p_value"].isna().all():
         return "No condition could be tested.", why_none
-    hits, tested = details[details["hit"]], counted(details["p_value"].count(), "condition")
-    against = f'"{data.control}", at a false discovery rate of 5%, with wells as replicates'
+    noun = "comparison" if "comparison" in details else "condition"
+    hits, tested = details[details["hit"]], counted(details["p_value"].count(), noun)
+    control = "its control" if "control" in details else f'"{data.control}"'
+    unit = f'each "{data.settings.screen.replicate}" as one replicate'
+    unit = unit if data.settings.screen.replicate else "wells as replicates"
+    against = f"{control}, at a false discovery rate of 5%, with {unit}"
     if hits.empty:
         return f"No hits among {tested}.", f"None differs from {against}."
     one = len(hits) == 1
-    intro = f"{quoted(data.names(hits))} {'differs' if one else 'differ'} from {against}."
+    intro = f"{quoted(_names(data, hits))} {'differs' if one else 'differ'} from {against}."
     if len(toxic := hits[hits["toxic"]]):
-        intro += f" Cells are dying or being lost in {quoted(data.names(toxic))}."
+        intro += f" Cells are dying or being lost in {quoted(_names(data, toxic))}."
     return f"{counted(len(hits), 'hit')} among {tested}.", intro
+
+
+def _names(data: ReportData, table: pd.DataFrame) -> "pd.Series[str]":
+    return qualified(pd.Series(data.names(table), table.index, dtype=str), table)
+
+
+def _by_replicate(data: ReportData) -> "pd.Series[str]":
+    """For each hit that is on several plates or days, by its full name: its effect on each."""
+    table = data.table("hit_replicates")
+    if table.empty:
+        return pd.Series(dtype=str)
+    each = (table["replicate"].astype(str) + ": " + table["effect"].map("{:z.1f}".format)).groupby(
+        _names(data, table)
+    )
+    return each.agg(lambda effects: some(effects, _MOST_WELLS))[each.size() > 1]
 
 
 def _hits(data: ReportData) -> Table | None:
     details = data.table("hit_details")
     if details.empty or details["effect"].isna().all():
         return None
-    listed = details.sort_values("hit", ascending=False, kind="stable").head(MOST_ROWS)
-    listed = listed.assign(name=data.names(listed))
+    # Runs of the first release have no such column.
+    listed = (
+        details.assign(imaging=details.get("imaging", ""))
+        .sort_values("hit", ascending=False, kind="stable")
+        .head(MOST_ROWS)
+    )
+    listed = listed.assign(name=data.names(listed), full_name=_names(data, listed))
+    listed = listed.assign(
+        replicates=_by_replicate(data).reindex(listed["full_name"], fill_value="").to_numpy()
+    )
     widest = np.nanmax(listed[["effect", "effect_high"]].replace(np.inf, np.nan)) or 1.0
     wells = data.wells.assign(short=data.well_names(data.wells))
     wells_of = dict(list(wells[wells["excluded"] == ""].groupby("name")["short"]))
@@ -85,15 +114,21 @@ def _row(row: Any, widest: float, wells: pd.Series) -> list[Cell]:
         "Switching (share of cells, within one snippet length)": row.changed_rates,
         "Features (in SD of all cells)": row.changed_features,
         "Cell count": f"{row.count_ratio:.0%} of the control's" if row.count_ratio >= 0 else "",
+        "Effect on each plate or replicate": row.replicates,
+        "Compared with": getattr(row, "control", ""),
+        "Between strata": _between_strata(getattr(row, "interaction_q", np.nan)),
+        "Imaging that differs from the control's": row.imaging,
         "Flagged wells": row.qc,
     }
     bounds = np.nan_to_num([row.effect_low, row.effect, row.effect_high], nan=row.effect)
     start, value, end = np.clip(bounds / widest, 0, 1).round(3)
     flags = ", ".join(name for column, name in _FLAGS.items() if getattr(row, column))
-    call = Cell("untested" if row.reason else "no", tone="quiet")
+    call = Cell(
+        "untested" if np.isnan(row.p_value) else "unclear" if row.reason else "no", tone="quiet"
+    )
     return [
         Cell(
-            row.name,
+            row.full_name,
             remark=row.reason or (row.summary if row.hit or row.toxic else ""),
             details=[(heading, text) for heading, text in changes.items() if text],
             wells=list(wells.head(_MOST_WELLS).items()),
@@ -111,6 +146,11 @@ def _row(row: Any, widest: float, wells: pd.Series) -> list[Cell]:
         _alone(row.snapshots_hit, row.snapshots_q, row.hit),
         Cell(flags, tone="warn" if flags else ""),
     ]
+
+
+def _between_strata(q_value: float) -> str:
+    verdict = "The effect differs" if q_value <= LEVEL else "No clear difference"
+    return "" if np.isnan(q_value) else f"{verdict} (q = {words.p_value(q_value)})"
 
 
 def _alone(found: bool, q_value: float, is_hit: bool) -> Cell:

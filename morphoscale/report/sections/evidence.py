@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from morphoscale.design.plate_design import qualified
 from morphoscale.keys import TREATMENT, WELL
 from morphoscale.report import style, words
 from morphoscale.report.blocks import Cell, Chart, Section, Table, present
@@ -26,15 +27,34 @@ def _effects(data: ReportData) -> Chart | None:
     if hits.empty or hits["effect"].isna().all():
         return None
     wells = data.labelled(wells, MOST_LISTED)
-    effects = hits[[*TREATMENT, "label", "effect", "effect_low", "effect_high", "hit"]]
+    keys = TREATMENT
+    if "comparison" in hits:
+        keys, (wells, hits) = [*TREATMENT, "comparison"], _by_comparison(wells, hits)
+    effects = hits[[*keys, "label", "effect", "effect_low", "effect_high", "hit"]]
     return Chart(
         "Effects, well by well",
         "Each ring is one well's distance from its plate's controls. The dot is the condition's "
         "effect, less what noise adds to any distance, with its 95% interval."
         + data.limit(MOST_LISTED),
         draw=partial(_draw_effects, effects, wells[["label", "distance"]]),
-        numbers=wells[[*TREATMENT, *WELL, "distance"]].merge(effects, how="left", on=TREATMENT),
+        numbers=wells[[*keys, *WELL, "distance"]].merge(effects, how="left", on=keys),
     )
+
+
+def _by_comparison(*tables: pd.DataFrame) -> list[pd.DataFrame]:
+    """With a label for each stratum and contrast of a condition."""
+    both = pd.concat([table[["label", "comparison"]] for table in tables]).drop_duplicates()
+    both = both.sort_values(["label", "comparison"], ignore_index=True).head(2 * MOST_LISTED)
+    labels = qualified(both["label"].astype(str), both)
+    both["own"] = pd.Categorical(labels, labels.unique())
+    return [
+        table.merge(both).drop(columns="label").rename(columns={"own": "label"}) for table in tables
+    ]
+
+
+def _qualified(data: ReportData, name: str, column: str) -> pd.DataFrame:
+    table = data.table(name)
+    return table.assign(**{column: qualified(table[column], table)}) if len(table) else table
 
 
 def _draw_effects(effects: pd.DataFrame, wells: pd.DataFrame) -> Figure:
@@ -59,7 +79,7 @@ def _draw_effects(effects: pd.DataFrame, wells: pd.DataFrame) -> Figure:
 
 
 def _dose_curves(data: ReportData) -> Chart | None:
-    curves, points = data.table("dose_response"), data.table("dose_points")
+    curves, points = (_qualified(data, n, "condition") for n in ("dose_response", "dose_points"))
     if points.empty:
         return None
     drawn = curves[curves["condition"].isin(points["condition"])]
@@ -106,7 +126,7 @@ def _draw_dose(ax: Axes, curve: pd.Series, wells: pd.DataFrame) -> None:
 
 
 def _dose_table(data: ReportData) -> Table | None:
-    curves = data.table("dose_response")
+    curves = _qualified(data, "dose_response", "condition")
     if curves.empty:
         return None
     rows = [
@@ -121,20 +141,22 @@ def _dose_table(data: ReportData) -> Table | None:
                 remark=words.interval(curve.low, curve.high),
             ),
             Cell(words.number(curve.hill_slope, 2), curve.hill_slope),
+            Cell(words.p_value(curve.trend_q), curve.trend_q),
         ]
-        for curve in curves.itertuples()
+        for curve in curves.assign(trend_q=curves.get("trend_q", np.nan)).itertuples()
     ]
     return Table(
         "EC50",
-        "The dose that gives half of the greatest response, with its 95% interval.",
-        columns=["Condition", "Doses", "EC50", "Hill slope"],
+        "The dose that gives half of the greatest response, with its 95% interval. The trend "
+        "is a test of the whole series, which can find what no single dose shows.",
+        columns=["Condition", "Doses", "EC50", "Hill slope", "Trend (q)"],
         rows=rows,
         numbers=curves,
     )
 
 
 def _z_prime(data: ReportData) -> Table | None:
-    table = data.table("z_prime")
+    table = _qualified(data, "z_prime", "plate")
     if table.empty:
         return None
     rows = [

@@ -160,7 +160,8 @@ def _hits(data: ReportData) -> Iterator[str]:
         yield (
             "Each well was summarised by the mean appearance, motion and change of its snippets, "
             f'without the map. Conditions were compared with "{data.control}" in a well-level '
-            "model with plates as blocks, and called hits at a false discovery rate of 5%."
+            "model that allows for plates, position and imaging, and called hits at a "
+            "false discovery rate of 5%."
         )
     if len(data.table("dose_response")):
         yield "Hill curves were fitted to wells, with profile-likelihood intervals for the EC50."

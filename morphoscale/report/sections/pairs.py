@@ -18,12 +18,11 @@ def leading_pairs(data: ReportData, table: pd.DataFrame, most: int) -> pd.DataFr
 
 
 def pair_matrix(data: ReportData, table: pd.DataFrame, value: str, most: int) -> pd.DataFrame:
-    """A symmetric table by label, NaN for pairs that have no row."""
+    """A symmetric table by label, NaN for pairs that have no row. Strata are averaged."""
     labels = list(data.conditions["label"].head(most))
     pairs = leading_pairs(data, table, most)
-    matrix = pairs.pivot(index="label_a", columns="label_b", values=value).reindex(
-        index=labels, columns=labels
-    )
+    matrix = pairs.groupby(["label_a", "label_b"])[value].mean().unstack()
+    matrix = matrix.reindex(index=labels, columns=labels)
     return matrix.fillna(matrix.T)
 
 

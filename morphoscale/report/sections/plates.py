@@ -42,6 +42,8 @@ _MEASURES = (
         "track_survival", "Tracking", "share of cells followed into the next frame", words.percent
     ),
     _Measure("focus", "Focus", "sharpness, which falls with blur", lambda v: f"{v:.2f}"),
+    _Measure("brightness", "Light", "mean grey level"),
+    _Measure("noise_px", "Position noise", "error of a cell's position, in pixels"),
     _Measure(
         "novel", "Novelty", "share of snippets unlike any in the reference run", words.percent
     ),

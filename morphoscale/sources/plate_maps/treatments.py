@@ -87,7 +87,8 @@ def _factors(
         )
     if pooled:
         notes.append(
-            f"Wells that differ in {some(pooled)} count as replicates. To keep them apart: "
+            f"Wells that differ in {some(pooled)} count as replicates, unless their controls "
+            "clearly differ or screen.strata says so. To make them conditions: "
             f"{remedy([*columns.condition, *factors, *pooled])}."
         )
     return factors, notes
