@@ -1,6 +1,9 @@
 """What the readouts add to a run: CPU time as a share of it, and memory against more cells."""
 
 import json
+import os
+import subprocess
+import sys
 import tempfile
 import time
 import tracemalloc
@@ -10,7 +13,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from distributed import Client
 
 import morphoscale as ms
 from benchmarks.runs import simulated
@@ -40,22 +42,29 @@ def _describe(read: Callable[..., pd.DataFrame], keys: list[FieldKey], *about: A
     describe_readouts(CellTables(keys, each), *about, None)
 
 
-def shares(client: Client, source: Path, plate_map: Path, control: str) -> dict[str, float]:
-    """The cluster is threads of this process, so that its CPU time is all there is."""
+def _draw(run: ms.Run) -> None:
+    for block in readouts(run._data).blocks:
+        if isinstance(block, Chart):
+            to_svg(block.draw)
+
+
+def share_of_run(source: Path, plate_map: Path, control: str) -> dict[str, float]:
+    """Against the CPU time of the command and its worker."""
     with tempfile.TemporaryDirectory() as out:
-        options = {"plate_map": plate_map, "control": control, "client": client, "progress": False}
-        whole = _seconds(lambda: ms.run(source, out, **options))
-        run = ms.open(out)
-        design, n_frames = ms.PlateDesign(run.table("wells"), control), run.table("frames")["frame"]
-        times = FrameTimes(np.arange(n_frames.max() + 1.0), 1)
+        command = [sys.executable, "-m", "morphoscale", "run", source, "-o", out, "--workers", "1"]
+        command += ["--plate-map", plate_map, "--control", control]
+        start = os.times()
+        subprocess.run(command, check=True, capture_output=True)
+        whole, run = sum(os.times()[2:4]) - sum(start[2:4]), ms.open(out)
+        design = ms.PlateDesign(run.table("wells"), control)
+        times = FrameTimes(np.arange(run.table("frames")["frame"].max() + 1.0), 1)
         tables = _seconds(lambda: _describe(run.field_cells, sorted(run.fields), design, times))
-        section = lambda: readouts(run._data).blocks  # noqa: E731
-        charts = _seconds(lambda: [to_svg(b.draw) for b in section() if isinstance(b, Chart)])
+        report = _seconds(lambda: _draw(run))
     return {
         "run_s": whole,
         "tables_s": tables,
-        "report_s": charts,
-        "share": (tables + charts) / whole,
+        "report_s": report,
+        "share": (tables + report) / whole,
     }
 
 
@@ -64,7 +73,7 @@ def plate(fields: int) -> dict[str, float]:
     cells, wells = walks(np.random.default_rng(0), 500, 97), [well_name(0, n) for n in range(4)]
     design = ms.PlateDesign(pd.DataFrame({"plate": "1", "well": wells, "condition": "control"}))
     keys = [FieldKey("1", well, field + 1) for well in wells for field in range(fields)]
-    about = lambda _: cells, keys, design, FrameTimes(np.arange(97.0), 1)
+    about = (lambda _: cells), keys, design, FrameTimes(np.arange(97.0), 1)
     seconds = _seconds(lambda: _describe(*about))
     tracemalloc.start()
     _describe(*about)
@@ -73,19 +82,16 @@ def plate(fields: int) -> dict[str, float]:
     return {"seconds_per_field": seconds / len(keys), "peak_mb": peak / 1e6}
 
 
-def measure() -> dict[str, dict[str, float]]:
+def measure() -> Iterator[tuple[str, dict[str, float]]]:
+    plate(1)  # Compiles.
+    for fields in (1, 10):
+        yield f"{4 * fields} fields", plate(fields)
     table = data_folder() / "screens/mcf10a_ligands"
-    spec = ScreenSpec(wells=4, fields=1, frames=24, cells=60, size=(512, 640))
-    options = {"processes": False, "n_workers": 1, "threads_per_worker": 1}
-    with Client(dashboard_address=None, **options) as client, simulated(spec) as screen:
-        of_table = client, table / "tracks.csv.gz", table / "plate_map.csv", "PBS"
-        shares(*of_table)  # Compiles and imports.
-        found = {
-            "table": shares(*of_table),
-            "images": shares(client, screen / "images", screen / "plate_map.csv", "control"),
-        }
-    return found | {f"{4 * fields} fields": plate(fields) for fields in (1, 10)}
+    yield "table", share_of_run(table / "tracks.csv.gz", table / "plate_map.csv", "PBS")
+    with simulated(ScreenSpec(wells=4, fields=1, frames=24, cells=60, size=(512, 640))) as screen:
+        yield "images", share_of_run(screen / "images", screen / "plate_map.csv", "control")
 
 
 if __name__ == "__main__":
-    print(json.dumps(measure(), indent=2))
+    for name, figures in measure():
+        print(name, json.dumps(figures), flush=True)

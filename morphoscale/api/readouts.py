@@ -1,6 +1,7 @@
 """From a table of cells to its tracks and readouts, and from counts to GR values."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import pandas as pd
@@ -79,9 +80,9 @@ def gr_values(
         time: The column of times, in any unit.
         count: The column of cell counts, or of anything in proportion to them.
         by: Columns of the design, such as "cell_line", whose groups have their own controls and
-            curves.
+            curves. By default they are its strata.
     """
-    groups = [by] if isinstance(by, str) else list(by)
+    groups = [by] if isinstance(by, str) else list(by or design.strata or ())
     if design.control is None:
         raise InputError('The design has no condition named "control". Give it control=.')
     for table, what, names in (
@@ -93,7 +94,7 @@ def gr_values(
     totals = _totals(counts, time, count)
     keys = [FieldKey(plate, well, 1) for plate, well in totals[WELL].drop_duplicates().to_numpy()]
     wells, notes = assign_conditions(keys, design.wells)
-    return Results(gr_tables(totals, PlateDesign(wells, design.control), groups), notes)
+    return Results(gr_tables(totals, replace(design, wells=wells), groups), notes)
 
 
 def _read(cells: Table, features: Sequence[str]) -> list[str]:

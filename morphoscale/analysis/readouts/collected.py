@@ -1,7 +1,7 @@
 """The rows of the wells and of the conditions, gathered as the wells come in."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -57,10 +57,16 @@ class Collected:
         self.rows["msd"].append(names | of.msd())
         self.rows["survival"] += [names | of.survival(event) for event in ("division", "death")]
 
-    def together(self, wells: Iterable[int], *, by_period: bool = True) -> Replicates:
+    def together(self, wells: Sequence[int], *, by_period: bool = True) -> Replicates:
         periods = slice(None if by_period else 1)
         sums = [{name: v[:, periods] for name, v in self.totals[well].items()} for well in wells]
-        return over_wells(sums, self.recorded)
+        if not (unit := self.design.replicate):
+            return over_wells(sums, self.recorded)
+        units = self.design.included.loc[list(wells)].groupby(unit).indices.values()
+        if len(units) == 1:
+            return over_wells(sums, self.recorded, f"wells of one {unit}")
+        parts = (over_wells([sums[well] for well in own], self.recorded).sums for own in units)
+        return over_wells(list(map(total, parts)), self.recorded, unit)
 
     def tables(self, *, finds_divisions: bool) -> dict[str, pd.DataFrame]:
         tables = {name: _table(parts) for name, parts in self.rows.items()}

@@ -12,7 +12,7 @@ from morphoscale.design.plate_design import PlateDesign
 from morphoscale.dynamics.density import ratio
 from morphoscale.keys import WELL
 from morphoscale.readouts.catalogue import TESTED_AS
-from morphoscale.screen.dose import LEAST_DOSES, Curve, fit_hill
+from morphoscale.screen.dose import LEAST_DOSES, Curve, dose_series, fit_hill
 from morphoscale.screen.pvalues import LEVEL, q_values
 
 _CURVE_COLUMNS = ["condition", "readout", "unit", "dose_unit", "n_doses", *asdict(Curve())]
@@ -45,6 +45,7 @@ def _p_values(design: PlateDesign, values: Floats, errors: Floats) -> Floats:
     fit = model.fit(values[:, None])
     # Wells without a rare event agree exactly, which must not vouch for the few that have one.
     own = fit.design.carry(np.nan_to_num(errors[:, None]) ** 2)
+    own = own + own[model.reference]
     by_lineages = np.nan_to_num(2 * special.ndtr(-ratio(np.abs(fit.effects), np.sqrt(own))))
     return np.asarray(np.maximum(fit.p_values(), by_lineages)[:, 0])
 
@@ -65,21 +66,17 @@ def dose_curves(design: PlateDesign, wells: pd.DataFrame, tests: pd.DataFrame) -
 
 def hill_curves(design: PlateDesign, values: Floats, q: Floats) -> Iterator[tuple[object, ...]]:
     """condition, dose unit, doses and a `Curve`'s members, from values of the `compared` wells."""
-    treatments, model = design.treatments, design.model.weighted(np.isfinite(values))
-    if treatments["dose"].count() < 2 or not model.used.any():
+    model = design.model.weighted(np.isfinite(values))
+    if design.treatments["dose"].count() < 2 or not model.used.any():
         return
-    dosed = treatments[treatments["dose"] > 0]
-    dosed = dosed[dosed.duplicated("condition", keep=False)]
-    deviations = model.fit(values[:, None]).deviations[:, 0]
-    for condition, series in dosed.groupby("condition"):
-        own = model.used & np.isin(model.treatment, series.index)
-        controls = model.used & (model.treatment == 0) & np.isin(model.plate, model.plate[own])
-        n_doses, used = len(np.unique(model.treatment[own])), own | controls
+    deviations, weights = model.fit(values[:, None]).deviations[:, 0], model.weight * model.share
+    for condition, treatments, wells, doses, unit in dose_series(design, model):
+        n_doses = len(np.unique(doses[doses > 0]))
         if n_doses < LEAST_DOSES:
             curve = Curve(reason=f"fewer than {LEAST_DOSES} doses can be compared with a control")
-        elif np.all(q[series.index] > LEVEL) or np.ptp(values[used]) == 0:
+        elif np.all(q[treatments] > LEVEL) or np.ptp(values[wells]) == 0:
             curve = Curve(reason="no dose differs from the control")
         else:
-            doses = np.where(own, design.compared["dose"], 0)[used]
-            curve = fit_hill(doses, deviations[used] + values[controls].mean(), model.weight[used])
-        yield condition, max(series["dose_unit"]), n_doses, *asdict(curve).values()
+            level = np.mean((values - deviations)[wells][doses == 0])
+            curve = fit_hill(doses, deviations[wells] + level, weights[wells])
+        yield condition, unit, n_doses, *asdict(curve).values()

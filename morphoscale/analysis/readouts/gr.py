@@ -4,7 +4,7 @@ GR = 2 ** (growth rate / the control's) - 1. It is 1 for no effect, 0 for no gro
 for a loss of cells.
 """
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 
 import numpy as np
 import pandas as pd
@@ -79,7 +79,8 @@ def _by_treatment(wells: pd.DataFrame, by: list[str]) -> pd.DataFrame:
 
 
 def _curves(design: PlateDesign, wells: pd.DataFrame) -> pd.DataFrame:
-    design = replace(design, wells=design.wells.merge(wells[WELL]), positive_control=None)
+    control = design.control if wells["condition"].eq(design.control).any() else None
+    design = PlateDesign(wells, control, strata=(), position=design.position)
     values, untested = design.by_well(wells)["gr"].to_numpy(float), len(design.treatments)
     rows = hill_curves(design, values, np.full(untested, np.nan))
     table = pd.DataFrame(rows, columns=["condition", "dose_unit", "n_doses", *asdict(Curve())])

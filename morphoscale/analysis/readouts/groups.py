@@ -111,14 +111,14 @@ def over_lineages(well: Sums, recorded: Recorded) -> Replicates:
     return Replicates(sums, "lineages", recorded)
 
 
-def over_wells(wells: Sequence[Sums], recorded: Recorded) -> Replicates:
+def over_wells(wells: Sequence[Sums], recorded: Recorded, kind: str = "wells") -> Replicates:
     """From the wells' `total`s, weighted so that a crowded one counts no more than the others."""
     sums = {name: np.concatenate([well[name] for well in wells]) for name in wells[0]}
     sizes = sums["count"][:, 0]
     weight = 1 / np.maximum(sizes, FULL_WEIGHT)
     weight *= np.nan_to_num(ratio(sizes.sum(), sizes @ weight), nan=1)
     weighted = {n: v if n in OF_FRAMES else (v.T * weight).T for n, v in sums.items()}
-    return Replicates(weighted, "wells", recorded)
+    return Replicates(weighted, kind, recorded)
 
 
 def with_whole(sums: Sums) -> Sums:

@@ -61,7 +61,7 @@ def _compared(found: Collected, tables: Mapping[str, pd.DataFrame]) -> dict[str,
     if design.control is not None and len(design.treatments) > 1:
         tests = against_control(design, wells)
         more["readout_curves"] = dose_curves(design, wells, tests)
-        more |= gr_tables(_counts(found), design, [])
+        more |= gr_tables(_counts(found), design, list(design.strata or ()))
         tests = tests.merge(_control_levels(found))
         tests = tests.join(design.treatments[TREATMENT], on="treatment").drop(columns="treatment")
         readouts = readouts.merge(tests, how="left", on=[*TREATMENT, "readout"])
@@ -72,7 +72,7 @@ def _compared(found: Collected, tables: Mapping[str, pd.DataFrame]) -> dict[str,
 
 
 def _control_levels(found: Collected) -> pd.DataFrame:
-    """For each treatment, the readouts of the control wells on its plates."""
+    """For each treatment, the readouts of its control's wells on its plates."""
     design, names = found.design, list(found.recorded.readouts)
     treatment, plate = design.model.treatment, pd.factorize(design.compared["plate"])[0]
 
@@ -83,8 +83,8 @@ def _control_levels(found: Collected) -> pd.DataFrame:
         return found.together(wells, by_period=False).numbers[0, :, 0]
 
     levels = [
-        level(*design.compared_rows[(treatment == 0) & np.isin(plate, plate[treatment == each])])
-        for each in design.treatments.index
+        level(*design.compared_rows[(treatment == own) & np.isin(plate, plate[treatment == each])])
+        for each, own in enumerate(design.model.reference)
     ]
     table = pd.DataFrame(levels, columns=names).reset_index(names="treatment")
     return table.melt("treatment", var_name="readout", value_name="control")

@@ -29,13 +29,7 @@ LEADING = (
     *("speed", "persistence_time", "directedness", "area"),
     *("doubling_time", "cycle_time", "division_rate", "death_rate"),
 )
-_OVER = {
-    "wells": "Intervals are 95%, with wells as replicates.",
-    "lineages": (
-        "For a condition with one well, the 95% interval is over that well's lineages: it does not "
-        "show how wells differ."
-    ),
-}
+_ONE_WELL = " With one well it is over that well's lineages, and does not show how wells differ."
 
 
 def readouts(data: ReportData) -> Section:
@@ -51,9 +45,10 @@ def readouts(data: ReportData) -> Section:
         responses(data),
         _reasons(data, table),
     )
-    intro = "Speed, growth, division and death. " + " ".join(
-        text for kind, text in _OVER.items() if table["interval_over"].eq(kind).any()
-    )
+    kinds = set(table["interval_over"]) - {""}
+    over = f" over {' or '.join(sorted(units))}" if (units := kinds - {"lineages"}) else ""
+    intro = f"Speed, growth, division and death, each with a 95% interval{over}."
+    intro += _ONE_WELL * ("lineages" in kinds)
     return Section("Readouts", blocks, intro=intro)
 
 

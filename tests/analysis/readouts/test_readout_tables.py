@@ -151,3 +151,22 @@ def test_each_readout_has_its_own_ec50(rng):
     assert curves.loc["area", "ec50"] == pytest.approx(3, rel=0.1)
     assert curves.loc["area", "bottom"] == pytest.approx(200, rel=0.02)
     assert curves.loc["count", "reason"] == "no dose differs from the control"
+
+
+def test_intervals_and_tests_follow_dishes_and_own_vehicles(rng):
+    speeds = {"control": (1, 1), "ethanol": (2, 2.4), "drug": (2.1, 2.5)}
+    wells = pd.DataFrame(
+        (f"{row}0{3 * dish + place + 1}", condition, f"{condition} {dish}", speed)
+        for row, condition in zip("BCD", speeds, strict=True)
+        for dish, speed in enumerate(speeds[condition])
+        for place in range(3)
+    ).set_axis(["well", "condition", "dish", "speed"], axis=1)
+    cells = pd.concat(
+        walks(rng, 100, 20, speed=w.speed).assign(well=w.well) for w in wells.itertuples()
+    )
+    design = ms.PlateDesign(wells, replicate="dish", controls={"drug": "ethanol"}, position=False)
+    speed = rows(ms.measure_readouts(cells, design), "drug").loc["speed"]
+    assert speed["interval_over"] == "dish"
+    assert speed["high"] > 4
+    assert speed["control"] == pytest.approx(2.2, rel=0.05)
+    assert speed["p_value"] > 0.2
