@@ -8,7 +8,8 @@ OTHER_COLUMNS = (
     *("time_h", "y", "x", "area_px", "on_edge", "dead", "condition", "dose", "source_track"),
     *("parent_frame", "parent_label", "track_id", "link_probability", "step_px"),
     *("cluster", "community", "code_umap_1", "code_umap_2"),
-    *("umap_1", "umap_2", "microstate", "state", "novel"),
+    *("umap_1", "umap_2", "microstate", "novel"),
+    *("state", "state_probability", "fits_no_state", "link_doubted"),
     *("drift_y", "drift_x"),
 )
 """The columns of a cell table that are not features."""

@@ -120,7 +120,7 @@ class Run:
     def snippets(self) -> dd.DataFrame:
         """A lazy table with a row for each snippet, keyed by its last cell.
 
-        `state` is there once the run has been analysed. Excluded wells have no rows.
+        `state`, that cell's, is there once the run is analysed. Excluded wells have no rows.
         """
         self.require("embed")
         return self._by_field(self.field_snippets, list(filter(self.has_snippets, self.fields)))
@@ -144,7 +144,10 @@ class Run:
         """One field's part of `snippets()`, if it `has_snippets`."""
         snippets = self._folder.field(key, self.manifest.groups).read_group("snippets")
         snippets["condition"] = pd.Series(self._conditions[key[:2]], snippets.index, dtype="str")
-        if self._is_analysed:
+        if any(group.name == "states" for group in self.manifest.groups):
+            states = self._folder.field(key, self.manifest.groups).read_group("states", ["state"])
+            return snippets.merge(states, how="left")
+        if self._is_analysed:  # In format 1, a state belongs to a microstate.
             snippets["state"] = snippets["microstate"].map(self._states).astype("int64")
         return snippets
 

@@ -1,5 +1,6 @@
 """Markov models of sequences of states, with no assumption of reversibility."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -75,14 +76,11 @@ def implied_timescales(transitions: Floats, lag: int) -> Floats:
         return np.where(moduli < 1 - 1e-12, -lag / np.log(moduli), np.inf)
 
 
-def chapman_kolmogorov(counts: Floats) -> tuple[Floats, Floats]:
-    """The predicted and the observed chances of being in the same state 1, 2, ... lags later.
+def chapman_kolmogorov(counts: Floats, multiples: Sequence[int]) -> tuple[Floats, Floats]:
+    """The predicted and the observed chances of being in the same state after `multiples` of a lag.
 
-    `counts` is (..., multiples of the lag, from, to); both results are (..., multiples, state).
+    `counts` is (..., multiples, from, to), the first being 1. Results are (..., multiples, state).
     """
     observed = transition_matrix(counts)
-    powers = [
-        np.linalg.matrix_power(observed[..., 0, :, :], multiple + 1)
-        for multiple in range(counts.shape[-3])
-    ]
+    powers = [np.linalg.matrix_power(observed[..., 0, :, :], multiple) for multiple in multiples]
     return np.einsum("...ii->...i", np.stack(powers, axis=-3)), np.einsum("...ii->...i", observed)

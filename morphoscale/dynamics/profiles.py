@@ -38,10 +38,6 @@ class Profiles:
             self.counts + other.counts, self.sums + other.sums, self.products + other.products
         )
 
-    def regrouped(self, groups: Ints, n_groups: int) -> "Profiles":
-        counts = np.bincount(groups, self.counts, n_groups).astype(np.float64)
-        return Profiles(counts, sum_by(groups, self.sums, n_groups), self.products)
-
     @property
     def means(self) -> Floats:
         return self.sums / np.maximum(self.counts, 1)[:, None]
@@ -53,21 +49,3 @@ class Profiles:
         others = np.where((self.counts > 0) & (self.counts < n), n - self.counts, np.nan)
         differences = self.means - (total - self.sums) / others[:, None]
         return np.asarray(differences / np.where(sd > 0, sd, np.nan))
-
-    def discriminant(self) -> "Discriminant":
-        """Fisher's linear discriminant. Every group is taken to be as likely as any other."""
-        within = (self.products - self.means.T @ self.sums) / self.counts.sum()
-        weights = np.linalg.pinv(within, hermitian=True) @ self.means.T
-        offsets = -np.sum(self.means.T * weights, axis=0) / 2
-        return Discriminant(weights, np.where(self.counts > 0, offsets, -np.inf))
-
-
-@dataclass(frozen=True)
-class Discriminant:
-    """Tells a cell's state from one frame."""
-
-    weights: Floats
-    offsets: Floats
-
-    def classify(self, values: Floats) -> Ints:
-        return np.asarray(np.argmax(values @ self.weights + self.offsets, axis=1))

@@ -1,19 +1,20 @@
-"""Switching rates per frame, free of the blur of sliding windows, and what follows from them.
+"""Switching rates per frame, free of the blur of sliding windows.
 
-One-frame counts between states are mostly flicker at their borders, and a snippet that spans a
+One-frame counts between snippets are mostly flicker at their borders, and a snippet that spans a
 switch may pass through a third state. Instead, take cells that are clearly in a state, and see
 where they are one lag later (`before`) and one frame after that (`after`). Flicker and detours
 distort both matrices alike, so they cancel in the per-frame matrix P = after @ inverse(before).
+States of single frames need no lag, and P is then the share of cells that switch in a frame.
 """
 
 import numpy as np
 
 from morphoscale.arrays import Bools, Floats, Ints
+from morphoscale.dynamics.bootstrap import bootstrap_interval
 from morphoscale.dynamics.markov import count_transitions, transition_matrix
 from morphoscale.dynamics.steps import Steps, steps_at_lag
 
 MIN_STEPS = 50
-MAX_FLICKER = 0.1
 MAX_NOISE_GAIN = 12.0
 """Where undoing the mixing over one lag magnifies counting noise more, no rate is given."""
 
@@ -46,31 +47,17 @@ def measurable(switches: Floats) -> Bools:
     return np.asarray((before.sum(axis=-1) >= MIN_STEPS) & (_noise_gain(before) <= MAX_NOISE_GAIN))
 
 
-def can_stand_in(frames: Floats, lag: int, snippets: Floats) -> bool:
-    """Whether switches between states read from single frames may replace those of snippets.
+def rate_interval(wells: Floats, rng: np.random.Generator) -> Floats:
+    """(3, ..., from, to): the rates of the wells' `count_switches`, and their 95% bounds.
 
-    Single frames need a far shorter `lag`, which about halves the noise. But their errors can
-    last, and then pass for switches. So they must seldom flicker, and give the snippets' rates
-    within the snippets' noise, one by one and in all. Both counts have a first axis of conditions.
+    Rows that are not `measurable` are NaN.
     """
-    known = measurable(snippets) & measurable(frames)
-    seen = np.asarray(known.any(axis=0))
-    pairs = np.outer(seen, seen) & (np.eye(len(seen)) == 0)
-    if not pairs.any():
-        return False
-    # With these weights a sum of rates is a number of switches, and about as noisy as a count.
-    weights = known * snippets[:, 0].sum(axis=-1) / (1.3 * _noise_gain(snippets[:, 0])) ** 2
-    ours, theirs = (
-        np.einsum("ci,cij->ij", weights, switching_rates(each))[pairs]
-        for each in (frames, snippets)
-    )
-    ours, theirs = np.append(ours, ours.sum()), np.append(theirs, theirs.sum())
-    noise = np.sqrt(np.maximum(ours, theirs).clip(min=1))
-    agree = np.abs(ours - theirs) <= np.maximum(3 * noise, 0.1 * theirs)
-
-    pooled = frames.sum(axis=0)
-    flicker = 1 - np.diag(transition_matrix(pooled[0]) - lag * switching_rates(pooled))
-    return bool(agree.all() and flicker[seen].max() <= MAX_FLICKER)
+    total = wells.sum(axis=0)
+    rate, low, high = bootstrap_interval(wells, rng, switching_rates)
+    # Wells agree on a switch that none of them saw, but three were as likely as one in twenty.
+    unseen = 3 / total[..., 0, :, :].sum(axis=-1, keepdims=True).clip(1)
+    high = np.where(np.eye(rate.shape[-1]), high, np.maximum(high, unseen))
+    return np.where(measurable(total)[..., None], [rate, low, high], np.nan)
 
 
 def _noise_gain(before: Floats) -> Floats:

@@ -1,6 +1,6 @@
 """Settings of the states, and of what is reported about them."""
 
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, PositiveInt, StringConstraints, model_validator
 
@@ -14,8 +14,11 @@ Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max
 class StateSettings(Section):
     """States are numbered from 1, commonest first. Changing these redoes only the analysis."""
 
+    method: Literal["hmm", "peaks"] = "hmm"
+    """`hmm`: a hidden Markov model gives a state to every cell. `peaks`: as in Copperman et al.,
+    density peaks of the map are grouped by their kinetics, and only snippets get a state."""
     count: int | None = Field(default=None, ge=1, le=MAX_STATES)
-    """How many states to find, before any merging. By default the spectrum decides."""
+    """How many states to find, before any merging. By default the data decide."""
     merge: Merges = ()
     """Groups of states to treat as one, such as [[2, 4]]. A group keeps its lowest number."""
     names: dict[PositiveInt, Name] = Field(default_factory=dict)

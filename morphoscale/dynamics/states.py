@@ -1,7 +1,6 @@
-"""From microstates to states: density peaks, grouped by how cells move between them."""
+"""The paper's states, from microstates: density peaks, grouped by how cells move between them."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
@@ -25,7 +24,7 @@ MIN_STEPS = 200
 MIN_STEPS_OUT = 20
 """From a peak or microstate, for it to have a say in the clustering."""
 
-Basis = Literal["peaks", "microstates", "density", "reference"]
+Basis = Literal["peaks", "microstates", "density"]
 
 
 @dataclass(frozen=True)
@@ -44,14 +43,6 @@ class States:
     """How many of those became states."""
     dead_end: int | None = None
     """The state in which tracks end, if there is one."""
-
-    def merged(self, groups: Iterable[tuple[int, ...]]) -> "States":
-        """Each group of states as one, under its lowest number."""
-        numbers, dead_end = self.numbers, self.dead_end
-        for group in groups:
-            numbers = np.where(np.isin(numbers, group), min(group), numbers)
-            dead_end = None if dead_end in group else dead_end
-        return replace(self, numbers=numbers, dead_end=dead_end)
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,10 @@ from morphoscale.export.tables import annotated_cells
 from morphoscale.keys import KEY_COLUMNS, WELL, FieldKey
 
 MOST_CELLS = 500_000
-_NOT_FEATURES = ("time_h", "y", "x", "drift_y", "drift_x", "dose", "umap_1", "umap_2")
+_NOT_FEATURES = (
+    *("time_h", "y", "x", "drift_y", "drift_x", "dose", "umap_1", "umap_2"),
+    "state_probability",
+)
 _CATEGORIES = ("state", "microstate", "cluster")
 
 

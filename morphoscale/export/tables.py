@@ -11,7 +11,10 @@ from morphoscale.keys import WELL, FieldKey
 from morphoscale.spreadsheet import spreadsheet_csv
 
 _FROM_SNIPPETS = {"umap_1": np.nan, "umap_2": np.nan, "microstate": -1, "state": 0}
-"""What a cell gets from the snippet that ends in it, and what it gets if none does."""
+"""What a cell gets from the snippet that ends in it, and what it gets if none does.
+
+Since format 2, cells have a state of their own.
+"""
 
 
 def annotated_cells(run: Run, keys: Sequence[FieldKey]) -> Iterator[tuple[FieldKey, pd.DataFrame]]:
@@ -25,6 +28,7 @@ def annotated_cells(run: Run, keys: Sequence[FieldKey]) -> Iterator[tuple[FieldK
         added = {
             name: placed[name].astype(float).fillna(absent).astype(type(absent))
             for name, absent in _FROM_SNIPPETS.items()
+            if name not in cells
         }
         yield key, pd.concat([cells, pd.DataFrame(added)], axis=1)
 

@@ -7,15 +7,17 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import pandas as pd
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from morphoscale.analysis.clusters.code_tables import Clusters, ClusterSample
 from morphoscale.analysis.clusters.field_sums import MAP_BINS
 from morphoscale.analysis.embedding import SnippetModel
+from morphoscale.analysis.states.state_model import StateModel
 from morphoscale.arrays import Ints
 from morphoscale.dynamics.density import Grid
 from morphoscale.embed.atlas import Atlas
 from morphoscale.embed.saved import FORMAT_VERSION, from_arrays
+from morphoscale.embed.scaling import Scaling
 from morphoscale.embed.space import SnippetSpace
 from morphoscale.errors import InputError
 from morphoscale.latent.clusters import Clustering
@@ -28,6 +30,7 @@ if TYPE_CHECKING:
 
 SPACE, ATLAS, CARD = "model/space.npz", "model/atlas.npz", "model/embedding.json"
 FOREST, SEGMENTER = "model/foreground.npz", "model/segmenter.safetensors"
+STATES = "model/states.json"
 CODE_MODEL, DEAD_MODEL = "model/latent.safetensors", "model/dead.safetensors"
 CLUSTERING, CLUSTER_SAMPLE = "model/clusters.npz", "records/cluster_sample.npz"
 
@@ -50,6 +53,17 @@ def read_space(root: Location) -> SnippetSpace:
 @lru_cache(maxsize=1)
 def read_snippet_model(root: Location, _digest: str) -> SnippetModel:
     return SnippetModel(read_space(root), from_arrays(Atlas, (root / ATLAS).read_arrays()))
+
+
+def read_state_model(root: Location) -> StateModel:
+    with (root / STATES).vouched(ValidationError):
+        return StateModel.model_validate((root / STATES).read_json())
+
+
+@lru_cache(maxsize=1)
+def read_states(root: Location, _digest: str) -> tuple[StateModel, Scaling]:
+    """With the scaling by which it reads cells."""
+    return read_state_model(root), read_space(root).scaling
 
 
 @lru_cache(maxsize=1)

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ValidationError
 
-from morphoscale.analysis.states.find import InheritedStates
+from morphoscale.analysis.states.state_model import StateModel
 from morphoscale.config import Settings
 from morphoscale.embed.saved import FORMAT_VERSION
 from morphoscale.errors import DamagedFileError, InputError
@@ -17,7 +17,16 @@ from morphoscale.sources.images.inventory import Inventory
 from morphoscale.sources.tracks.read import TrackTable
 from morphoscale.store.folder import RunFolder
 from morphoscale.store.location import Location
-from morphoscale.store.models import ATLAS, CARD, CODE_MODEL, SPACE, ModelCard
+from morphoscale.store.manifest import Manifest
+from morphoscale.store.models import (
+    ATLAS,
+    CARD,
+    CODE_MODEL,
+    SPACE,
+    STATES,
+    ModelCard,
+    read_state_model,
+)
 from morphoscale.track.names import MOTION
 
 SCALE_TOLERANCE = 0.02
@@ -36,7 +45,7 @@ class Facts(BaseModel):
     zernike_disc: str
     pixel_size_um: float | None
     interval_min: float | None
-    states: InheritedStates | None
+    states: StateModel | None
 
 
 @dataclass(frozen=True)
@@ -66,7 +75,7 @@ class Reference:
         return self.facts.card
 
     @property
-    def states(self) -> InheritedStates | None:
+    def states(self) -> StateModel | None:
         return self.facts.states
 
     def check_fit(
@@ -138,11 +147,6 @@ def _read_run(run: RunFolder) -> Reference | None:
             f"embed.reference: the model in {run.root} has format version {card.format_version}, "
             f"and this release applies version {FORMAT_VERSION}. Upgrade morphoscale."
         )
-    current = {n: t.file for n, t in manifest.tables.items() if n not in manifest.outdated}
-    states = None
-    if {"microstates", "states"} <= current.keys():
-        tables = (run.steps.read_table(current[name]) for name in ("microstates", "states"))
-        states = InheritedStates.of(*tables)
     facts = Facts(
         source=run.root.url,
         card=card,
@@ -150,6 +154,24 @@ def _read_run(run: RunFolder) -> Reference | None:
         zernike_disc=manifest.settings["features"]["zernike_disc"],
         pixel_size_um=manifest.pixel_size_um,
         interval_min=manifest.interval_min,
-        states=states,
+        states=_read_states(run, manifest),
     )
     return Reference.of(facts, run.root, {})
+
+
+def _read_states(run: RunFolder, manifest: Manifest) -> StateModel | None:
+    current = {n: t.file for n, t in manifest.tables.items() if n not in manifest.outdated}
+    if not {"microstates", "states"} <= current.keys():
+        return None
+    states = run.steps.read_table(current["states"])
+    names = dict(zip(states["state"].tolist(), states["name"], strict=True))
+    if (run.root / STATES).exists():
+        return read_state_model(run.root).model_copy(update={"names": names})
+    # Format 1 has only the paper's states, and holds them in its tables.
+    microstates = run.steps.read_table(current["microstates"])
+    return StateModel(
+        numbers=microstates["state"].tolist(),
+        core=microstates["core"].tolist(),
+        dead_end=next(iter(states.loc[states["tracks_end"], "state"]), None),
+        names=names,
+    )

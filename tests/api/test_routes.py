@@ -9,6 +9,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import morphoscale as ms
+from morphoscale.analysis.states.state_model import STATE_COLUMNS
 from morphoscale.embed.umap_import import import_umap
 from morphoscale.simulate.screen import write_screen
 from morphoscale.simulate.settings import ScreenSpec
@@ -83,7 +84,7 @@ def test_arrays_give_the_runs_labels_and_cells(run, movies, scale):
     assert isinstance(labels, np.ndarray)
     np.testing.assert_array_equal(labels, run.labels("A02"))
     expected = run.field_cells(run.fields[1]).drop(columns=["plate", "well", "field", "time_h"])
-    assert_frame_equal(cells, expected, check_exact=True)
+    assert_frame_equal(cells, expected.drop(columns=STATE_COLUMNS), check_exact=True)
 
 
 @pytest.mark.parametrize("chunks", [(1, -1, -1), (4, 50, 70), -1])
@@ -144,7 +145,9 @@ def test_tables_give_the_runs_snippets_states_and_hits(run, screen, cells):
     expected = run.snippets().compute().drop(columns=["condition", "state"])
     assert_frame_equal(in_order(dask.compute(snippets)[0]), in_order(expected), check_dtype=False)
     design = ms.PlateDesign.read(screen / "map.csv", control="DMSO")
-    states = ms.find_states(cells, model, design)
+    states = ms.find_states(cells, model, design, frames=run.table("frames"))
+    labelled = in_order(dask.compute(states.transform(cells))[0])
+    assert_frame_equal(labelled, in_order(run.cells()[list(labelled)].compute()), check_dtype=False)
     assert {"occupancy", "transitions", "state_tests"} <= states.tables.keys()
     for name in states.tables:
         ours, theirs = (each.table(name).convert_dtypes() for each in (states, run))

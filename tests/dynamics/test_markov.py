@@ -47,7 +47,7 @@ def test_chapman_kolmogorov_tells_a_chain_from_a_mixture_of_two():
 
     def error(states):
         counts = np.stack([counts_of(states, lag) for lag in (8, 16, 24)])
-        return np.abs(np.subtract(*chapman_kolmogorov(counts))).max()
+        return np.abs(np.subtract(*chapman_kolmogorov(counts, (1, 2, 3)))).max()
 
     assert error(chain) < 0.02 < 0.2 < error(mixture)
 

@@ -5,7 +5,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from benchmarks.nulls import SWITCHING, markov_chain
 from morphoscale.dynamics.pathways import main_pathways
-from morphoscale.dynamics.rates import can_stand_in, count_switches, measurable, switching_rates
+from morphoscale.dynamics.rates import count_switches, measurable, rate_interval, switching_rates
 
 LENGTH = 8
 SWITCHES = ~np.eye(3, dtype=bool)
@@ -38,20 +38,11 @@ def test_rates_are_unbiased_although_windows_blur_switches(hidden):
     assert naive[2, 0] < SWITCHING[2, 0] / 10
 
 
-def test_flicker_is_not_switching(hidden):
-    rng = np.random.default_rng(1)
-    misread = np.where(rng.random(hidden.shape) < 0.04, rng.integers(3, size=hidden.shape), hidden)
-    frames, (states, core) = switches_of(misread, 1), through_windows(hidden)
-    np.testing.assert_allclose(switching_rates(frames)[SWITCHES], SWITCHING[SWITCHES], rtol=0.15)
-    assert can_stand_in(frames[None], 1, switches_of(states, LENGTH, core)[None])
-
-
-def test_frames_with_lasting_errors_do_not_stand_in_for_snippets(hidden):
-    spells = np.array([[0.98, 0.02], [0.4, 0.6]])
-    wrong = markov_chain(spells, 100, 8000, np.random.default_rng(1))[20:]
-    states, core = through_windows(hidden)
-    frames, snippets = switches_of((hidden + wrong) % 3, 1), switches_of(states, LENGTH, core)
-    assert not can_stand_in(frames[None], 1, snippets[None])
+def test_a_switch_that_no_well_saw_is_not_ruled_out():
+    wells = np.stack([switches_of(np.tile([0, 1, 2], (21, 10)), 0)] * 3)
+    rate, _, high = rate_interval(wells, np.random.default_rng(0))
+    assert (rate[SWITCHES] == 0).all()
+    np.testing.assert_allclose(high[SWITCHES], 3 / 600)
 
 
 def test_states_that_are_forgotten_or_hardly_seen_have_no_rates(hidden):

@@ -3,7 +3,6 @@ import pytest
 from deeptime.markov import pcca
 from pydantic import ValidationError
 from scipy.linalg import block_diag
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.metrics import adjusted_rand_score
 
 from morphoscale.dynamics.density import Grid
@@ -106,7 +105,6 @@ def test_peaks_where_tracks_end_make_one_state_unless_fewer_are_asked_for():
     states = states_of(counts, basins)
     assert states.numbers[12] == states.numbers[13] == states.dead_end
     assert states.numbers.max() == 4
-    assert states.merged([(1, states.dead_end)]).dead_end is None
     assert states_of(counts, basins, all_tracked=False).dead_end is None
     assert adjusted_rand_score(states_of(counts, basins, count=3).numbers[:12], BLOCKS) == 1
 
@@ -131,14 +129,12 @@ def test_every_state_has_a_peak():
     assert (peaks.tolist(), tops.tolist()) == ([1, 1, 0], [2, 1])
 
 
-def test_merged_profiles_classify_as_scikit_learn_does():
+def test_profiles_of_parts_add_up_to_the_contrasts_of_the_whole():
     rng = np.random.default_rng(0)
     fine = np.arange(600) % 6
     values = rng.normal(size=(600, 3)) @ rng.normal(size=(3, 3)) + np.eye(3)[fine // 2]
-    parts = Profiles.of(values[:200], fine[:200], 6) + Profiles.of(values[200:], fine[200:], 6)
-    profiles = parts.regrouped(np.arange(6) // 2, 3)
-    theirs = LinearDiscriminantAnalysis().fit(values, fine // 2).predict(values)
-    assert np.array_equal(profiles.discriminant().classify(values), theirs)
+    profiles = Profiles.of(values[:200], fine[:200] // 2, 3)
+    profiles += Profiles.of(values[200:], fine[200:] // 2, 3)
     contrast = (values[fine < 2].mean(axis=0) - values[fine >= 2].mean(axis=0)) / values.std(axis=0)
     np.testing.assert_allclose(profiles.contrasts()[0], contrast)
 

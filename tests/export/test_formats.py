@@ -60,9 +60,9 @@ def links(run):
 
 def test_csv_has_every_cell_with_its_state(run, tmp_path):
     table = pd.read_csv(export(run, "csv", tmp_path))
-    assert len(table) == len(run.cells())
+    assert table["state"].tolist() == run.cells()["state"].compute().tolist()
     assert (
-        table.loc[table["state"] > 0, "state"].tolist()
+        table.loc[table["microstate"] >= 0, "state"].tolist()
         == run.snippets()["state"].compute().tolist()
     )
     assert set(table["condition"]) == {"control", "'=drug"}

@@ -55,13 +55,16 @@ def rerun(analyze, folder, run, tmp_path):
 
 
 @pytest.fixture(scope="module")
-def snippets(run, folder):
-    """With each one's track and hidden state."""
+def cells(run, folder):
+    """With each one's track, condition and hidden state."""
     truth = pd.read_csv(folder / "tracks.csv", dtype={"track": str})
-    cells = run.cells()[[*KEY, "source_track"]].compute(scheduler="sync")
-    placed = run.snippets().compute(scheduler="sync").merge(cells)
-    columns = ["well", "frame", "track", "hidden"]
-    return placed.rename(columns={"source_track": "track"}).merge(truth[columns])
+    cells = run.cells().compute(scheduler="sync").rename(columns={"source_track": "track"})
+    return cells.merge(truth[["well", "frame", "track", "condition", "hidden"]])
+
+
+@pytest.fixture(scope="module")
+def snippets(run, cells):
+    return run.snippets().compute(scheduler="sync").merge(cells[[*KEY, "track", "hidden"]])
 
 
 def verdicts(run):
@@ -72,10 +75,11 @@ def rows(run, table, condition="(all)"):
     return run.table(table).query("condition == @condition")
 
 
-def test_hidden_states_and_their_rates_are_recovered(run, snippets):
+def test_hidden_states_and_their_rates_are_recovered(run, cells):
     assert all(verdicts(run).values())
-    assert adjusted_rand_score(snippets["hidden"], snippets["state"]) > 0.8
-    hidden = pd.crosstab(snippets["state"], snippets["hidden"]).idxmax(axis=1)
+    assert adjusted_rand_score(cells["hidden"], cells["state"]) > 0.99
+    assert cells["state_probability"].between(1 / 3, 1).all()
+    hidden = pd.crosstab(cells["state"], cells["hidden"]).idxmax(axis=1)
     moves = rows(run, "transitions").query("from_state != to_state")
     true = SWITCHING[hidden[moves["from_state"]], hidden[moves["to_state"]]]
     np.testing.assert_allclose(moves["rate_per_frame"], true, atol=0.006)
@@ -85,23 +89,22 @@ def test_hidden_states_and_their_rates_are_recovered(run, snippets):
 
 
 @pytest.mark.filterwarnings("ignore:Using eigenvalues with non-zero imaginary part")
-def test_a_conditions_matrices_and_timescales_equal_deeptimes(run, snippets):
-    tracks = snippets.query("condition == 'control'").groupby(["well", "track"])
-
-    def counted(column, lag):
+def test_a_conditions_matrices_and_timescales_equal_deeptimes(run, cells, snippets):
+    def counted(table, column, lag):
+        tracks = table.query("condition == 'control'").groupby(["well", "track"])
         sequences = [track[column].to_numpy() for _, track in tracks]
         return TransitionCountEstimator(lag, "sliding").fit_fetch(sequences)
 
     model = MaximumLikelihoodMSM(reversible=False).fit_fetch(
-        counted("state", LENGTH).submodel_largest()
+        counted(cells, "state", 1).submodel_largest()
     )
     ours = rows(run, "transitions", "control")["probability"]
     np.testing.assert_allclose(ours, model.transition_matrix.ravel())
-    timescales = rows(run, "timescales", "control").query("lag_frames == @LENGTH")
+    timescales = rows(run, "timescales", "control").query("lag_frames == 1")
     np.testing.assert_allclose(timescales["timescale_frames"], model.timescales())
 
     counts, fine = (
-        counted("microstate", 1).count_matrix,
+        counted(snippets, "microstate", 1).count_matrix,
         rows(run, "microstate_transitions", "control"),
     )
     start, end = fine["from_microstate"], fine["to_microstate"]
@@ -110,32 +113,59 @@ def test_a_conditions_matrices_and_timescales_equal_deeptimes(run, snippets):
     np.testing.assert_allclose(fine["probability"], expected, atol=1e-6)
 
 
-def test_faster_switching_is_not_taken_for_a_shift_between_states(analyze, tmp_path):
-    rng, wells = np.random.default_rng(0), []
-    track, frame = np.mgrid[:60, :50]
-    for number, condition in enumerate(["control"] * 3 + ["fast"] * 3, 1):
-        switches = rng.random(track.shape) < (0.2 if condition == "fast" else 0.02)
-        hidden = (track + (switches * rng.integers(1, 3, track.shape)).cumsum(axis=1)) % 3
-        y, x = rng.normal(0, 1, (2, *track.shape)).cumsum(axis=2)
-        a, b = (8 * (hidden == state) + rng.normal(0, 1, track.shape) for state in (1, 2))
-        columns = {"track": track, "frame": frame, "y": y, "x": x, "a": a, "b": b}
-        table = pd.DataFrame({name: values.ravel() for name, values in columns.items()})
-        wells.append(table.assign(well=f"A{number:02}", condition=condition))
-    pd.concat(wells).to_csv(tmp_path / "tracks.csv", index=False)
-    settings = {"table.features": ["a", "b"], "embed.length": 6, "states.count": 3}
-    run = analyze(tmp_path / "tracks.csv", tmp_path / "out", settings)
-    fast = run.table("well_states").query("well > 'A03'").groupby("state")
-    np.testing.assert_allclose(fast["cell_share"].mean(), 1 / 3, atol=0.04)
-    assert run.table("hit_details")[["hit", "changed_states"]].values.tolist() == [[True, ""]]
-
-
-def test_the_tables_count_every_snippet_once(run, snippets):
-    by_well = run.table("well_states").set_index(["well", "state"])["n_snippets"]
-    assert by_well.to_dict() == snippets.groupby(["well", "state"]).size().to_dict()
-    n = (snippets["condition"] == "drug").sum()
+def test_tables_that_describe_the_same_thing_agree(run, cells, snippets):
+    by_well = run.table("well_states").set_index(["well", "state"])
+    for column, table in {"n_cells": cells, "n_snippets": snippets}.items():
+        assert by_well[column].to_dict() == table.groupby(["well", "state"]).size().to_dict()
+        n = (table["condition"] == "drug").sum()
+        assert rows(run, "occupancy", "drug")[column].sum() == n
     assert rows(run, "density", "drug")["count"].sum() == n
-    assert rows(run, "occupancy", "drug")["n_snippets"].sum() == n
     assert rows(run, "coverage", "drug")["n_snippets"].item() == n
+    assert len(snippets.merge(cells[[*KEY, "state"]])) == len(snippets)
+    shares = cells["state"].value_counts(normalize=True).sort_index()
+    np.testing.assert_allclose(run.table("states")["share"], shares)
+    assert by_well["share"].equals(by_well["cell_share"])
+
+    moves = run.table("transitions").query("from_state != to_state")
+    np.testing.assert_allclose(moves["rate_per_frame"], moves["probability"], atol=1e-8)
+    leaving = moves.groupby(["condition", "from_state"], sort=False)["rate_per_frame"].sum()
+    dwell = run.table("dwell_times")["dwell_frames"]
+    np.testing.assert_allclose(dwell.fillna(0), np.where(dwell.isna(), 0, 1 / leaving), rtol=1e-6)
+    counts = run.table("well_transitions").groupby(["from_state", "to_state"])["count"].sum()
+    np.testing.assert_allclose(rows(run, "transitions")["count"], counts)
+
+
+def test_the_reports_figures_agree(run):
+    from morphoscale.report.notebook import charts
+
+    shown = {name: chart.numbers for name, chart in charts(run._data).items()}
+    by_time = shown["states_over_time"].groupby(["condition", "state"])["n_cells"].sum()
+    shares = by_time / by_time.groupby("condition").sum()
+    np.testing.assert_allclose(shown["states_by_condition"]["share"], shares)
+    arrows = shown["transition_networks"].merge(run.table("transitions"))
+    assert len(arrows) == len(shown["transition_networks"]) > 0
+    stays = run.table("transitions").query("from_state == to_state")
+    stays = (
+        shown["dwell_times"]
+        .dropna(subset="dwell_frames")
+        .merge(stays.rename(columns={"from_state": "state"}), on=["condition", "state"])
+    )
+    np.testing.assert_allclose(stays["dwell_frames"], 1 / (1 - stays["probability"]), rtol=1e-6)
+    markov = rows(run, "chapman_kolmogorov").query("lag_frames == @LENGTH")
+    np.testing.assert_allclose(markov["observed"], run.table("states")["stay"])
+    assert shown["the_map_of_snippets"]["n_snippets"].sum() == len(run.snippets())
+
+
+def test_states_owe_nothing_to_the_map_but_the_papers_do(cells, rerun):
+    moved = rerun({"embed.umap_seed": 1}).cells().compute(scheduler="sync")
+    assert moved["state"].tolist() == cells["state"].tolist()
+    papers = rerun({"states.method": "peaks"})
+    placed = papers.snippets().compute(scheduler="sync")
+    assert len(placed.merge(papers.table("microstates")[["microstate", "state"]])) == len(placed)
+    assert set(papers.table("transitions")["lag_frames"]) == {LENGTH}
+    assert all(verdicts(papers).values())
+    placed = placed.merge(cells[[*KEY, "hidden"]])
+    assert adjusted_rand_score(placed["hidden"], placed["state"]) > 0.8
 
 
 def test_only_wells_are_replicates(run):
@@ -167,14 +197,17 @@ def test_merging_and_naming_states_redoes_only_the_analysis(run, rerun, tmp_path
     def written(part):
         return {file: file.stat().st_mtime_ns for file in (tmp_path / "out" / part).rglob("*.*")}
 
-    results, kept = written("results"), written("model") | written("tables")
+    def embedding():
+        return written("model") | written("tables/snippets")
+
+    results, kept = written("results"), embedding()
     rerun()
     assert written("results") == results
     merged = rerun({"states.merge": [[1, 3]], "states.names": {"2": "lean"}})
-    assert written("model") | written("tables") == kept
+    assert [file.name for file, _ in embedding().items() - kept.items()] == ["states.json"]
     assert merged.table("states")["name"].tolist() == ["state 1", "lean"]
-    expected = run.table("microstates")["state"].replace(3, 1)
-    assert merged.table("microstates")["state"].tolist() == expected.tolist()
+    before, after = (each.cells()["state"].compute(scheduler="sync") for each in (run, merged))
+    assert after.tolist() == before.replace(3, 1).tolist()
 
 
 def test_a_state_that_does_not_exist_is_refused(rerun):
@@ -182,13 +215,23 @@ def test_a_state_that_does_not_exist_is_refused(rerun):
         rerun({"states.merge": [[1, 3]], "states.names": {"3": "gone"}})
 
 
-def test_a_reference_lends_its_states_and_doses_are_apart(analyze, folder, run, tmp_path):
+def test_a_reference_lends_its_states_and_doses_are_apart(analyze, folder, cells, tmp_path):
     table = write_wells(tmp_path / "new.csv", "switching", ["drug"] * 3, cells=8, frames=10)
+    pd.read_csv(table).eval("shape = shape - 9 * (well == 'A02')").to_csv(table, index=False)
     plate_map = tmp_path / "map.csv"
     plate_map.write_text("well,condition,dose\nA01,drug,1\nA02,drug,10\nA03,drug,100\n")
     settings = {"embed.reference": str(folder / "out"), "screen.exclude": ["A03"]}
+    settings["table.annotations"] = ["hidden"]
     new = analyze(table, tmp_path / "new", settings, plate_map=plate_map)
-    assert new.table("microstates")["state"].equals(run.table("microstates")["state"])
+    found = new.cells().compute(scheduler="sync")
+    assert set(found.query("well == 'A03'")["state"]) == {0}
+    found = found.query("well != 'A03'").assign(hidden=lambda c: c["hidden"].astype(int))
+    as_there = pd.crosstab(cells["hidden"], cells["state"]).idxmax(axis=1)
+    known = found.query("well == 'A01'")
+    assert known["state"].tolist() == as_there[known["hidden"]].tolist()
+    assert new.table("state_novelty")["share"].tolist() == pytest.approx([0, 1], abs=0.06)
+    assert not verdicts(new)["states"]
+    assert set(new.table("state_labels")["column"]) == {"hidden"}
     assert rows(new, "coverage", "drug")["dose"].tolist() == [1, 10]
 
 

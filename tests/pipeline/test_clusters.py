@@ -45,7 +45,8 @@ def preset(small_screen, client, tmp_path_factory):
         return ms.run(screen / "images", out, settings=settings, **options)
 
     first = run(screen / "out")
-    return first, first.cells().compute().merge(truth[[*KEY, "state"]], on=KEY), run
+    cells = first.cells().compute().drop(columns="state")
+    return first, cells.merge(truth[[*KEY, "state"]], on=KEY), run
 
 
 def written(out):

@@ -1,4 +1,5 @@
-"""States and their dynamics, in two passes over the wells.
+"""States and their dynamics.
 
-The first sums over microstates, from which the states are found. The second sums over the states.
+`fitting` makes a `StateModel`, which labels each field's cells. `find` then sums over microstates
+and over states, well by well, and makes the tables.
 """

@@ -2,9 +2,10 @@
 
 import numpy as np
 import pandas as pd
+from scipy.spatial.distance import cdist
 
 from morphoscale.analysis.states.placed_cells import PlacedCells
-from morphoscale.arrays import Floats, Ints
+from morphoscale.arrays import Ints
 from morphoscale.dynamics.steps import lineage_roots
 from morphoscale.keys import KEY_COLUMNS
 
@@ -14,21 +15,25 @@ TRAJECTORIES = 3
 """Of each condition."""
 LONGEST_TRAJECTORY = 40
 
+_FAR = 1e6
 _PLACE = [*KEY_COLUMNS, "y", "x"]
 
 
-def candidates(
-    field: PlacedCells, states: Ints, peaks: Ints, summits: Floats, length: int
-) -> pd.DataFrame:
-    """A row for each frame of the snippets closest to each summit, one to a lineage."""
-    ends, previous = np.flatnonzero(field.has_snippet), field.cells.previous
-    distances = np.linalg.norm(field.positions[ends] - summits[peaks[ends]], axis=1)
+def candidates(field: PlacedCells, summits: pd.DataFrame, length: int) -> pd.DataFrame:
+    """A row for each frame of the snippets closest to their state's peaks, one to a lineage."""
+    ends = np.flatnonzero(field.has_snippet & np.isin(field.states, summits["state"]))
+    previous, states = field.cells.previous, field.states[ends]
+    distances = cdist(field.positions[ends], summits[["umap_1", "umap_2"]])
+    distances[states[:, None] != summits["state"].to_numpy()] = np.inf
+    # A snippet that spans a switch would show another state's cells.
+    earlier = field.states[_histories(previous, ends, length)]
+    mixed = np.any((earlier != states[:, None]) & (earlier > 0), axis=1)
     snippets = pd.DataFrame(
         {
             "end": ends,
-            "state": states[ends],
-            "peak": peaks[ends] + 1,
-            "distance": distances,
+            "state": states,
+            "peak": summits["peak"].to_numpy()[distances.argmin(axis=1)],
+            "distance": distances.min(axis=1) + _FAR * mixed,
             "lineage": lineage_roots(previous)[ends],
         }
     )
@@ -56,9 +61,10 @@ def choose(snippets: pd.DataFrame) -> pd.DataFrame:
     return chosen.sort_values(["state", "example", "frame"], ignore_index=True)[columns]
 
 
-def trajectories(field: PlacedCells, states: Ints, length: int) -> pd.DataFrame:
+def trajectories(field: PlacedCells, length: int) -> pd.DataFrame:
     """The longest runs of snippets, one to a lineage; first those that end in another state."""
     ends, previous = np.flatnonzero(field.has_snippet), field.cells.previous
+    states = field.states
     sizes = np.minimum(field.cells.histories()[ends] - length + 1, LONGEST_TRAJECTORY)
     rows = _histories(previous, ends, LONGEST_TRAJECTORY)
     starts = rows[np.arange(len(ends)), LONGEST_TRAJECTORY - sizes]

@@ -1,134 +1,93 @@
-"""Sum over the microstates, find the states, sum over those, and make the tables."""
+"""Sum over the microstates, then over the states, and make the tables."""
 
-from typing import Self
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel
 
 from morphoscale.analysis.cell_tables import CellTables
 from morphoscale.analysis.embedding import SnippetModel
 from morphoscale.analysis.frame_times import FrameTimes
-from morphoscale.analysis.labels import (
-    PERIODS,
-)
+from morphoscale.analysis.labels import PERIODS
+from morphoscale.analysis.states.artefacts import check_table
 from morphoscale.analysis.states.kinetic_tables import kinetic_tables
 from morphoscale.analysis.states.map_tables import map_tables
-from morphoscale.analysis.states.microstate_sums import (
-    MapAxes,
-    MicrostateSums,
-    sum_microstates,
-)
+from morphoscale.analysis.states.microstate_sums import DENSITY_BINS, MapAxes, sum_microstates
+from morphoscale.analysis.states.own_labels import label_tables
+from morphoscale.analysis.states.period_rates import STAGES
 from morphoscale.analysis.states.state_counts import StateAxes, sum_states
-from morphoscale.analysis.states.state_tables import state_tables
+from morphoscale.analysis.states.state_model import StateModel
+from morphoscale.analysis.states.state_tables import (
+    ending_states,
+    place_tables,
+    state_tables,
+    unlike_table,
+)
 from morphoscale.analysis.states.verdicts import (
+    NO_DWELL,
     Verdict,
     judge_dynamics,
     judge_states,
     verdict_table,
 )
-from morphoscale.arrays import Floats, Ints
-from morphoscale.design.plate_design import (
-    PlateDesign,
-)
+from morphoscale.design.plate_design import PlateDesign
 from morphoscale.dynamics.density import Grid
-from morphoscale.dynamics.peaks import find_basins, split_peaks
-from morphoscale.dynamics.settings import StateSettings
-from morphoscale.dynamics.states import States, find_states
-from morphoscale.errors import InputError
 from morphoscale.results import Results
 
-DENSITY_BINS = 60**2
 DENSITY_WINDOWS = 4
 MEMORY_LAGS = np.array([1, 2, 4, 8, 16])
 """Beyond the earlier frames that motion features read."""
-
-
-class InheritedStates(BaseModel):
-    """A reference run's states, which come with its map."""
-
-    numbers: list[int]
-    """Of each microstate; as is `core`."""
-    core: list[bool]
-    dead_end: int | None
-    names: dict[int, str]
-
-    @classmethod
-    def of(cls, microstates: pd.DataFrame, states: pd.DataFrame) -> Self:
-        return cls(
-            numbers=microstates["state"].tolist(),
-            core=microstates["core"].tolist(),
-            dead_end=next(iter(states.loc[states["tracks_end"], "state"]), None),
-            names=dict(zip(states["state"], states["name"], strict=True)),
-        )
-
-    @property
-    def states(self) -> States:
-        numbers, core = np.array(self.numbers), np.array(self.core)
-        return States(numbers, core, "reference", np.empty(0), len(self.names), self.dead_end)
+EVIDENCE = ("state_counts", "state_axes")
+"""The tables of the fit that the verdicts draw on."""
 
 
 def describe_states(
     tables: CellTables,
     design: PlateDesign,
     model: SnippetModel | None,
+    states: StateModel | None,
     times: FrameTimes,
-    settings: StateSettings,
     *,
+    evidence: Mapping[str, pd.DataFrame],
+    names: Mapping[int, str],
     seed: int,
     all_tracked: bool = True,
-    inherited: InheritedStates | None = None,
+    frames: pd.DataFrame | None = None,
+    labels: Sequence[str] = (),
 ) -> Results:
-    """The tables of states and dynamics, from cell tables that hold their snippets' places.
+    """The tables of states and dynamics, from cell tables that hold states and snippets' places.
 
-    `all_tracked` says that the tracker tries to link every cell, so that a track's end means
-    something.
+    `frames` is the table of that name. `labels` are columns to set the states beside.
     """
-    if model is None or not tables.keys:
+    if model is None or states is None:
         return _no_snippets()
-    design, space, atlas = design.of_fields(tables.keys), model.space, model.atlas
-    centres, length = atlas.centres, space.length
-    axes = MapAxes(
-        scaling=space.scaling,
-        length=length,
-        n_microstates=len(centres),
-        grid=Grid.around(atlas.positions, DENSITY_BINS),
-        overlap_grid=Grid.around(atlas.positions),
-        windows=times.periods(length, DENSITY_WINDOWS),
-        memory_lags=MEMORY_LAGS + space.scaling.lags.max(),
-    )
-    summed = sum_microstates(tables, design, axes)
-    populations = summed.run.features.counts
-    if not populations.any():
+    design, names = design.of_fields(tables.keys), states.named(names)
+    summed = sum_microstates(tables, design, _map_axes(model, states, times))
+    if not summed.states.any():
         return _no_snippets()
-
-    basins, heights = find_basins(summed.groups[0].density.sum(axis=0), axes.grid, centres)
-    if inherited:
-        states, names = inherited.states, inherited.names
-    else:
-        states = find_states(
-            summed.run.transitions,
-            populations,
-            centres,
-            basins,
-            count=settings.count,
-            n_frames=len(times.times_h),
-            all_tracked=all_tracked,
-        )
-        names = {}
-    notes = _count_notes(states, settings)
-    states = _merge(states, settings)
-    peaks, tops = split_peaks(basins, states.numbers, heights, populations)
-    counted = sum_states(tables, design, _state_axes(times, summed, states, peaks, centres[tops]))
-
     rng = np.random.default_rng(seed)
-    found = map_tables(design, times, summed, centres, rng)
+    found = map_tables(design, times, summed, model.atlas.centres, rng)
+    found |= place_tables(summed, states, model.atlas.centres)
     dynamics = judge_dynamics(found)
-    features, names = space.scaling.features, names | settings.names
-    found |= state_tables(design, times, summed, states, counted, centres, features, names, rng)
-    found |= kinetic_tables(design, times, counted, rng, has_dynamics=dynamics.passed is not False)
-    verdicts = [dynamics, *judge_states(found, states, dynamics, length)]
-    notes += [verdict.sentence for verdict in verdicts if verdict.passed is False]
+
+    counted = sum_states(tables, design, _state_axes(model, states, times, found["peaks"]), frames)
+    ending = ending_states(counted, states, all_tracked=all_tracked)
+    has_dynamics, no_dwell = dynamics.passed is not False, NO_DWELL.get(states.basis, "")
+    found |= state_tables(design, times, counted, names, ending, rng)
+    found |= kinetic_tables(
+        design, times, counted, ending, rng, has_dynamics=has_dynamics, no_dwell=no_dwell
+    )
+    found["states"]["metastable"] &= has_dynamics and not no_dwell
+    found["state_checks"] = check_table(design, states.states, counted.cells, counted.causes)
+    if states.inherited and states.hidden:
+        found["state_novelty"] = unlike_table(design, counted)
+    found |= label_tables(tables, labels)
+
+    verdicts = [
+        dynamics,
+        *judge_states({**evidence, **found}, states, dynamics, model.space.length),
+    ]
+    notes = [verdict.sentence for verdict in verdicts if verdict.passed is False]
     return Results({"verdicts": verdict_table(verdicts), **found}, notes)
 
 
@@ -138,43 +97,31 @@ def _no_snippets() -> Results:
     return Results({"verdicts": verdict_table([verdict]), "microstates": microstates})
 
 
-def _count_notes(states: States, settings: StateSettings) -> list[str]:
-    found = len(np.unique(states.numbers))
-    if settings.count in (None, found):
-        return []
-    return [f"states.count is {settings.count}, but the snippets are enough for only {found}."]
-
-
-def _merge(states: States, settings: StateSettings) -> States:
-    """Apply `states.merge`, once it and `states.names` are known to mean states that exist."""
-
-    def require(key: str, wanted: set[int], within: States) -> None:
-        found = np.unique(within.numbers).tolist()
-        if missing := wanted.difference(found):
-            raise InputError(
-                f"states.{key} names state {min(missing)}, but the states are numbered "
-                f"{', '.join(map(str, found))}. Correct it, or set states.count."
-            )
-
-    require("merge", {state for group in settings.merge for state in group}, states)
-    merged = states.merged(settings.merge)
-    require("names", set(settings.names), merged)
-    return merged
+def _map_axes(model: SnippetModel, states: StateModel, times: FrameTimes) -> MapAxes:
+    space, atlas = model.space, model.atlas
+    return MapAxes(
+        scaling=space.scaling,
+        length=space.length,
+        n_microstates=len(atlas.centres),
+        n_states=max(states.numbers),
+        grid=Grid.around(atlas.positions, DENSITY_BINS),
+        overlap_grid=Grid.around(atlas.positions),
+        windows=times.periods(space.length, DENSITY_WINDOWS),
+        memory_lags=MEMORY_LAGS + space.scaling.lags.max(),
+    )
 
 
 def _state_axes(
-    times: FrameTimes, summed: MicrostateSums, states: States, peaks: Ints, summits: Floats
+    model: SnippetModel, states: StateModel, times: FrameTimes, peaks: pd.DataFrame
 ) -> StateAxes:
-    numbers, places = np.unique(states.numbers, return_inverse=True)
+    lag = 1 if states.hidden else model.space.length
+    lasting = np.array(states.numbers) != states.dead_end
     return StateAxes(
-        scaling=summed.axes.scaling,
-        length=summed.axes.length,
-        numbers=numbers,
-        states=places,
-        core=states.core,
-        lasting=numbers != states.dead_end,
-        peaks=peaks,
-        summits=summits,
-        discriminant=summed.run.appearance.regrouped(places, len(numbers)).discriminant(),
-        periods=times.periods(summed.axes.length, PERIODS),
+        scaling=model.space.scaling,
+        length=model.space.length,
+        numbers=states.states,
+        core=None if states.hidden else np.array(states.core) & lasting,
+        summits=peaks,
+        periods=times.periods(lag, PERIODS),
+        stages=times.periods(lag, STAGES),
     )

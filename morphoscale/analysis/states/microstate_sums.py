@@ -1,4 +1,4 @@
-"""The first pass: everything that can be summed before the states are known."""
+"""The first pass: the sums over the map and its microstates."""
 
 import operator
 from dataclasses import dataclass
@@ -10,6 +10,7 @@ from scipy import sparse
 
 from morphoscale.analysis.cell_tables import CellTables, Sums
 from morphoscale.analysis.frame_times import period_of
+from morphoscale.analysis.labels import sums_over
 from morphoscale.analysis.states.placed_cells import PlacedCells
 from morphoscale.arrays import Floats, Ints
 from morphoscale.design.plate_design import (
@@ -19,10 +20,12 @@ from morphoscale.dynamics.density import Grid
 from morphoscale.dynamics.flow import flow_sums, locality_sums
 from morphoscale.dynamics.markov import count_transitions
 from morphoscale.dynamics.memory import memory_sums
-from morphoscale.dynamics.profiles import Profiles
 from morphoscale.dynamics.steps import lineage_roots, steps_at_lag
 from morphoscale.embed.scaling import Scaling
 from morphoscale.keys import FieldKey
+from morphoscale.track.links import history_lengths
+
+DENSITY_BINS = 60**2
 
 
 @dataclass(frozen=True)
@@ -32,22 +35,14 @@ class MapAxes:
     scaling: Scaling
     length: int
     n_microstates: int
+    n_states: int
+    """The highest number that one has."""
     grid: Grid
     """Fine enough for peaks and pictures."""
     overlap_grid: Grid
     windows: Ints
     """Edges, in frames."""
     memory_lags: Ints
-
-
-@dataclass(frozen=True)
-class RunSums(Sums):
-    """Kept for the run as a whole."""
-
-    transitions: Floats
-    """Between microstates, one snippet length apart."""
-    features: Profiles
-    appearance: Profiles
 
 
 @dataclass(frozen=True)
@@ -76,7 +71,8 @@ class WellSums(Sums):
 @dataclass(frozen=True)
 class MicrostateSums:
     axes: MapAxes
-    run: RunSums
+    states: Floats
+    """(microstates, state's number): snippets."""
     groups: list[ConditionSums]
     """In the order of `PlateDesign.groups`."""
     wells: list[WellSums]
@@ -86,7 +82,7 @@ class MicrostateSums:
 
 @dataclass(frozen=True)
 class _AllSums(Sums):
-    run: RunSums
+    states: Floats
     condition: ConditionSums
     well: WellSums
 
@@ -98,36 +94,24 @@ def sum_microstates(tables: CellTables, design: PlateDesign, axes: MapAxes) -> M
         for well in tables.wells
         for place, key in enumerate(well)
     }
-    run: RunSums | None = None
+    states = np.zeros((axes.n_microstates, axes.n_states + 1))
     conditions: dict[int, ConditionSums] = {}
     wells: list[WellSums] = []
     by_well = tables.sum_by_well(work, PlacedCells.columns(axes.scaling))
     for at, sums in zip(design.condition_of_well.tolist(), by_well, strict=True):
-        run = run + sums.run if run else sums.run
+        states += sums.states
         conditions[at] = conditions[at] + sums.condition if at in conditions else sums.condition
         wells.append(sums.well)
-    assert run is not None
     each = [conditions[at] for at in range(len(conditions))]
     groups = [reduce(operator.add, each), *each]
-    return MicrostateSums(axes, run, groups, wells, list(map(len, tables.wells)))
+    return MicrostateSums(axes, states, groups, wells, list(map(len, tables.wells)))
 
 
 def _sum_field(axes: MapAxes, half: int | None, key: FieldKey, table: pd.DataFrame) -> _AllSums:
     field = PlacedCells.of(key, table, axes.scaling)
-    return _AllSums(
-        _run_sums(field, axes), _condition_sums(field, axes), _well_sums(field, axes, half)
-    )
-
-
-def _run_sums(field: PlacedCells, axes: MapAxes) -> RunSums:
-    ends, n = field.has_snippet, axes.n_microstates
-    steps = steps_at_lag(field.cells.previous, axes.length, ends)
-    centred = field.scaling.fences.tame(field.cells.values[ends]) - field.scaling.mean
-    return RunSums(
-        transitions=count_transitions(field.microstates, steps, n),
-        features=Profiles.of(centred, field.microstates[ends], n),
-        appearance=Profiles.of(field.appearance[ends], field.microstates[ends], n),
-    )
+    pairs = field.microstates[field.has_snippet], field.states[field.has_snippet]
+    (states,) = sums_over(pairs, (axes.n_microstates, axes.n_states + 1))
+    return _AllSums(states, _condition_sums(field, axes), _well_sums(field, axes, half))
 
 
 def _condition_sums(field: PlacedCells, axes: MapAxes) -> ConditionSums:
@@ -146,13 +130,13 @@ def _well_sums(field: PlacedCells, axes: MapAxes, half: int | None) -> WellSums:
     lineages = np.unique(lineage_roots(previous)[ends], return_inverse=True)[1]
     halves = lineages % 2 if half is None else np.full_like(lineages, half)
     frames_read = int(field.scaling.lags.max())
-    measured = field.cells.histories() > frames_read
+    measured = history_lengths(field.trusted, field.cells.usable) > frames_read
     return WellSums(
         coverage=np.array([np.sum(field.frames >= axes.length - 1), ends.sum()]),
         halves=_histograms(axes.overlap_grid, field.positions[ends], halves, 2),
         locality=locality_sums(field.positions, steps_at_lag(previous, 1, ends)),
         memory=memory_sums(
-            field.components, previous, field.frames, measured, axes.memory_lags, frames_read
+            field.components, field.trusted, field.frames, measured, axes.memory_lags, frames_read
         ),
     )
 

@@ -1,30 +1,25 @@
 """The second pass: where each well's cells are among the states, and how they move between them."""
 
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
+from operator import add
 
 import numpy as np
 import pandas as pd
 
 from morphoscale.analysis.cell_tables import CellTables, Sums
-from morphoscale.analysis.labels import (
-    count_occupancy,
-    count_steps,
-)
+from morphoscale.analysis.frame_times import period_of
+from morphoscale.analysis.labels import count_occupancy, count_steps
 from morphoscale.analysis.states import examples
+from morphoscale.analysis.states.artefacts import CauseSums, imaging_by_field
 from morphoscale.analysis.states.placed_cells import PlacedCells
 from morphoscale.analysis.tidy import labelled
 from morphoscale.arrays import Bools, Floats, Ints
-from morphoscale.design.plate_design import (
-    PlateDesign,
-)
-from morphoscale.dynamics.profiles import Discriminant
-from morphoscale.dynamics.rates import can_stand_in, count_switches
+from morphoscale.design.plate_design import PlateDesign
+from morphoscale.dynamics.profiles import Profiles
+from morphoscale.dynamics.rates import count_switches
 from morphoscale.embed.scaling import Scaling
 from morphoscale.keys import FieldKey
-
-FRAME_LAGS = (1, 3)
-"""At which switches between single frames are counted, in the order in which they are tried."""
 
 
 @dataclass(frozen=True)
@@ -34,18 +29,18 @@ class StateAxes:
     scaling: Scaling
     length: int
     numbers: Ints
-    states: Ints
-    """Of each microstate."""
-    core: Bools
-    """Of each microstate."""
-    lasting: Bools
-    """Of each state: all but the one in which tracks end."""
-    peaks: Ints
-    """Of each microstate."""
-    summits: Floats
-    """The place of each peak."""
-    discriminant: Discriminant
+    core: Bools | None
+    """If the states are those of snippets: the microstates from which switches are counted."""
+    summits: pd.DataFrame
+    """The table `peaks`."""
     periods: Ints
+    """Of occupancy; `stages` are the fewer of rates."""
+    stages: Ints
+
+    @property
+    def lag(self) -> int:
+        """The frames that one state describes, and so the shortest lag with none shared."""
+        return 1 if self.core is None else self.length
 
     @property
     def lags(self) -> list[int]:
@@ -53,35 +48,45 @@ class StateAxes:
 
     @property
     def disjoint_lags(self) -> list[int]:
-        return [self.length * multiple for multiple in (1, 2, 3)]
+        return sorted({self.lag, *(self.length * multiple for multiple in (1, 2, 3))})
 
 
 @dataclass(frozen=True)
 class StateSums(Sums):
     """Of one field; or, with a first axis for wells, of the run."""
 
-    occupancy: Ints
-    """(periods, states)."""
-    cells: Ints
-    """In each state, as read from single frames."""
+    occupancy: Floats
+    """(periods, states): cells; and `snippets` has those that end one."""
+    snippets: Floats
     transitions: Floats
     """(lags, from, to)."""
     switches: Floats
-    """A `count_switches` for snippets, then one for single frames at each of `FRAME_LAGS`."""
+    """A `count_switches` for each of the stages."""
+    lost: Floats
+    """Of each state: cells whose tracks end before the movie does."""
+    unlike: Floats
+    """Of each state: cells that fit none of a reference's."""
 
 
 @dataclass(frozen=True)
 class StateCounts:
     axes: StateAxes
     wells: StateSums
+    causes: list[CauseSums]
+    features: Profiles
+    n_frames: Ints
+    """Of each well, from its first cell with a state to its last."""
     examples: pd.DataFrame
     trajectories: pd.DataFrame
-    reading: int
-    """Which of the `switches` to go by: 0 unless single frames tell a cell's state reliably."""
 
     def transitions(self, lag: int) -> Floats:
         """(wells, from, to)."""
         return self.wells.transitions[:, self.axes.lags.index(lag)]
+
+    @property
+    def cells(self) -> Floats:
+        """(wells, states)."""
+        return np.asarray(self.wells.occupancy.sum(axis=1))
 
 
 @dataclass(frozen=True)
@@ -89,76 +94,94 @@ class _Found:
     """In one field, or one well."""
 
     sums: StateSums
+    causes: CauseSums
+    features: Profiles
+    n_frames: int
     candidates: pd.DataFrame
     trajectories: pd.DataFrame
     length: int
 
     def __add__(self, other: "_Found") -> "_Found":
-        closest = examples.closest([self.candidates, other.candidates], self.length)
-        trajectories = other.trajectories if self.trajectories.empty else self.trajectories
-        return _Found(self.sums + other.sums, closest, trajectories, self.length)
+        return _Found(
+            self.sums + other.sums,
+            self.causes + other.causes,
+            self.features + other.features,
+            max(self.n_frames, other.n_frames),
+            examples.closest([self.candidates, other.candidates], self.length),
+            other.trajectories if self.trajectories.empty else self.trajectories,
+            self.length,
+        )
 
 
-def sum_states(tables: CellTables, design: PlateDesign, axes: StateAxes) -> StateCounts:
+def sum_states(
+    tables: CellTables, design: PlateDesign, axes: StateAxes, frames: pd.DataFrame | None
+) -> StateCounts:
+    """`frames` is the table of that name, with each frame's focus and brightness."""
+    imaging = {} if frames is None else imaging_by_field(frames)
     # Each condition's example trajectories come from its first well.
     firsts = {group.wells[0] for group in design.conditions}
     work = {
-        key: partial(_sum_field, axes, place in firsts)
+        key: partial(_sum_field, axes, place in firsts, imaging.get(key, pd.DataFrame()))
         for place, well in enumerate(tables.wells)
         for key in well
     }
-    wells, candidates, trajectories = [], [], dict[int, pd.DataFrame]()
+    wells, causes, features, spans = [], [], list[Profiles](), []
+    candidates, trajectories = [], dict[int, pd.DataFrame]()
     by_well = tables.sum_by_well(work, PlacedCells.columns(axes.scaling))
     for at, found in zip(design.condition_of_well.tolist(), by_well, strict=True):
-        wells.append(found.sums)
+        wells.append(vars(found.sums).values())
+        causes.append(found.causes)
+        spans.append(found.n_frames)
+        features = [reduce(add, features, found.features)]
         group = design.conditions[at]
         candidates.append(found.candidates.assign(condition=group.condition, dose=group.dose))
         candidates = [examples.closest(candidates, axes.length)]
         trajectories.setdefault(at, found.trajectories)
-    stacked = StateSums(
-        np.stack([well.occupancy for well in wells]),
-        np.stack([well.cells for well in wells]),
-        np.stack([well.transitions for well in wells]),
-        np.stack([well.switches for well in wells]),
-    )
-    paths = labelled(design.conditions, (trajectories[at] for at in range(len(trajectories))))
     return StateCounts(
-        axes, stacked, examples.choose(candidates[0]), paths, _reading(design, stacked)
+        axes,
+        StateSums(*map(np.stack, zip(*wells, strict=True))),
+        causes,
+        features[0],
+        np.array(spans),
+        examples.choose(candidates[0]),
+        labelled(design.conditions, (trajectories[at] for at in range(len(trajectories)))),
     )
-
-
-def _reading(design: PlateDesign, wells: StateSums) -> int:
-    """One choice serves the whole run, so conditions stay comparable."""
-    conditions = np.stack([wells.switches[group.wells].sum(axis=0) for group in design.conditions])
-    for place, lag in enumerate(FRAME_LAGS, 1):
-        if can_stand_in(conditions[:, place], lag, conditions[:, 0]):
-            return place
-    return 0
 
 
 def _sum_field(
-    axes: StateAxes, wants_trajectories: bool, key: FieldKey, table: pd.DataFrame
+    axes: StateAxes,
+    wants_trajectories: bool,
+    imaging: pd.DataFrame,
+    key: FieldKey,
+    table: pd.DataFrame,
 ) -> _Found:
-    field = PlacedCells.of(key, table, axes.scaling)
-    states = np.where(field.has_snippet, axes.states[field.microstates], -1)
-    numbers, peaks = axes.numbers[states], axes.peaks[field.microstates]
+    field, n = PlacedCells.of(key, table, axes.scaling), len(axes.numbers)
+    known = field.states > 0
+    states = np.where(known, np.searchsorted(axes.numbers, field.states), -1)
+    centred = axes.scaling.fences.tame(field.cells.values[known]) - axes.scaling.mean
     return _Found(
         _state_sums(field, states, axes),
-        examples.candidates(field, numbers, peaks, axes.summits, axes.length),
-        examples.trajectories(field, numbers, axes.length)
-        if wants_trajectories
-        else pd.DataFrame(),
+        CauseSums.of(field, states, n, imaging),
+        Profiles.of(centred, states[known], n),
+        int(np.ptp(field.frames[known])) + 1 if known.any() else 0,
+        examples.candidates(field, axes.summits, axes.length),
+        examples.trajectories(field, axes.length) if wants_trajectories else pd.DataFrame(),
         axes.length,
     )
 
 
 def _state_sums(field: PlacedCells, states: Ints, axes: StateAxes) -> StateSums:
-    previous, n = field.cells.previous, len(axes.numbers)
-    occupancy = count_occupancy(states, field.frames, axes.periods, n).astype(np.int64)
-    transitions = count_steps(states, previous, axes.lags, n)
-    core = axes.core[field.microstates] & axes.lasting[states]
-    of_snippets = count_switches(states, core, previous, axes.length, n)
-    looks = np.where(field.cells.usable, axes.discriminant.classify(field.appearance), -1)
-    of_frames = [count_switches(looks, axes.lasting[looks], previous, lag, n) for lag in FRAME_LAGS]
-    cells = np.bincount(looks[looks >= 0], minlength=n)
-    return StateSums(occupancy, cells, transitions, np.stack([of_snippets, *of_frames]))
+    previous, frames, n = field.trusted, field.frames, len(axes.numbers)
+    core, lag = (True, 0) if axes.core is None else (axes.core[field.microstates], axes.length)
+    stage = period_of(frames, axes.stages)
+    starts = (core & (stage == at) for at in range(len(axes.stages) - 1))
+    lost = (states >= 0) & (frames < frames.max(initial=0))
+    lost[field.cells.previous[field.cells.previous >= 0]] = False
+    return StateSums(
+        occupancy=count_occupancy(states, frames, axes.periods, n),
+        snippets=count_occupancy(np.where(field.has_snippet, states, -1), frames, axes.periods, n),
+        transitions=count_steps(states, previous, axes.lags, n),
+        switches=np.stack([count_switches(states, rows, previous, lag, n) for rows in starts]),
+        lost=np.bincount(states[lost], minlength=n) * 1.0,
+        unlike=np.bincount(states[field.unlike], minlength=n) * 1.0,
+    )

@@ -6,15 +6,37 @@ from typing import NamedTuple
 import pandas as pd
 
 from morphoscale.analysis.states.kinetic_tables import MARKOV_TOLERANCE
+from morphoscale.analysis.states.state_model import StateModel
 from morphoscale.design.plate_design import (
     Group,
 )
-from morphoscale.dynamics.memory import MIN_TRACKS, MIN_WELLS
-from morphoscale.dynamics.states import States
-from morphoscale.keys import POOLED
-from morphoscale.wording import counted, quoted
+from morphoscale.dynamics.memory import MIN_EXCESS, MIN_TRACKS, MIN_WELLS
+from morphoscale.keys import POOLED, TREATMENT
+from morphoscale.wording import counted, quoted, some
 
 LEAST_COVERAGE, WIDEST_COVERAGE_GAP = 0.5, 0.2
+MOSTLY_LASTING = 0.85
+MOST_UNLIKE = 0.1
+"""The share of cells that may fit none of a reference's states."""
+NO_DWELL = {
+    "continuum": "continuum",
+    "lasting": "no switching",
+    "fleeting": "unresolved",
+    "untested": "too few steps",
+}
+"""The findings that rule out dwell times, and the `status` that each gives them."""
+
+_ORIGINS = {
+    "switching": "those of a hidden Markov model over each cell's frames",
+    "lasting": "kinds of cell that look clearly different",
+    "fleeting": "kinds of appearance that are clearly different",
+    "continuum": "regions of a continuum, whose borders are arbitrary",
+    "untested": "groups of cells that look alike",
+    "peaks": "density peaks of the map, grouped by how cells move between them",
+    "microstates": "regions that cells are slow to leave, with no dip in density between them, "
+    "so they may be parts of a continuum",
+    "density": "dense regions of the map, since too few cells were followed for two snippets",
+}
 
 
 class Verdict(NamedTuple):
@@ -37,10 +59,10 @@ def judge_dynamics(tables: Mapping[str, pd.DataFrame]) -> Verdict:
             "their dynamics against shuffled time."
         )
         return Verdict("dynamics", None, sentence)
+    excess = f"{memory['excess']:.2f} higher" if memory["excess"] >= MIN_EXCESS else "no higher"
     evidence = (
-        f"a cell's features {counted(memory['lag_frames'], 'frame')} apart correlate by "
-        f"{memory['observed']:z.2f}, against {memory['shuffled']:z.2f} with time shuffled within "
-        "its track. "
+        f"The correlation between a cell's features {counted(memory['lag_frames'], 'frame')} apart "
+        f"is {excess} than with time shuffled within its track. "
     )
     if n_wells >= MIN_WELLS:
         evidence += (
@@ -50,43 +72,84 @@ def judge_dynamics(tables: Mapping[str, pd.DataFrame]) -> Verdict:
     else:
         evidence += f"With fewer than {MIN_WELLS} wells, this describes only the cells imaged."
     if memory["beats_null"]:
-        return Verdict("dynamics", True, f"The dynamics beat the null: {evidence}")
+        return Verdict("dynamics", True, f"The dynamics beat the null. {evidence}")
     sentence = (
-        f"The dynamics do not beat the null: {evidence} Lasting differences between cells, a "
+        f"The dynamics do not beat the null. {evidence} Lasting differences between cells, a "
         "common trend and noise can explain the map, so no switching rates are given."
     )
     return Verdict("dynamics", False, sentence)
 
 
 def judge_states(
-    tables: Mapping[str, pd.DataFrame], states: States, dynamics: Verdict, length: int
+    tables: Mapping[str, pd.DataFrame], model: StateModel, dynamics: Verdict, length: int
 ) -> list[Verdict]:
+    causes = _causes(tables["states"], tables["state_checks"])
+    metastable = _no_switching(tables, model) or _metastability(tables, dynamics, length)
+    if causes and metastable.passed:
+        sentence = "Cells switch between the states, but these may be artefacts, as said above."
+        metastable = Verdict("metastable", False, sentence)
+    has_rates = dynamics.passed is not False and len(model.states) > 1
     return [
-        _origin(tables["states"], states, length),
-        _metastability(tables["states"], dynamics, length),
-        _markov(tables["chapman_kolmogorov"], len(tables["states"]), dynamics, length),
+        _origin(tables, model, causes),
+        metastable,
+        _markov(tables["chapman_kolmogorov"], has_rates and model.basis not in NO_DWELL, length),
+        *_steadiness(tables["period_rates"]),
         _coverage(tables["coverage"], length),
     ]
 
 
-def _origin(table: pd.DataFrame, states: States, length: int) -> Verdict:
-    how = {
-        "peaks": "density peaks of the map, grouped by how cells move between them",
-        "microstates": "regions that cells are slow to leave, with no dip in density between "
-        "them, so they may be parts of a continuum",
-        "density": f"dense regions of the map, since too few cells were followed for the "
-        f"{2 * length} frames that a transition takes",
-        "reference": "those of the reference run",
-    }[states.basis]
-    sentence = f"There are {len(table)} states: {how}."
+def _origin(tables: Mapping[str, pd.DataFrame], model: StateModel, causes: str) -> Verdict:
+    table = tables["states"]
+    sentence = f"There are {len(table)} states: {_ORIGINS[model.basis]}."
+    if model.inherited:
+        sentence = f"There are {len(table)} states: those of the reference run."
     if len(table) == 1:
         sentence = "The cells form one state. To cut it into more, set states.count."
     for name in table.loc[table["tracks_end"], "name"]:
         sentence += f' Tracks end in "{name}": its cells are soon lost, as dying cells are.'
-    return Verdict("states", None if states.basis == "density" else True, sentence)
+    passed = None if model.basis in ("density", "untested", "continuum") else True
+    if (wells := tables.get("state_novelty")) is not None:
+        share = wells["n_unlike"].sum() / wells["n_cells"].sum()
+        sentence += f" {share:.1%} of cells fit none of them, where 1% would by chance."
+        passed = False if share > MOST_UNLIKE else passed
+    return Verdict("states", False if causes else passed, sentence + causes)
 
 
-def _metastability(table: pd.DataFrame, dynamics: Verdict, length: int) -> Verdict:
+def _causes(states: pd.DataFrame, checks: pd.DataFrame) -> str:
+    found = checks[checks["explains"]].merge(states[["state", "name"]])
+    return "".join(
+        f' "{name}" may be an artefact: it goes with '
+        + some(f"{row.cause} ({row.explained:.0%})" for row in rows.itertuples())
+        + "."
+        for name, rows in found.groupby("name", sort=False)
+    )
+
+
+def _no_switching(tables: Mapping[str, pd.DataFrame], model: StateModel) -> Verdict | None:
+    if model.basis == "untested":
+        sentence = "Too few cells were followed to tell states from a continuum."
+        return Verdict("metastable", None, sentence)
+    if model.basis not in NO_DWELL:
+        return None
+    sentence = {
+        "lasting": "The states are lasting differences between cells: hardly any cell switches.",
+        "fleeting": "The states are not metastable: cells forget them from one frame to the next.",
+        "continuum": "The cells form a continuum: a model with memory and no states foretells "
+        f"held-out {tables['state_counts']['held_out'].iloc[0]} as well as one with states.",
+    }[model.basis]
+    if model.basis == "continuum":
+        axis = tables["state_axes"].iloc[0]
+        sentence += (
+            f" Its main axis is {axis['description'] or 'no feature in particular'}. "
+            f"{axis['lasting_share']:.0%} of the variance along it lies between lineages."
+        )
+        if axis["lasting_share"] > MOSTLY_LASTING:
+            sentence += " So these are lasting differences between cells, and not switching."
+    return Verdict("metastable", False, f"{sentence} No dwell times are given.")
+
+
+def _metastability(tables: Mapping[str, pd.DataFrame], dynamics: Verdict, length: int) -> Verdict:
+    table = tables["states"]
     tested = table[table["stay"].notna() & ~table["tracks_end"]]
     later = f"{counted(length, 'frame')} later"
     if len(table) == 1:
@@ -114,21 +177,25 @@ def _metastability(table: pd.DataFrame, dynamics: Verdict, length: int) -> Verdi
         return Verdict("metastable", None, sentence)
     chance = _range(tested["stay_by_chance"])
     sentence = f"The states are metastable: {stays}, against {chance} by chance."
+    if "state_counts" in tables:
+        held_out = tables["state_counts"]["held_out"].iloc[0]
+        sentence += f" They foretell held-out {held_out} better than memory alone does."
     return Verdict("metastable", True, sentence)
 
 
-def _markov(test: pd.DataFrame, n_states: int, dynamics: Verdict, length: int) -> Verdict:
-    test = test[(test["lag_frames"] > length) & (test["condition"] != POOLED)]
-    if test.empty or n_states == 1 or dynamics.passed is False:
+def _markov(test: pd.DataFrame, has_rates: bool, length: int) -> Verdict:
+    lag = test["lag_frames"].min()
+    test = test[(test["lag_frames"] > lag) & (test["condition"] != POOLED)]
+    if test.empty or not has_rates:
         sentence = (
-            "The Chapman-Kolmogorov test gives no verdict: it needs dynamics, two states, and "
-            f"enough cells followed for {3 * length} frames."
+            "The Chapman-Kolmogorov test gives no verdict: it needs two states that cells switch "
+            f"between, and enough cells followed for {3 * length} frames."
         )
         return Verdict("markov", None, sentence)
-    failed = test[~test["agrees"]].drop_duplicates(["condition", "dose"])
+    failed = test[~test["agrees"]].drop_duplicates(TREATMENT)
     if failed.empty:
         sentence = (
-            f"The Chapman-Kolmogorov test is passed: transitions over {counted(length, 'frame')} "
+            f"The Chapman-Kolmogorov test is passed: transitions over {counted(lag, 'frame')} "
             f"predict those over up to {test['lag_frames'].max()} within {MARKOV_TOLERANCE}, or "
             "within their noise."
         )
@@ -138,6 +205,19 @@ def _markov(test: pd.DataFrame, n_states: int, dynamics: Verdict, length: int) -
         "depends on more than its state, so rates and dwell times are averages over unlike cells."
     )
     return Verdict("markov", False, sentence)
+
+
+def _steadiness(rates: pd.DataFrame) -> list[Verdict]:
+    tested = rates[rates["q_value"].notna() & (rates["condition"] != POOLED)]
+    if tested.empty:
+        return []
+    if (changing := tested[tested["changes"]].drop_duplicates(TREATMENT)).empty:
+        return [Verdict("rates", True, "No rate is seen to change in the course of the movie.")]
+    sentence = (
+        f"Rates change in the course of the movie in {quoted(_group_names(changing))}. Rates and "
+        "dwell times are averages over it; period_rates.csv has each period's."
+    )
+    return [Verdict("rates", False, sentence)]
 
 
 def _coverage(table: pd.DataFrame, length: int) -> Verdict:
@@ -151,8 +231,8 @@ def _coverage(table: pd.DataFrame, length: int) -> Verdict:
         sentence += f", and {_range(lowest['share'])} in {quoted(_group_names(lowest))}"
     if uneven or pooled < LEAST_COVERAGE:
         sentence += (
-            ". The results favour cells that are easy to track; a shorter embed.length includes "
-            "more."
+            ". The map and the hits favour cells that are easy to track; a shorter embed.length "
+            "includes more."
         )
         return Verdict("coverage", False, sentence)
     return Verdict("coverage", True, f"{sentence}.")

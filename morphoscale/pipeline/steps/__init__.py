@@ -62,6 +62,8 @@ STEPS = (
     embedding.ATLAS,
     embedding.SNIPPETS,
     embedding.NOVELTY,
+    dynamics.STATE_MODEL,
+    dynamics.STATES,
     dynamics.DYNAMICS,
     held_out.LIKELIHOOD,
     readouts.READOUTS,

@@ -6,7 +6,7 @@ from itertools import groupby
 import numpy as np
 import pandas as pd
 
-from morphoscale.arrays import Floats, Ints
+from morphoscale.arrays import Floats
 from morphoscale.keys import FIELD, TREATMENT, WELL, FieldKey
 from morphoscale.report.cutouts.cutter import Cutter
 from morphoscale.report.cutouts.decoded import cluster_pictures
@@ -67,20 +67,15 @@ def _tasks(cutter: Cutter, data: ReportData) -> list[FieldTask]:
     by_field = frames.set_index("frame").groupby(FIELD)[["drift_y", "drift_x"]]
     keys = map(FieldKey._make, chosen[FIELD].itertuples(index=False))
     return [
-        FieldTask(cutter.field(key), by_field.get_group(key), rank < MOST_OVERLAYS, not why)
-        for rank, (key, why) in enumerate(zip(keys, chosen["excluded"], strict=True))
+        FieldTask(cutter.field(key), by_field.get_group(key), rank < MOST_OVERLAYS)
+        for rank, key in enumerate(keys)
     ]
 
 
 def _options(data: ReportData, n_wells: int) -> PictureOptions:
-    states: Ints = np.empty(0, int)
-    landmarks: Floats = np.empty((0, 2))
-    if data.states:
-        microstates = data.table("microstates").sort_values("microstate")
-        states, landmarks = microstates["state"].to_numpy(), _far_apart(microstates)
+    landmarks = _far_apart(data.table("microstates")) if data.states else np.empty((0, 2))
     most_bytes = THUMBNAIL_BYTES // max(n_wells, 1)
     return PictureOptions(
-        states,
         landmarks,
         data.length or 1,
         _diameter_px(data),
@@ -165,5 +160,5 @@ class _Captions:
             return f"Field {field} at its fullest frame, with tracks coloured by state."
         return (
             f"The middle of field {field} in frames {first} and {last}. Outlines have the colour "
-            "of the cell's state, or white if it has no snippet."
+            "of the cell's state, or white if it has none."
         )

@@ -8,7 +8,7 @@ import pandas as pd
 
 from morphoscale.analysis.embedding import PLACE
 from morphoscale.arrays import Floats, Ints
-from morphoscale.keys import KEY_COLUMNS
+from morphoscale.keys import FIELD, KEY_COLUMNS
 from morphoscale.report import pictures
 from morphoscale.report.cutouts.film import Film, Window, open_film
 from morphoscale.report.style import FAINT, state_colour
@@ -26,16 +26,12 @@ class FieldTask(NamedTuple):
     frames: pd.DataFrame
     """Its readable frames, indexed by number: drift_y, drift_x."""
     overlay: bool
-    analysed: bool
-    """Whether it has snippets: an excluded well has none."""
 
 
 @dataclass(frozen=True)
 class PictureOptions:
     """What every task shares."""
 
-    states: Ints
-    """Of each microstate; empty if there are none."""
     landmarks: Floats
     """(n, 2): places on the map from which a snippet is wanted."""
     length: int
@@ -85,13 +81,9 @@ def picture_field(task: FieldTask, options: PictureOptions) -> FieldPictures:
 
 def _cells(task: FieldTask, options: PictureOptions) -> pd.DataFrame:
     """The cell table, with `previous`, and each cell's `state` (0: none) and place on the map."""
-    has_states = task.analysed and len(options.states)
-    cells = task.field.cells(["y", "x", "track_id", *LINK_COLUMNS, *(PLACE if has_states else [])])
-    cells["previous"] = previous_rows(cells)
-    if not has_states:
-        return cells.assign(state=0)
-    microstates = cells["microstate"].fillna(-1).to_numpy(int)
-    return cells.assign(state=np.where(microstates < 0, 0, options.states[microstates]))
+    columns = ["y", "x", "track_id", *LINK_COLUMNS, "state", *PLACE]
+    cells = task.field.cells(columns).reindex(columns=[*FIELD, *columns])
+    return cells.assign(previous=previous_rows(cells))
 
 
 def _view(
@@ -168,13 +160,15 @@ def _history(previous: Ints, end: int, most: int) -> list[int]:
 
 
 def _landmarks(cells: pd.DataFrame, options: PictureOptions) -> list[tuple[float, pd.DataFrame]]:
-    ends = np.flatnonzero(cells["state"])
+    ends = np.flatnonzero(cells["microstate"].notna())
     if not len(ends):
         return []
     positions, found = cells[["umap_1", "umap_2"]].to_numpy()[ends], []
     for landmark in options.landmarks:
         distances = np.linalg.norm(positions - landmark, axis=1)
         rows = _history(cells["previous"].to_numpy(), ends[distances.argmin()], options.length)
-        snippet = cells.iloc[rows][[*KEY_COLUMNS, "y", "x", "umap_1", "umap_2"]]
-        found.append((float(distances.min()), snippet.assign(state=cells["state"].iloc[rows[-1]])))
+        snippet = cells.iloc[rows][[*KEY_COLUMNS, "y", "x", "umap_1", "umap_2", "state"]]
+        # Under the paper's method, a track's first cells have no state of their own.
+        snippet = snippet.replace({"state": {0: snippet["state"].iloc[-1]}})
+        found.append((float(distances.min()), snippet))
     return found

@@ -30,7 +30,7 @@ def _overlays(data: ReportData) -> Gallery | None:
         colours = ", in the colour of its state there" if data.states else ""
         reading = f"Each line is a cell's path up to the dot{colours}."
         return Gallery("Tracks", reading, pictures=pictures, columns=columns)
-    colours = " in the colour of its state (white: no snippet ends here)" if data.states else ""
+    colours = " in the colour of its state (white: none)" if data.states else ""
     return Gallery(
         "Outlines and tracks",
         f"Check that each cell has one outline{colours}, and that the yellow tracks do not jump "

@@ -15,6 +15,11 @@ from morphoscale.report.blocks import Chart, Section, present
 from morphoscale.report.data import ReportData
 
 MOST_LISTED = 24
+_COUNT_READINGS = {
+    "state_counts": "above 0, states foretell held-out cells better than memory alone. The filled "
+    "dot is the number in use.",
+    "spectrum": "a gap after the filled dots supports that many states.",
+}
 _SWEEP_MEASURES = {
     "overlap": "overlap between conditions",
     "separation": "separation (baseline less overlap)",
@@ -36,29 +41,31 @@ def checks(data: ReportData) -> Section:
 
 def _time_scales(data: ReportData) -> Chart:
     memory, timescales = data.pooled("memory"), data.pooled("timescales")
-    spectrum = data.table("spectrum")
-    parts = {"memory": memory, "timescales": timescales, "spectrum": spectrum}
+    name = "state_counts" if "gain" in data.table("state_counts") else "spectrum"
+    parts = {"memory": memory, "timescales": timescales, name: data.table(name)}
     return Chart(
         "Memory, timescales and the number of states",
         "Left: cells have dynamics if they resemble their recent past more than shuffled time "
         "would make them. Middle: a Markov model holds where the lines level off above the grey "
-        "zone. Right: a gap after the filled dots supports that many states. All wells are pooled.",
-        draw=partial(_draw_time_scales, memory, timescales, spectrum),
+        f"zone. Right: {_COUNT_READINGS[name]} All wells are pooled.",
+        draw=partial(_draw_time_scales, *parts.values()),
         numbers=pd.concat([table.assign(part=name) for name, table in parts.items()]),
     )
 
 
 def _draw_time_scales(
-    memory: pd.DataFrame, timescales: pd.DataFrame, spectrum: pd.DataFrame
+    memory: pd.DataFrame, timescales: pd.DataFrame, counts: pd.DataFrame
 ) -> Figure:
     figure, axes = style.panels(3, 2.0, gap_in=0.8)
     titles = [
         ("Memory against the null", "lag (frames)", "correlation of features"),
         ("Implied timescales", "lag (frames)", "timescale (frames)"),
-        ("Spectrum", "number", "eigenvalue"),
+        ("States against memory alone", "number of states", "held-out gain (nats a step)")
+        if "gain" in counts
+        else ("Spectrum", "number", "eigenvalue"),
     ]
-    tables = memory.dropna(subset="observed"), timescales, spectrum.dropna(subset="eigenvalue")
-    draws = _draw_memory, _draw_timescales, _draw_spectrum
+    tables = memory.dropna(subset="observed"), timescales, counts.dropna()
+    draws = _draw_memory, _draw_timescales, _draw_gains if "gain" in counts else _draw_spectrum
     for ax, (title, x, y), table, draw in zip(axes, titles, tables, draws, strict=True):
         ax.set(title=title, xlabel=x, ylabel=y)
         ax.locator_params("x", integer=True)
@@ -89,6 +96,15 @@ def _draw_timescales(ax: Axes, table: pd.DataFrame) -> None:
     longest = table["lag_frames"].max() * 1.05
     ax.set(xlim=(0, longest), ylim=(0, np.fmax(finite["timescale_frames"].max(), 1) * 1.15))
     ax.fill_between([0, longest], [0, longest], color=style.RULE, linewidth=0, zorder=0)
+
+
+def _draw_gains(ax: Axes, counts: pd.DataFrame) -> None:
+    number, fills = counts["n_states"], np.where(counts["chosen"], style.ACCENT, "white")
+    ax.axhline(0, color=style.MUTED, linestyle="--", linewidth=0.8)
+    ax.vlines(number, counts["low"], counts["high"], style.ACCENT)
+    ax.scatter(number, counts["gain"], 26, fills, edgecolors=style.ACCENT, zorder=3)
+    ax.set(xticks=number, xlim=(number.min() - 0.5, number.max() + 0.5))
+    ax.set_ylim(min(ax.get_ylim()[0], -0.1), max(ax.get_ylim()[1], 0.3))
 
 
 def _draw_spectrum(ax: Axes, spectrum: pd.DataFrame) -> None:

@@ -9,10 +9,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import FancyArrowPatch
 
+from morphoscale.analysis.states.verdicts import NO_DWELL
 from morphoscale.dynamics.rates import MIN_STEPS
 from morphoscale.report import style, words
 from morphoscale.report.blocks import Cell, Chart, Section, Table, present
 from morphoscale.report.data import ReportData
+from morphoscale.report.sections.period_rates import rates_over_time
 from morphoscale.report.sections.shares import shares_over_time
 
 MOST_ROWS = 400
@@ -23,7 +25,7 @@ _BEND = 0.16
 def kinetics(data: ReportData) -> Section:
     if len(data.states) < 2:
         return Section("Dynamics", [])
-    parts = _networks, _occupancy, _dwell_times, _rates, _pathways
+    parts = _networks, _occupancy, _dwell_times, _rates, rates_over_time, _pathways
     verdicts = data.table("verdicts").query("topic in ('dynamics', 'metastable')")
     intro = " ".join(verdicts.loc[~verdicts["passed"].isin([True]), "sentence"])
     return Section("Dynamics", present(*(part(data) for part in parts)), intro=intro)
@@ -36,8 +38,9 @@ def _networks(data: ReportData) -> Chart | None:
     return Chart(
         "Transition networks",
         "An arrow is the share of a state's cells that are in another state "
-        f"{data.duration(table['lag_frames'].iloc[0])} later; wider is more. Those under 3% "
-        "are left out, as are those from a state with few cells." + data.limit(),
+        f"{data.duration(table['lag_frames'].iloc[0])} later; wider is more. Those that come "
+        f"to under 3% in {data.duration(data.length or 1)} are left out, as are those from a "
+        "state with few cells." + data.limit(),
         draw=partial(_draw_networks, table, data.states),
         numbers=table,
     )
@@ -94,19 +97,19 @@ def _draw_edge(
 
 
 def _occupancy(data: ReportData) -> Chart | None:
-    return shares_over_time(data, "occupancy", "state", "snippets", data.states, style.state_colour)
+    return shares_over_time(data, "occupancy", "state", "cells", data.states, style.state_colour)
 
 
 def _dwell_times(data: ReportData) -> Chart | None:
     table = data.rows("dwell_times")
-    if table.empty or table["status"].eq("no dynamics").all():
+    if table.empty or table["status"].isin(["no dynamics", *NO_DWELL.values()]).all():
         return None
-    hours = (data.manifest.interval_min or 0) / 60
+    hours, lag = (data.manifest.interval_min or 0) / 60, data.table("transitions")["lag_frames"][0]
     return Chart(
         "Dwell times",
         "How long a cell stays in a state, allowing for tracks that end first, with a 95% interval "
-        f"over wells. A stay under {data.duration(2 * (data.length or 1))}, two snippets, "
-        "is unresolved." + data.limit(),
+        f"over wells. A stay under {data.duration(2 * lag)} is unresolved, and none is given that "
+        "is longer than the movie." + data.limit(),
         draw=partial(_draw_dwell, table, data.states, hours or 1, "h" if hours else "frames"),
         numbers=table,
     )

@@ -148,9 +148,18 @@ def _states(data: ReportData) -> Iterator[str]:
         yield f"The number of states was set to {settings.count}."
     for group in settings.merge:
         yield f"States {', '.join(map(str, group))} were merged."
+    if data.table("state_axes").empty:
+        yield "Transitions were counted between snippets that share no frame."
+    else:
+        yield (
+            "Each cell got its likeliest state under a hidden Markov model over its lineage, with "
+            "Student's t emissions and an offset for each lineage. The model was compared, on "
+            "held-out cells, with one that has memory and no states. Rates are the shares of cells "
+            "that switch from one frame to the next, over links that were not doubted."
+        )
     yield (
-        "Transitions were counted between snippets that share no frame, and dynamics were tested "
-        "against time shuffled within each track. Intervals are 95%, with wells as replicates."
+        "Dynamics were tested against time shuffled within each track. "
+        "Intervals are 95%, with wells as replicates."
     )
 
 

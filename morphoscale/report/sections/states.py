@@ -14,6 +14,7 @@ from morphoscale.report import style, words
 from morphoscale.report.blocks import Chart, Gallery, Section, StateCard, StateCards, present
 from morphoscale.report.data import Picture, ReportData
 from morphoscale.report.sections.atlas import POSITION, Backdrop
+from morphoscale.report.sections.state_evidence import state_evidence
 from morphoscale.wording import counted
 
 MOST_LISTED = 24
@@ -23,10 +24,14 @@ _MOST_FEATURES = 5
 def states(data: ReportData) -> Section:
     if not data.states:
         return Section("States", [])
-    blocks = present(_cards(data), _shares(data), _map(data), _landmarks(data))
+    blocks = present(
+        _cards(data), *state_evidence(data), _shares(data), _map(data), _landmarks(data)
+    )
+    length = counted(data.length or 1, "frame")
     intro = (
-        f"A snippet is one cell followed for {counted(data.length or 1, 'frame')}. States are "
-        "groups of similar snippets, and each keeps its colour throughout this report."
+        f"{data.table('verdicts').set_index('topic')['sentence']['states']} Each keeps its colour "
+        f"throughout this report. A snippet is one cell followed for {length}, and has the state "
+        "in which it ends."
     )
     return Section("States", blocks, intro=intro)
 
@@ -60,7 +65,7 @@ def _cards(data: ReportData) -> StateCards:
 
 
 def _summary(state: Any, data: ReportData) -> str:
-    summary = f"{words.percent(state.share)} of snippets."
+    summary = f"{words.percent(state.share)} of cells."
     if state.tracks_end:
         return f"{summary} Tracks end here, as those of dying cells do."
     if pd.isna(state.stay) or len(data.states) == 1:
@@ -80,21 +85,14 @@ def _shares(data: ReportData) -> Chart | None:
     wells = data.table("well_states").merge(data.wells[[*WELL, *TREATMENT]], on=WELL)
     if len(data.conditions) < 2 or len(data.states) < 2:
         return None
-    shares = wells.groupby([*TREATMENT, "state"], dropna=False, as_index=False).agg(
-        share=("cell_share", "mean")
-    )
-    by_frame = data.table("transitions")["rates_from"].eq("frames").any()
-    how = (
-        " A cell's state is read from one frame, as a snippet may span a switch."
-        if by_frame
-        else ""
-    )
+    # Format 1 counts only snippets.
+    counts = wells.assign(share=wells.get("n_cells", wells["n_snippets"]))
+    shares = counts.groupby([*TREATMENT, "state"], dropna=False, as_index=False)["share"].sum()
+    shares["share"] /= shares.groupby(TREATMENT, dropna=False)["share"].transform("sum")
     table = data.labelled(shares, MOST_LISTED)
     return Chart(
         "States by condition",
-        "Each bar divides a condition's cells among the states, as the mean of its wells."
-        + how
-        + data.limit(MOST_LISTED),
+        "Each bar divides a condition's cells among the states." + data.limit(MOST_LISTED),
         draw=partial(_draw_shares, table, data.states),
         numbers=shares,
     )
@@ -128,9 +126,9 @@ def _map(data: ReportData) -> Chart:
     landmarks = [(x, y) for _, x, y in data.pictures.landmarks]
     return Chart(
         "The map of snippets",
-        "Snippets that are alike lie close together, and deeper colour means more of them. The "
-        "axes have no units, and the gaps between islands mean little. Letters mark the cells "
-        "shown below.",
+        "Snippets that are alike lie close together. The colour is the commonest state there, and "
+        "deeper means more snippets. The axes have no units, and the gaps between islands mean "
+        "little. Letters mark the cells shown below.",
         draw=partial(_draw_map, Backdrop.of(data), data.states, landmarks),
         numbers=data.table("microstates")[["microstate", "state", *POSITION, "n_snippets"]],
     )

@@ -95,16 +95,17 @@ def link_field(
     )
     own = {name: cells[OWN + name] for name in (*settings.features, *settings.annotations)}
     own |= {name: pd.to_numeric(own[name], errors="coerce").astype(float) for name in rows.numeric}
-    # Later stages and exports would read or replace an annotation with one of their names.
-    taken = {
-        name: f"source_{name}"
-        for name in settings.annotations
-        if name in (*RESERVED, *OTHER_COLUMNS, "excluded")
-    }
+    taken = {name: carried_name(name) for name in settings.annotations}
     carried = pd.DataFrame(own).rename(columns=taken)
     if "area" in cells and "area_px" not in carried:
         carried["area_px"] = cells["area"].astype(np.float32)
     return Field(pd.concat([linked[list(COLUMNS)], carried], axis=1), drift, seen)
+
+
+def carried_name(annotation: str) -> str:
+    """Later stages and exports would read or replace an annotation with one of their names."""
+    taken = annotation in (*RESERVED, *OTHER_COLUMNS, "excluded")
+    return f"source_{annotation}" if taken else annotation
 
 
 def _parents(cells: pd.DataFrame, rows: SortedRows, seen: Counter[str]) -> Ints:

@@ -1,0 +1,1 @@
+"""A hidden Markov model of cell states, over lineages with divisions and gaps."""
