@@ -86,6 +86,12 @@ def test_what_is_not_switching_is_named_and_gets_no_dwell_times(kind, has_dynami
     assert ("lineage" in explained_by(states)) == (kind == "lasting")
 
 
+def test_too_many_states_are_neither_a_continuum_nor_metastable(switching):
+    passed, sentences = verdicts(states_of(switching, count=4))
+    assert not passed["metastable"]
+    assert "continuum" not in sentences["metastable"]
+
+
 def test_a_bright_family_is_not_a_state(switching):
     family = np.random.default_rng(0).normal(0, 1.5, 21)[switching["label"]]
     cells = switching.assign(size=switching["size"] + family)

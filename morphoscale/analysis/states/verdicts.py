@@ -10,6 +10,7 @@ from morphoscale.analysis.states.state_model import StateModel
 from morphoscale.design.plate_design import (
     Group,
 )
+from morphoscale.dynamics.hmm.choice import DISTINCT
 from morphoscale.dynamics.memory import MIN_EXCESS, MIN_TRACKS, MIN_WELLS
 from morphoscale.keys import POOLED, TREATMENT
 from morphoscale.wording import counted, quoted, some
@@ -134,8 +135,8 @@ def _no_switching(tables: Mapping[str, pd.DataFrame], model: StateModel) -> Verd
     sentence = {
         "lasting": "The states are lasting differences between cells: hardly any cell switches.",
         "fleeting": "The states are not metastable: cells forget them from one frame to the next.",
-        "continuum": "The cells form a continuum: a model with memory and no states foretells "
-        f"held-out {tables['state_counts']['held_out'].iloc[0]} as well as one with states.",
+        "continuum": "The cells form a continuum: no distinct states foretell held-out "
+        f"{tables['state_counts']['held_out'].iloc[0]} better than a model with memory alone.",
     }[model.basis]
     if model.basis == "continuum":
         axis = tables["state_axes"].iloc[0]
@@ -177,9 +178,11 @@ def _metastability(tables: Mapping[str, pd.DataFrame], dynamics: Verdict, length
         return Verdict("metastable", None, sentence)
     chance = _range(tested["stay_by_chance"])
     sentence = f"The states are metastable: {stays}, against {chance} by chance."
-    if "state_counts" in tables:
-        held_out = tables["state_counts"]["held_out"].iloc[0]
-        sentence += f" They foretell held-out {held_out} better than memory alone does."
+    if (counts := tables.get("state_counts")) is not None:
+        if counts["separation"].max() < DISTINCT and len(table) == counts["n_states"].max():
+            sentence = "Cells switch, but two of the states hardly differ. Lower states.count."
+            return Verdict("metastable", False, sentence)
+        sentence += f" They foretell held-out {counts['held_out'][0]} better than memory alone."
     return Verdict("metastable", True, sentence)
 
 

@@ -55,10 +55,13 @@ class Score(NamedTuple):
     """The share of held-out cells that are outside their lineage's usual state."""
 
     @property
+    def beats_null(self) -> bool:
+        return self.gain >= LEAST_GAIN and self.low > 0 and self.strays > 0
+
+    @property
     def switches(self) -> bool:
         distinct = self.separation >= DISTINCT and self.smallest_share >= LEAST_SHARE
-        beats_null = self.gain >= LEAST_GAIN and self.low > 0
-        return distinct and beats_null and self.least_stay > 1 / np.e and self.strays > 0
+        return distinct and self.beats_null and self.least_stay > 1 / np.e
 
     @property
     def stands_apart(self) -> bool:
@@ -91,6 +94,8 @@ def choose_states(
         else:
             scores = _try_counts(halves, [count] if count else range(2, MOST_STATES + 1), rng)
     finding, found = _conclude(scores, can_be_tested=halves.can_be_tested)
+    if (count or given) and finding == "continuum" and scores[0].beats_null:
+        finding = "switching"  # There are states, though fewer than were asked for.
     model = given or fit_model(cells, count or found or REGIONS, rng)
     return Choice(model, finding, scores, "wells" if by_well else "lineages")
 
