@@ -6,7 +6,6 @@ A screen already simulated in FOLDER/screen is used in place of the default one.
 
 import json
 import sys
-from itertools import combinations
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -21,9 +20,6 @@ from morphoscale.simulate.screen import write_screen
 from morphoscale.simulate.settings import ScreenSpec
 from morphoscale.track.links import previous_rows
 
-UMAP_SEEDS = (0, 1, 2)
-LENGTH = 8
-FASTEST_RATE = 0.02
 PAIR = ["condition", "dose", "from_state", "to_state"]
 
 
@@ -34,38 +30,29 @@ def measure(folder: Path | None = None) -> dict[str, Any]:
     screen = folder / "screen"
     if not screen.exists():
         write_screen(screen, ScreenSpec())
-    truth, found, scores = read_truth(screen), [], []
-    true_rates = read_rates(screen, truth)
-    for seed in UMAP_SEEDS:
-        run = ms.run(
-            screen / "images",
-            folder / "run",
-            masks=screen / "masks",
-            plate_map=screen / "plate_map.csv",
-            settings={"embed.umap_seed": seed, "embed.length": LENGTH},
-            until="analyze",
-            workers=1,
-        )
-        snippets = run.snippets().compute().merge(truth, on=list(KEY_COLUMNS))
-        found.append(snippets["state"])
-        scores.append(score(run, snippets, true_rates))
-    agreement = [adjusted_rand_score(a, b) for a, b in combinations(found, 2)]
-    return {"by_umap_seed": scores, "agreement_between_seeds": agreement}
+    run = ms.run(
+        screen / "images",
+        folder / "run",
+        masks=screen / "masks",
+        plate_map=screen / "plate_map.csv",
+        until="analyze",
+        workers=1,
+    )
+    truth = read_truth(screen)
+    cells = run.cells()[[*KEY_COLUMNS, "on_edge", "state"]].compute().merge(truth)
+    cells = cells.merge(pd.read_csv(screen / "plate_map.csv"))
+    return score(run, cells[cells["alive"] & ~cells["on_edge"]], read_rates(screen, truth))
 
 
 def read_truth(screen: Path) -> pd.DataFrame:
-    """Each cell's hidden state, and whether it was alive and in it for a whole snippet."""
+    """Each cell's hidden state, and its parent's."""
     fields = []
     table = pd.read_parquet(screen / "truth" / "cells.parquet")
     for _, cells in table.groupby(["plate", "well", "field"]):
         previous, states = previous_rows(cells), cells["state"].to_numpy()
         alive = ~cells["dead"].to_numpy()
-        rows, within = previous, alive.copy()
-        for _ in range(LENGTH - 1):
-            within &= (rows >= 0) & (states[rows] == states)
-            rows = previous[rows]
         before = np.where((previous >= 0) & alive, states[previous], -1)
-        about = {"hidden": states, "hidden_before": before, "within_one": within}
+        about = {"hidden": states, "hidden_before": before, "alive": alive}
         fields.append(cells[list(KEY_COLUMNS)].assign(**about))
     return pd.concat(fields)
 
@@ -79,22 +66,22 @@ def read_rates(screen: Path, truth: pd.DataFrame) -> pd.DataFrame:
     return rates.merge(counted.rename("counted").reset_index())
 
 
-def score(run: ms.Run, snippets: pd.DataFrame, true_rates: pd.DataFrame) -> dict[str, Any]:
-    pure = snippets[snippets["within_one"]]
-    found_as = pd.crosstab(pure["hidden"], pure["state"]).idxmax(axis=1)
-    slow = true_rates[true_rates["true"] <= FASTEST_RATE]
-    renamed = slow.assign(**{end: slow[end].map(found_as) for end in ("from_state", "to_state")})
+def score(run: ms.Run, cells: pd.DataFrame, true_rates: pd.DataFrame) -> dict[str, Any]:
+    found_as = pd.crosstab(cells["hidden"], cells["state"]).idxmax(axis=1)
+    moves = true_rates.query("from_state != to_state")
+    renamed = moves.assign(**{end: moves[end].map(found_as) for end in ("from_state", "to_state")})
     rates = renamed.merge(run.table("transitions"), on=PAIR)
     errors = rates["rate_per_frame"] / rates["true"] - 1
     return {
         "states": len(run.table("states")),
-        "adjusted_rand_index": adjusted_rand_score(pure["hidden"], pure["state"]),
-        "rates_from": rates["rates_from"].iloc[0],
+        "adjusted_rand_index": {
+            name: adjusted_rand_score(rows["hidden"], rows["state"])
+            for name, rows in cells.groupby("condition")
+        },
         "rates": len(errors),
-        "rates_within_20_percent": int((errors.abs() <= 0.2).sum()),
+        "rates_within_15_percent": int((errors.abs() <= 0.15).sum()),
+        "largest_error_from_200_switches": errors[rates["count"] >= 200].abs().max(),
         "rates_inside_interval": int(rates["true"].between(rates["low"], rates["high"]).sum()),
-        "mean_rate_error": errors.mean(),
-        "largest_rate_error": errors.abs().groupby(rates["condition"]).max().to_dict(),
         "largest_error_of_counting_the_truth": (rates["counted"] / rates["true"] - 1).abs().max(),
         "largest_error_against_counted": (rates["rate_per_frame"] / rates["counted"] - 1)
         .abs()
