@@ -37,8 +37,7 @@ def select(cells: Table, features: Sequence[str]) -> Table:
     if missing := [name for name in features if name not in {*cells.columns, *MOTION}]:
         raise InputError(f'The model needs the feature "{missing[0]}", which these cells lack.')
     wanted = {*KEY_COLUMNS, *LINK_COLUMNS, "time_h", "y", "x", "on_edge", "dead", *features}
-    wanted |= {"drift_y", "drift_x"}
-    wanted |= {"area_px", "link_probability"}
+    wanted |= {"drift_y", "drift_x", "area_px", "link_probability"}
     return cells[[name for name in cells.columns if name in wanted]]
 
 

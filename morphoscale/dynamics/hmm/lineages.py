@@ -48,7 +48,7 @@ class Lineages:
 
     def sum_by_lineage(self, weights: Floats) -> tuple[Floats, Floats]:
         """Of (states, cells) `weights`: (lineages, states) sums, and those of weighted looks."""
-        sums = np.zeros((np.sum(self.parent < 0), len(weights), len(self.looks) + 1))
+        sums = np.zeros((int(np.sum(self.parent < 0)), len(weights), len(self.looks) + 1))
         _sum_by_lineage(self.looks, weights, self.family, sums)
         return sums[..., -1], sums[..., :-1]
 

@@ -55,7 +55,8 @@ def joinings(model: HiddenMarkovModel, cells: Lineages) -> dict[int, Ints]:
         of_steps = np.sum(moves * np.log(moves / moves.sum(axis=2, keepdims=True)), axis=(1, 2))
         return np.asarray(of_looks / model.drift_frames + of_steps)
 
-    groups, found = np.eye(len(members)), {len(members): labels}
+    groups = np.eye(len(members))
+    found: dict[int, Ints] = {len(groups): labels}
     while len(groups) > 1:
         pairs = list(combinations(range(len(groups)), 2))
         # What is too rare or brief for a state, such as mitosis, must not take the place of one.
@@ -70,7 +71,7 @@ def joinings(model: HiddenMarkovModel, cells: Lineages) -> dict[int, Ints]:
 
 
 def _join(groups: Floats, kept: int, gone: int) -> Floats:
-    joined = groups[np.arange(len(groups)) != gone]
+    joined: Floats = groups[np.arange(len(groups)) != gone]
     joined[kept] += groups[gone]
     return joined
 

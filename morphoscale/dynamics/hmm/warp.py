@@ -29,7 +29,7 @@ class Warp:
 
     def __call__(self, values: Floats) -> Floats:
         warped, columns = np.array(values, np.float32), self.columns.astype(int)
-        lowest, zero, gain, shift = np.float32([self.lowest, self.zero, self.gain, self.shift])
+        lowest, zero, gain, shift = np.array([self.lowest, self.zero, self.gain, self.shift], "f4")
         warped[:, columns] = shift + gain * np.log(np.maximum(warped[:, columns], lowest) - zero)
         return warped
 

@@ -22,7 +22,7 @@ FEWEST_LINKS = 20
 
 def swapped_links(cells: Lineages, places: Floats, frames: Ints) -> Bools:
     """For each cell, whether its link is doubted. `places` are (cells, 2), and may be NaN."""
-    swapped, placed = np.zeros(len(frames), bool), np.isfinite(places).all(axis=1)
+    swapped, placed = np.zeros(len(frames), bool), np.isfinite(places.sum(axis=1))
     ends = cells.followed[placed[cells.followed] & placed[cells.parent[cells.followed]]]
     if len(ends) < FEWEST_LINKS:
         return swapped
