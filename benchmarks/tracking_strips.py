@@ -38,7 +38,8 @@ def _draw(
     """An event is the cells to outline. Its strip is centred on the first."""
     if not events:
         return
-    levels, masks = np.percentile(frames[0][0], [0.1, 99.9]), frames[0][1]
+    middle, masks = frames[len(frames) // 2]
+    levels = np.percentile(middle, [0.1, 99.9])
     half = round(1.6 * np.sqrt(np.count_nonzero(masks) / len(np.unique(masks))))
     steps = sorted([0, 1, *(round(each / interval_min) + (each > 0) for each in MINUTES)])
     rows = -(-len(events) // STRIPS_IN_A_ROW)

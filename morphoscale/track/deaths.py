@@ -52,7 +52,11 @@ def call_deaths(cells: Tracklets, parent: Ints, place: Floats, interval_min: flo
     cut_off = np.bincount(track, (children == 0) & (cells.exposure > 0.1))[track] > 0
     lasts = after["frames"] >= max(LEAST_FRAMES, LEAST_MINUTES / (interval_min or np.inf))
     rests = after["step"] - look["step"] < STILL * (after["frames"] - 1)
+    remaining = look[::-1].groupby(track[::-1])
+    largest, faintest = remaining["size"].cummax()[::-1], remaining["contrast"].cummin()[::-1]
+    recovers = (largest > before["size"]) | (faintest < before["contrast"])
     possible = has_changed(since) & has_changed(tracks.transform("last")) & lasts & rests
+    possible &= ~recovers
     change = (before - since)["size"] + (since - before)["contrast"]
     fit = change * np.sqrt(life["frames"] * after["frames"] / whole["frames"])
     # The best change must itself pass, or a late mitosis would be dated back to seem long.

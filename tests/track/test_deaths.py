@@ -54,10 +54,18 @@ def test_a_cell_is_dead_from_the_frame_in_which_it_shrinks():
         ([LIVE] * 10, None),
         ([CORPSE] * 10, None),
         ([LIVE] * 4 + [CORPSE] * 5 + [LIVE], None),
+        ([LIVE] * 6 + [CORPSE] * 3 + [(69, 79, 20, 22)] + [CORPSE] * 4, 20),
         ([LIVE] * 5 + [(74, 84 + 5 * t, 12, 12) for t in range(5)], None),
         ([LIVE] * 5 + [CORPSE] * 5, 5),
     ],
-    ids=["resting", "always small", "spreads again", "crawls on", "round for 25 minutes"],
+    ids=[
+        "resting",
+        "always small",
+        "spreads again",
+        "rounds up twice",
+        "crawls on",
+        "round for 25 minutes",
+    ],
 )
 def test_live_cells_are_not_called_dead(boxes, interval_min):
     assert dead_frames(boxes, interval_min) == []
