@@ -166,6 +166,9 @@ def _metastability(tables: Mapping[str, pd.DataFrame], dynamics: Verdict, length
             f"it {later}. Read these as kinds of appearance, or merge them."
         )
         return Verdict("metastable", False, sentence)
+    brief = tested[tested["stay"] <= tested["stay_by_chance"]]
+    if len(brief) < len(tested):
+        tested = tested.drop(brief.index)
     stays = f"{_range(tested['stay'])} of cells are in the same state {later}"
     if dynamics.passed is False:
         sentence = (
@@ -178,6 +181,8 @@ def _metastability(tables: Mapping[str, pd.DataFrame], dynamics: Verdict, length
         return Verdict("metastable", None, sentence)
     chance = _range(tested["stay_by_chance"])
     sentence = f"The states are metastable: {stays}, against {chance} by chance."
+    if len(brief):
+        sentence += f" Stays in {quoted(brief['name'])} are shorter than that."
     if (counts := tables.get("state_counts")) is not None:
         if counts["separation"].max() < DISTINCT and len(table) == counts["n_states"].max():
             sentence = "Cells switch, but two of the states hardly differ. Lower states.count."
