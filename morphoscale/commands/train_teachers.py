@@ -25,7 +25,7 @@ from morphoscale.sources.images.scan import scan
 
 _LARGEST_SIDE_PX = 2048
 _SIZING_FRAMES = 6
-_CELL_TO_NUCLEUS = 1.9
+_CELL_TO_NUCLEUS = 1.8
 """The ratio of diameters that the filters for nuclei assume. It need not be the cells' own."""
 
 

@@ -48,7 +48,7 @@ class SegmenterFile:
 
     @property
     def is_builtin(self) -> bool:
-        return self.is_small_network and not self.path
+        return self.sha256 == _sha256(_BUILTIN)
 
     @property
     def digest(self) -> str:
