@@ -18,6 +18,7 @@ ROUNDS = (
     _round(steps=8000, learning_rate=1.1e-3, least_gain=0.25, seed=3),
     _round(steps=11000, learning_rate=9e-4, least_gain=0.35, variety=0.3, seed=4),
 )
+AVERAGED_ROUNDS = (3, 4)
 
 
 def main() -> None:
@@ -38,7 +39,20 @@ def main() -> None:
                 fit(network, tiles, shares, schedule, device, partial(progress.advance, task))
             result.write_bytes(model_bytes(Model(network)))
         weights = result
-    print(f"The weights are in {weights}")
+    final = options.work / "builtin.safetensors"
+    last = [options.work / f"round-{number}.safetensors" for number in AVERAGED_ROUNDS]
+    final.write_bytes(model_bytes(averaged(last)))
+    print(f"The weights are in {final}")
+
+
+def averaged(files: list[Path]) -> Model:
+    """The mean of the rounds' weights. Each round fits its own mixture a little too well."""
+    networks = [load_model(file).network for file in files]
+    states = [network.state_dict() for network in networks]
+    networks[0].load_state_dict(
+        {name: sum(state[name] for state in states) / len(states) for name in states[0]}
+    )
+    return Model(networks[0])
 
 
 if __name__ == "__main__":
