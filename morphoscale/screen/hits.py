@@ -54,10 +54,13 @@ class Calls:
         """With the weight that each well's cells earn it, and the patterns on its plates."""
         return self.comparison.fit.design
 
-    def test(self, contrasts: sparse.csr_array) -> Floats:
+    def test(self, contrasts: sparse.csr_array, without_part: str = "") -> Floats:
         """A p-value for each row, which weighs the treatments' levels; NaN for an empty one."""
         p, rows = np.full(contrasts.shape[0], np.nan), np.flatnonzero(abs(contrasts).sum(axis=1))
-        p[rows] = self.comparison.tests.of_contrasts(self.model, contrasts[rows])[:, 0]
+        tests = self.comparison.tests
+        kept = [aspect[self.columns.part[aspect] != without_part] for aspect in tests.aspects]
+        tests = replace(tests, aspects=[aspect for aspect in kept if len(aspect)] or tests.aspects)
+        p[rows] = tests.of_contrasts(self.model, contrasts[rows])[:, 0]
         return p
 
 

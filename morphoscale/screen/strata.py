@@ -18,6 +18,8 @@ from morphoscale.screen.well_model import LEAST_DF, WellModel
 CLEAR_P, CLEAR_EFFECT = 0.002, 1.0
 """For the wells of a column's values to be clearly different."""
 MOST_LEVELS = 48
+_UNLIKE = "distance"
+"""From the run's average cell: one effect lengthens it in a stratum and shortens it in another."""
 _NOISE = 1.3
 """A mean square of t that noise alone often reaches."""
 _SHARED = 0.8
@@ -57,7 +59,7 @@ def interaction_p(design: PlateDesign, call: Caller) -> Floats:
     each = sparse.diags_array(1.0 * (tested & (tested.sum(axis=0) > 1)).ravel())
     means = sparse.diags_array(1 / tested.sum(axis=0).clip(min=1))
     centring = each - each @ sparse.kron(np.ones((len(starts), len(starts))), means) @ each
-    p = calls.test(sparse.csr_array(centring @ calls.model.differences))
+    p = calls.test(sparse.csr_array(centring @ calls.model.differences), _UNLIKE)
     return simes(p.reshape(-1, count).T)
 
 
@@ -113,8 +115,7 @@ def _scores(calls: Calls) -> tuple[Floats, Floats]:
     """Each treatment's t in each column, and rows whose scatter is the columns' correlation."""
     fit, readings = calls.comparison.fit, calls.comparison.tests.readings
     tested, t = np.isfinite(calls.comparison.p), np.zeros(fit.effects.shape)
-    # A distance from the run's average cell grows in one stratum as it shrinks in another.
-    usable = (calls.columns.aspect != "") & (calls.columns.part != "distance") & ~readings.counted
+    usable = (calls.columns.aspect != "") & (calls.columns.part != _UNLIKE) & ~readings.counted
     usable &= fit.squares > 0
     scale = np.where(usable, np.sqrt(fit.squares), np.inf)
     if tested.any():
