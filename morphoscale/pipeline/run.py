@@ -17,7 +17,7 @@ from morphoscale.pipeline.inputs import DEVICE, RunInputs, read_inputs
 from morphoscale.pipeline.request import Request
 from morphoscale.pipeline.runner import Runner
 from morphoscale.pipeline.safeguards import refuse_loss
-from morphoscale.store.folder import MANIFEST, SHARE_LOCK
+from morphoscale.store.folder import SHARE_LOCK
 from morphoscale.store.location import Location
 from morphoscale.store.lock import lock
 from morphoscale.store.manifest import Manifest
@@ -64,7 +64,7 @@ def _engine(
         manifest.choices.pop(DEVICE, None)
     if cluster.device == "auto" and manifest.choices.get(DEVICE) == "cpu":
         cluster = cluster.model_copy(update={"device": "cpu"})
-    paths = [(request.folder.root / MANIFEST).url]
+    paths = [request.folder.root.url]
     if images := inputs.images:
         weights = images.segmenter.path if images.segmenter else None
         paths += filter(None, [request.input, request.masks, weights])

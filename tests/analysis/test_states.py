@@ -95,9 +95,9 @@ def test_too_many_states_are_neither_a_continuum_nor_metastable(switching):
 def test_a_bright_family_is_not_a_state(switching):
     family = np.random.default_rng(0).normal(0, 1.5, 21)[switching["label"]]
     cells = switching.assign(size=switching["size"] + family)
-    assert adjusted_rand_score(cells["hidden"], states_of(cells).transform(cells)["state"]) > 0.9
+    found = adjusted_rand_score(cells["hidden"], states_of(cells).transform(cells)["state"])
     nearest = cdist(cells[FEATURES], LOOKS).argmin(axis=1)
-    assert adjusted_rand_score(cells["hidden"], nearest) < 0.8
+    assert found > 0.9 > adjusted_rand_score(cells["hidden"], nearest)
 
 
 @pytest.mark.parametrize(

@@ -40,7 +40,8 @@ def test_segmentation_is_pinned_to_the_gpu_worker_and_nothing_else_is(
             )
     stages = dict(ran.values())
     assert sorted(stages["gpu"]) == ["calibrate"] + ["segment"] * 8
-    assert set(stages["cpu"]) == {"ingest", "measure", "track"}
+    # Those two stages also have steps that need no network.
+    assert set(stages["cpu"]) == {"ingest", "calibrate", "segment", "measure", "track"}
     assert "Networks will run on its CPU" in capsys.readouterr().err
 
 

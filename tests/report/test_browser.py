@@ -55,7 +55,7 @@ def test_it_asks_for_nothing_but_itself_and_every_picture_loads(page, opened):
 
 def test_the_answer_comes_first_and_the_methods_last(page, tracks_run):
     titles = page.locator("nav a").all_inner_texts()
-    assert titles[:3] == ["Answer", "Plates", "Evidence"]
+    assert titles[:4] == ["Answer", "Readouts", "Plates", "Evidence"]
     assert titles[-1] == "Methods"
     hits = tracks_run.table("hits")
     assert page.locator(".headline").inner_text().startswith(f"{hits['hit'].sum()} hits among")

@@ -104,7 +104,8 @@ def _dwell_times(data: ReportData) -> Chart | None:
     table = data.rows("dwell_times")
     if table.empty or table["status"].isin(["no dynamics", *NO_DWELL.values()]).all():
         return None
-    hours, lag = (data.manifest.interval_min or 0) / 60, data.table("transitions")["lag_frames"][0]
+    hours = (data.manifest.interval_min or 0) / 60
+    lag = data.table("transitions")["lag_frames"].iloc[0]
     return Chart(
         "Dwell times",
         "How long a cell stays in a state, allowing for tracks that end first, with a 95% interval "
