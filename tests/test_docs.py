@@ -58,6 +58,7 @@ def desk(small_screen, client, tmp_path_factory):
         if "_A1_" in file.name:
             (desk / "movie" / file.name).symlink_to(file)
     (desk / "map.csv").write_text("well,condition\nB2,control\nB3,drug\n")
+    (desk / "wells.csv").write_text("well,area,speed\nB2,410,0.5\nB3,620,0.2\n")
     settings = {"embed.length": 3}
     options = {"plate_map": desk / "map.csv", "client": client, "progress": False}
     ms.run(desk / "images", desk / "out", settings=settings, **options)
