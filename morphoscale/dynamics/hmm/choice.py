@@ -3,6 +3,7 @@
 Each count is fitted on half of the cells and tried on the other half, and then the other way round.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -61,7 +62,7 @@ class Score(NamedTuple):
     @property
     def switches(self) -> bool:
         distinct = self.separation >= DISTINCT and self.smallest_share >= LEAST_SHARE
-        return distinct and self.beats_null and self.least_stay > 1 / np.e
+        return distinct and self.beats_null and self.least_stay > 1 / math.e
 
     @property
     def stands_apart(self) -> bool:
@@ -158,7 +159,7 @@ def _conclude(scores: Sequence[Score], *, can_be_tested: bool) -> tuple[Finding,
             return "untested", score.n_states
         if score.strays <= MOST_STRAYS:
             return "lasting", score.n_states
-        if score.least_stay <= 1 / np.e:
+        if score.least_stay <= 1 / math.e:
             return "fleeting", score.n_states
     return "continuum" if scores and can_be_tested else "untested", None
 
