@@ -33,7 +33,7 @@ def screen(kind: str, seed: int = 0, cells: int = 30, frames: int = 48) -> pd.Da
         hidden = markov_chain(matrix, frames, cells, rng)
         looks = LOOKS[hidden] + rng.normal(0, 0.3, shape[1:])
         if kind in ("continuum", "swaps"):
-            looks = _wander(0.97 if kind == "continuum" else 1, shape, rng)
+            looks = wander(0.97 if kind == "continuum" else 1, shape, rng)
         places = rng.uniform(0, 500, shape[1:]) + rng.normal(0, 0.3, shape)
         values = np.dstack([places, looks + rng.normal(0, 0.3, shape), hidden])
         if kind == "swaps":
@@ -44,7 +44,7 @@ def screen(kind: str, seed: int = 0, cells: int = 30, frames: int = 48) -> pd.Da
     return pd.concat(wells, ignore_index=True)
 
 
-def _wander(memory: float, shape: tuple[int, ...], rng: np.random.Generator) -> Floats:
+def wander(memory: float, shape: tuple[int, ...], rng: np.random.Generator) -> Floats:
     values = rng.normal(size=shape)
     for frame in range(1, len(values)):
         values[frame] = memory * values[frame - 1] + np.sqrt(1 - memory**2) * values[frame]

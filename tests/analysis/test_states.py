@@ -7,7 +7,7 @@ from sklearn.metrics import adjusted_rand_score
 import morphoscale as ms
 from benchmarks.nulls import FEATURES, LOOKS, markov_chain
 from benchmarks.real_states import SETS, read_cells
-from benchmarks.state_screens import flat_embedding, plate, screen, states_of
+from benchmarks.state_screens import flat_embedding, plate, screen, states_of, wander
 from morphoscale.analysis.states.descriptions import descriptions
 
 
@@ -44,6 +44,17 @@ def test_fast_switching_is_neither_a_state_nor_a_shift_between_states(switching,
     assert found.table("state_tests")["q_value"].min() > 0.05
     dwell = found.table("dwell_times").groupby("condition")["dwell_frames"].mean()
     assert dwell["control"] / dwell["fast"] == pytest.approx(8, rel=0.25)
+
+
+def test_a_state_in_which_cells_wander_widely_is_not_cut_in_two(switching):
+    rng, hidden = np.random.default_rng(1), switching["hidden"].astype(int)
+    drift = np.concatenate([wander(0.95, (48, 20), rng).ravel() for _ in range(6)])
+    cells = switching.copy()
+    cells[FEATURES] += 4 * LOOKS[hidden]
+    cells[FEATURES[0]] += 4 * drift * (hidden == 2)
+    counts = states_of(cells).table("state_counts").set_index("n_states")
+    assert counts["gain"].max() > 1.3 * counts["gain"][3]
+    assert counts.index[counts["chosen"]].tolist() == [3]
 
 
 def test_states_are_set_beside_labels_and_reporters(switching, found):

@@ -28,9 +28,9 @@ FEWEST_CELLS, FEWEST_STEPS = 30, 100
 """In each half."""
 LEAST_GAIN, FURTHER_GAIN = 0.02, 0.15
 """Nats a step; and the share of its gain so far that a further state must add."""
-DISTINCT, APART = 2.0, 4.0
-"""Separations: of states at all, and of kinds that need no dynamics to be told apart. The two
-halves of one normal distribution have 2.7."""
+DISTINCT, UNCUT, APART = 2.0, 3.0, 4.0
+"""Separations: of states at all, of more than the halves of one state, and of kinds that need no
+dynamics to be told apart. The two halves of one normal distribution have 2.7."""
 MOST_STRAYS = 0.02
 """For kinds to be lasting."""
 
@@ -67,6 +67,11 @@ class Score(NamedTuple):
     @property
     def stands_apart(self) -> bool:
         return self.separation >= APART and self.smallest_share >= LEAST_SHARE
+
+    def improves_on(self, fewer: "Score") -> bool:
+        # The forecasts have one scatter for all states, so cutting a wide state always gains.
+        cuts = fewer.stands_apart and self.separation < UNCUT
+        return not cuts and self.gain > (1 + FURTHER_GAIN) * fewer.gain + LEAST_GAIN
 
 
 @dataclass(frozen=True)
@@ -149,8 +154,7 @@ def _try_counts(halves: _Halves, counts: Sequence[int], rng: np.random.Generator
 def _conclude(scores: Sequence[Score], *, can_be_tested: bool) -> tuple[Finding, int | None]:
     best = None
     for score in scores:
-        enough = (1 + FURTHER_GAIN) * best.gain + LEAST_GAIN if best else 0
-        if score.switches and score.gain > enough:
+        if score.switches and (best is None or score.improves_on(best)):
             best = score
     if best:
         return "switching", best.n_states
