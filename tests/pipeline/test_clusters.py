@@ -152,3 +152,19 @@ def test_an_unknown_marker_is_refused_before_any_work(experiment):
     with pytest.raises(ms.InputError, match='the input has no marker channel "CD34"'):
         experiment.run({"markers.channels": "CD34"})
     assert not experiment.out.exists()
+
+
+def test_cells_that_the_tracker_calls_dead_have_no_cluster(experiment):
+    texture = np.random.default_rng(0).integers(-15, 15, (28, 28))
+    for frame, file in enumerate(sorted(experiment.masks.glob("*_A1_*"))):
+        size, contrast = (28, 1) if frame < 3 else (12, 3)
+        image, labels = (tifffile.imread(f / file.name) for f in (experiment.images, file.parent))
+        labels[np.isin(labels, labels[90:130, 90:130])] = 0
+        labels[96 : 96 + size, 96 : 96 + size] = 200
+        image[labels == 200] = 128 + contrast * texture[:size, :size].ravel()
+        tifffile.imwrite(file, labels)
+        tifffile.imwrite(experiment.images / file.name, image)
+    settings = TINY | {"latent.enabled": True, "louvain.enabled": True, "track.drift": "none"}
+    cells = experiment.run(settings, until="encode").cells().compute()
+    corpse = cells.query("well == 'A01' and label == 200")
+    assert corpse["dead"].tolist() == (corpse["cluster"] == -1).tolist() == [0, 0, 0, 1, 1, 1, 1]

@@ -28,7 +28,7 @@ from morphoscale.store.location import Location
 
 _WINDOW_DIAMETERS = 3
 
-_CODES = ("features", "flags", "codes")
+_CODES = ("features", "links", "flags", "codes")
 
 
 def fitted_clusters(given: StepInput) -> Clusters | None:

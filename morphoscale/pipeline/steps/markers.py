@@ -66,7 +66,7 @@ TABLES = Step(
     _describe,
     settings=("seed", "markers.gates", "louvain.merge"),
     after=(
-        *("features", "flags", "markers", "communities", "clusters", "included"),
+        *("features", "links", "flags", "markers", "communities", "clusters", "included"),
         *("marker_frames", "cluster_sample", "clustering", "design", "times"),
     ),
     when=lambda given: given.has("markers"),
