@@ -102,7 +102,7 @@ def _parts(role: Role | None, values: pd.Series, treatment: pd.Series) -> bool:
 
 
 def _joined(first: pd.Series, rest: pd.DataFrame) -> pd.Series:
-    rows = pd.concat([first, rest], axis=1).to_numpy()
+    rows = zip(first, *(column for _, column in rest.items()), strict=True)
     return pd.Series([", ".join(filter(None, row)) for row in rows], first.index, dtype=str)
 
 
