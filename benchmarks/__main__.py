@@ -23,6 +23,7 @@ ONE_CORE = (
     "drift",
     "tracking",
     "segmentation_speed",
+    "arithmetic",
     "embedding",
 )
 WHOLE_RUNS = (
@@ -36,7 +37,7 @@ WHOLE_RUNS = (
     "paper_screen",
 )
 ON_A_CLUSTER = ("stages", "full_plate", "paper_screen")
-NEED_REAL_DATA = ("movie_checks", "drift", "tracking")
+NEED_REAL_DATA = ("movie_checks", "drift", "tracking", "arithmetic")
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 

@@ -9,7 +9,8 @@ import numpy as np
 from morphoscale.arrays import Image, Labels
 from morphoscale.features.scale import USUAL_DIAMETER_PX, FeatureScale, calibrate_features
 from morphoscale.section import Section
-from morphoscale.segment.choice import Segmenter
+from morphoscale.segment.arithmetic import Arithmetic
+from morphoscale.segment.choice import Segmenter, SegmenterFile, load_segmenter
 from morphoscale.segment.tiles import middle
 from morphoscale.track.scales import calibrate_tracker
 from morphoscale.track.settings import TrackScales
@@ -32,6 +33,8 @@ class Calibration(Section):
 
     segmenter_diameter_px: float | None
     """The cell size that the segmenter is told; None with masks."""
+    arithmetic: Arithmetic | None = None
+    """That of the small network, in every field; None with masks or another segmenter."""
     features: FeatureScale
     tracker: TrackScales
     saw_cells_move: bool
@@ -81,9 +84,14 @@ def segmenter_diameter(clips: Iterator[Clip], segmenter: Segmenter) -> float:
 
 
 def measure_calibration(
-    read_clips: Callable[[], Iterator[Clip]], segmenter: Segmenter | None, diameter_px: float | None
+    read_clips: Callable[[], Iterator[Clip]],
+    file: SegmenterFile | None,
+    device: str,
+    diameter_px: float | None,
 ) -> Calibration:
     """With no segmenter, the clips must have masks."""
+    file = file.using(None, device) if file else None
+    segmenter = load_segmenter(file, device) if file else None
     if segmenter:
         diameter_px = diameter_px or segmenter_diameter(read_clips(), segmenter)
     with_cells: list[list[tuple[Image, Labels]]] = []
@@ -102,6 +110,7 @@ def measure_calibration(
     pairs = [(clip[0], clip[1]) for clip in with_cells if len(clip) == 2]
     return Calibration(
         segmenter_diameter_px=diameter_px if segmenter else None,
+        arithmetic=file.arithmetic if file else None,
         features=features,
         tracker=calibrate_tracker(pairs, features.cell_diameter_px),
         saw_cells_move=bool(pairs),

@@ -107,8 +107,7 @@ def _on_clips(function: Callable[..., Any], clips: list[Clip], *arguments: Any) 
 def _calibrate(
     file: SegmenterFile | None, device: str, diameter_px: float | None, clips: list[Clip]
 ) -> Calibration:
-    segmenter = load_segmenter(file, device) if file else None
-    return measure_calibration(partial(_scanned, clips), segmenter, diameter_px)
+    return measure_calibration(partial(_scanned, clips), file, device, diameter_px)
 
 
 def _diameter(file: SegmenterFile, device: str, clips: list[Clip]) -> float:

@@ -159,7 +159,7 @@ def _look(
     with PlaneReader() as reader:
         image = reader.image(frame.plane)
         if file and calibration.segmenter_diameter_px:
-            segmenter = load_segmenter(file, device())
+            segmenter = load_segmenter(file.using(calibration.arithmetic), device())
             labels = segment_frame(segmenter, image, calibration.segmenter_diameter_px)
         elif frame.mask:
             labels = reader.labels(frame.mask)

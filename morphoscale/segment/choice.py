@@ -2,15 +2,16 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from importlib.resources import files
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, Self
 
 from morphoscale.arrays import Image, Labels
 from morphoscale.errors import InputError
 from morphoscale.functions import function_digest, function_name
+from morphoscale.segment.arithmetic import Arithmetic, fastest_arithmetic
 from morphoscale.segment.cellpose_weights import PUBLISHED, CellposeWeights, resolve_weights
 from morphoscale.segment.function_segmenter import FunctionSegmenter, SegmentFunction
 from morphoscale.segment.settings import SegmentSettings
@@ -41,6 +42,14 @@ class SegmenterFile:
     """The user's own, in place of any weights. `sha256` is then its digest."""
     read: Callable[[], bytes] | None = field(default=None, compare=False)
     """Fetches the weights that a run has adapted, in place of the builtin ones."""
+    arithmetic: Arithmetic | None = None
+    """Of the small network. If None, the device's fastest."""
+
+    def using(self, arithmetic: Arithmetic | None, device: str = "cpu") -> Self:
+        """With its arithmetic fixed: the settings', or else this one, or else the fastest."""
+        if self.arithmetic or not self.is_small_network:
+            return self
+        return replace(self, arithmetic=arithmetic or fastest_arithmetic(device))
 
     @property
     def is_small_network(self) -> bool:
@@ -59,16 +68,18 @@ class SegmenterFile:
 def find_segmenter(settings: SegmentSettings) -> tuple[SegmenterFile, list[str]]:
     """The segmenter that the settings name, and what the user should know about it."""
     if settings.model == "builtin":
-        return _builtin(), []
+        return _builtin(settings), []
     if settings.model not in ("cellpose", "cellpose_if_available"):
-        return _trained(settings.model), []
+        return _trained(settings.model, settings.arithmetic), []
     try:
         weights = resolve_weights(settings.cellpose.weights)
     except InputError as error:
         if settings.model == "cellpose" or settings.cellpose.weights not in PUBLISHED:
             raise
         reason = str(error).splitlines()[0]
-        return _builtin(), [f"The builtin segmenter stands in for iterative Cellpose. {reason}"]
+        return _builtin(settings), [
+            f"The builtin segmenter stands in for iterative Cellpose. {reason}"
+        ]
     name = f"cellpose {weights.name}"
     return SegmenterFile(name, weights.sha256, None, weights, settings.cellpose.rounds), []
 
@@ -78,18 +89,18 @@ def function_segmenter(function: SegmentFunction) -> SegmenterFile:
     return SegmenterFile(name, function_digest(function), function=function)
 
 
-def _builtin() -> SegmenterFile:
-    return SegmenterFile("builtin", _sha256(_BUILTIN))
+def _builtin(settings: SegmentSettings) -> SegmenterFile:
+    return SegmenterFile("builtin", _sha256(_BUILTIN), arithmetic=settings.arithmetic)
 
 
-def _trained(name: str) -> SegmenterFile:
+def _trained(name: str, arithmetic: Arithmetic | None) -> SegmenterFile:
     file = Path(name).expanduser().resolve()
     if not file.is_file():
         raise InputError(f'The segmenter "{name}" is not "builtin" or "cellpose", and not a file.')
     from morphoscale.segment.model_file import load_model
 
     load_model(file)
-    return SegmenterFile(name, _sha256(file), str(file))
+    return SegmenterFile(name, _sha256(file), str(file), arithmetic=arithmetic)
 
 
 def _sha256(file: Path) -> str:
@@ -107,11 +118,11 @@ def load_segmenter(file: SegmenterFile, device: str) -> Segmenter:
     from morphoscale.segment.network_segmenter import NetworkSegmenter
 
     if file.read:
-        return NetworkSegmenter(file.read(), device)
+        return NetworkSegmenter(file.read(), device, file.arithmetic)
     weights = Path(file.path or _BUILTIN)
     if _sha256(weights) != file.sha256:
         raise InputError(f"{weights} differs from the weights that the run started with.")
-    return NetworkSegmenter(weights, device)
+    return NetworkSegmenter(weights, device, file.arithmetic)
 
 
 def frame_trust(

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from morphoscale.arrays import Floats, Image, Labels
 from morphoscale.errors import MorphoscaleError
+from morphoscale.segment.arithmetic import Arithmetic, fastest_arithmetic
 from morphoscale.segment.decode import (
     LEAST_SUPPORT,
     OUTLINE_LOGIT,
@@ -43,11 +44,14 @@ class NetworkSegmenter:
 
     least_support = LEAST_SUPPORT
 
-    def __init__(self, weights: bytes | Path, device: str = "cpu") -> None:
+    def __init__(
+        self, weights: bytes | Path, device: str = "cpu", arithmetic: Arithmetic | None = None
+    ) -> None:
         self._model = load_model(weights)
         self._device = torch.device(device)
+        self._arithmetic = arithmetic or fastest_arithmetic(device)
         try:
-            self._network = for_inference(self._model.network, self._device)
+            self._network = for_inference(self._model.network, self._device, self._arithmetic)
         except (AssertionError, RuntimeError) as error:
             raise MorphoscaleError(f'The segmenter cannot use "{device}": {error}') from error
 
@@ -99,8 +103,8 @@ class NetworkSegmenter:
         axis = 2 if pixels.shape[2] >= pixels.shape[3] else 3
         length = pixels.shape[axis]
         try:
-            maps: Tensor = self._network(pixels.to(self._device)).cpu()
-            return maps
+            maps: Tensor = self._network(pixels.to(self._device, getattr(torch, self._arithmetic)))
+            return maps.cpu().float()
         except torch.OutOfMemoryError as error:
             if length <= 3 * REACH_PX:
                 raise MorphoscaleError(

@@ -5,6 +5,7 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from morphoscale.section import Section
+from morphoscale.segment.arithmetic import Arithmetic
 from morphoscale.segment.cellpose_settings import CellposeSettings
 
 
@@ -34,6 +35,10 @@ class SegmentSettings(Section):
 
     cell_diameter_px: float | None = Field(None, ge=8, le=1000)
     """Diameter in pixels of a disc with the median cell's area. Found from the images if unset."""
+
+    arithmetic: Arithmetic | None = None
+    """`float32` or `bfloat16`, for `builtin` and trained networks. If unset, the faster of the two
+    on the worker that calibrates."""
 
     adapt: bool = True
     """Where `builtin` is out of its depth, fit it to the run's own movies, and keep the result if

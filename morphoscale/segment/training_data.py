@@ -8,6 +8,7 @@ import torch
 from skimage.filters import threshold_otsu
 
 from morphoscale.arrays import Bools, Floats, Image, Ints, Labels
+from morphoscale.segment.arithmetic import has_bfloat16
 from morphoscale.segment.examples import cell_tiles, draw_shares, stain_tiles
 from morphoscale.segment.fit import Schedule, fit
 from morphoscale.segment.model_file import CELL_OUTPUTS, Model
@@ -81,10 +82,7 @@ def learn(
         threshold = None
     network = _network(1 if predict_stain else CELL_OUTPUTS, start, schedule.seed)
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    # torch's public tests of the CPU also pass where bfloat16 is only emulated, and slow.
-    schedule = replace(
-        schedule, bfloat16=device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
-    )
+    schedule = replace(schedule, bfloat16=has_bfloat16(device.type))
     fit(network, tiles, draw_shares(tiles), schedule, device, on_step)
     return Model(network, diameter_px, threshold)
 

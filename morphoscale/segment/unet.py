@@ -8,6 +8,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
+from morphoscale.segment.arithmetic import Arithmetic, has_bfloat16
+
 WIDTHS = (16, 32, 64, 96, 128)
 """Channels at 1/2, 1/4, ... 1/32 of the input's resolution."""
 
@@ -63,14 +65,21 @@ class UNet(nn.Module):
         return outputs
 
 
-def for_inference(network: UNet, device: torch.device) -> UNet:
+def for_inference(network: UNet, device: torch.device, arithmetic: Arithmetic) -> UNet:
     """A copy with the batch normalisations folded into the convolutions, channels last."""
     folded = copy.deepcopy(network).eval()
     for layer in list(folded.modules()):
         if isinstance(layer, Layer) and isinstance(layer.norm, nn.BatchNorm2d):
             layer.convolution = fuse_conv_bn_eval(layer.convolution, layer.norm)
             layer.norm = nn.Identity()
-    return channels_last(folded.requires_grad_(False), device)
+    folded.requires_grad_(False).to(getattr(torch, arithmetic))
+    if arithmetic == "bfloat16" and not has_bfloat16(device.type):
+        # The instructions sum in float32 and round the result. So does this, at nearly float32's
+        # speed; torch's own stand-in for them is many times slower.
+        for convolution in (m for m in folded.float().modules() if isinstance(m, nn.Conv2d)):
+            convolution.register_forward_pre_hook(lambda _, inputs: inputs[0].float())
+            convolution.register_forward_hook(lambda _, inputs, output: output.bfloat16())
+    return channels_last(folded, device)
 
 
 def channels_last(network: UNet, device: torch.device) -> UNet:

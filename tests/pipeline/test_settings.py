@@ -119,6 +119,7 @@ STORIES = {
             "segment.adapt": False,
             "segment.model": "copy.safetensors",
             "segment.cell_diameter_px": 40,
+            "segment.arithmetic": "float32",
             "track.mend": False,
             "segment.foreground.probabilities": "ilastik",
             "segment.foreground.cell_class": 2,

@@ -110,7 +110,8 @@ def limit_memory(monkeypatch, most_pixels):
     monkeypatch.setattr(UNet, "forward", limited)
 
 
-def test_out_of_memory_the_frame_is_halved_and_the_maps_are_the_same(builtin, frame, monkeypatch):
+def test_out_of_memory_the_frame_is_halved_and_the_maps_are_the_same(frame, monkeypatch):
+    builtin = NetworkSegmenter(BUILTIN_WEIGHTS, arithmetic="float32")
     image = np.tile(frame.image, (3, 2))
     whole = builtin.predict(image, 30)
     limit_memory(monkeypatch, 500_000)

@@ -7,15 +7,14 @@ from typing import Any
 from morphoscale.calibration import Calibration, measure_calibration
 from morphoscale.engine.task import device
 from morphoscale.pipeline.step import Outputs, Step, StepInput
-from morphoscale.segment.choice import SegmenterFile, load_segmenter
+from morphoscale.segment.choice import SegmenterFile
 from morphoscale.sources.images.clips import ClipPlanes, Clips, read_clips
 
 
 def calibrate_clips(
     clips: Sequence[ClipPlanes], file: SegmenterFile | None, diameter_px: float | None
 ) -> Calibration:
-    segmenter = load_segmenter(file, device()) if file else None
-    return measure_calibration(partial(read_clips, clips), segmenter, diameter_px)
+    return measure_calibration(partial(read_clips, clips), file, device(), diameter_px)
 
 
 def _measure(given: StepInput) -> Outputs:
@@ -41,7 +40,9 @@ def _adopt(given: StepInput) -> Outputs:
         or theirs.segmenter_diameter_px
         or theirs.features.cell_diameter_px
     )
-    return _outputs(theirs.model_copy(update={"segmenter_diameter_px": diameter_px}))
+    arithmetic = given.settings.segment.arithmetic or theirs.arithmetic or "float32"
+    ours = {"segmenter_diameter_px": diameter_px, "arithmetic": arithmetic}
+    return _outputs(theirs.model_copy(update=ours))
 
 
 def _clips(given: StepInput) -> Clips:
@@ -57,7 +58,7 @@ ADOPTED = Step(
     "calibration",
     "calibrate",
     _adopt,
-    settings=("segment.cell_diameter_px",),
+    settings=("segment.cell_diameter_px", "segment.arithmetic"),
     after=("reference.calibration", "channel"),
     when=lambda given: given.has("reference.calibration") and given.has("channel"),
 )
@@ -65,7 +66,7 @@ MEASURED = Step(
     "calibration",
     "calibrate",
     _measure,
-    settings=("seed", "segment.cell_diameter_px"),
+    settings=("seed", "segment.cell_diameter_px", "segment.arithmetic"),
     after=("channel", "frames", "masks", "segmenter"),
     when=lambda given: given.has("frames"),
     still_holds=_still_holds,

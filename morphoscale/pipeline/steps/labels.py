@@ -22,11 +22,17 @@ from morphoscale.store.frame_array import FrameRecord, Written
 
 Task = Callable[[], Iterator[Written]]
 
-_SEGMENTER = "segmenter", "adaptation", "calibration.segmenter_diameter_px"
+_SEGMENTER = (
+    "segmenter",
+    "adaptation",
+    "calibration.segmenter_diameter_px",
+    "calibration.arithmetic",
+)
 
 
 def _segment_task(given: StepInput, field: FieldStore, frames: list[int]) -> Task:
-    how = segmenter_of(given), given["calibration.segmenter_diameter_px"]
+    file = segmenter_of(given).using(given["calibration.arithmetic"])
+    how = file, given["calibration.segmenter_diameter_px"]
     return partial(_segment, field, frames, *how, foreground_of(given, field.key, frames))
 
 
