@@ -68,7 +68,7 @@ def _memory_checks(workers: Iterable[Worker]) -> Iterator[Check]:
 
 
 def _gpu_checks(settings: Settings, engine: Engine, builtin: SegmenterFile) -> Iterator[Check]:
-    if not engine.has_gpu or engine.device != "cuda":
+    if not engine.has_gpu:
         yield Check("skipped", "GPU paths", "no worker has a GPU that torch can use")
         return
     for card in engine.monitor.run_on(engine.monitor.workers.offering(GPU), _card).values():

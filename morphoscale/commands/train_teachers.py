@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import astuple, dataclass, replace
 
 import numpy as np
-import torch
 
 from morphoscale.arrays import Image
 from morphoscale.config import Settings
 from morphoscale.engine.progress import Progress
 from morphoscale.errors import InputError, UnreadableImageError
 from morphoscale.features.scale import USUAL_DIAMETER_PX
+from morphoscale.gpu import best_device
 from morphoscale.keys import FieldKey
 from morphoscale.segment.cellpose_cost import cpu_cost
 from morphoscale.segment.cellpose_weights import resolve_weights
@@ -188,13 +188,13 @@ def _label_by_cellpose(
     weights, rounds = resolve_weights(settings.cellpose.weights), settings.cellpose.rounds
     from morphoscale.segment.cellpose_segmenter import CellposeSegmenter
 
-    has_gpu, diameter_px = torch.cuda.is_available(), settings.cell_diameter_px
-    if not has_gpu:
+    device, diameter_px = best_device(), settings.cell_diameter_px
+    if device == "cpu":
         height, width = images[0].shape
         progress.say(
             cpu_cost(len(images), (height, width), diameter_px or USUAL_DIAMETER_PX, rounds)
         )
-    cellpose = CellposeSegmenter(weights, "cuda" if has_gpu else "cpu", rounds=rounds)
+    cellpose = CellposeSegmenter(weights, device, rounds=rounds)
     diameter_px = diameter_px or cellpose.estimate_diameter(images) or USUAL_DIAMETER_PX
     progress.expect("cellpose", len(images), "frames")
     for image in images:

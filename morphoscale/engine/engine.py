@@ -54,6 +54,7 @@ class Engine:
         self.seconds: Counter[str] = Counter()
         self.device: str | None = None
         """Where networks run, once a task has needed one."""
+        self._gpu_workers_are_plain = False
         self._needs = needs
         self._given_client = client
         self._exit = ExitStack()
@@ -91,12 +92,11 @@ class Engine:
     def has_gpu(self) -> bool:
         """Whether GPU tasks go to GPU workers. Decided once, so a run never changes device."""
         found = self.settings.device != "cpu" and bool(self.monitor.workers.offering(GPU))
-        self.device = (
-            gpu_workers_device(self.monitor, self.settings, self.progress) if found else "cpu"
-        )
+        device = gpu_workers_device(self.monitor, self.settings, self.progress) if found else None
+        self.device, self._gpu_workers_are_plain = device or "cpu", found and not device
         if not (found or self._given_client) and (note := unused_gpu(self.settings)):
             self.progress.say(note)
-        return found
+        return bool(device)
 
     def map(
         self,
@@ -211,7 +211,9 @@ class Engine:
         return list(self.client.compute(list(nodes.values()), optimize_graph=False))
 
     def _ask_for(self, *, gpu: bool) -> dict[str, float]:
-        resource = self.monitor.workers.resource_for(gpu=gpu)
+        resource = (
+            None if self._gpu_workers_are_plain else self.monitor.workers.resource_for(gpu=gpu)
+        )
         if resource == CPU and CPU not in self._asked_for:
             self._tag_cpu_workers()
         self._asked_for.add(resource)

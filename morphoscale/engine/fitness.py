@@ -1,5 +1,6 @@
 """Whether a cluster's workers can do a run, asked before any work."""
 
+from morphoscale import gpu
 from morphoscale.engine.monitor import Monitor
 from morphoscale.engine.progress import Progress
 from morphoscale.engine.settings import ClusterSettings
@@ -17,23 +18,27 @@ def check_workers(monitor: Monitor, needs: WorkerRequirements) -> None:
             raise InputError(f"The worker at {address} cannot run morphoscale: {problem}")
 
 
-def gpu_workers_device(monitor: Monitor, settings: ClusterSettings, progress: Progress) -> str:
-    """The torch device of the workers that offer the GPU resource, which is only a label."""
-    has_cuda: dict[str, object] = {}
-    while not has_cuda:
+def gpu_workers_device(
+    monitor: Monitor, settings: ClusterSettings, progress: Progress
+) -> str | None:
+    """The torch device of the workers that offer the GPU resource, which is only a label.
+
+    None if none of them has a GPU that works.
+    """
+    found: dict[str, object] = {}
+    while not found:
         monitor.wait_for(GPU)
-        has_cuda = monitor.run_on(monitor.workers.offering(GPU), _has_cuda)
-    blind = [address for address, found in has_cuda.items() if found is not True]
+        found = monitor.run_on(monitor.workers.offering(GPU), _gpu_device)
+    blind = [address for address, answer in found.items() if isinstance(answer, Exception)]
     if not blind:
-        return "cuda"
-    problem = f'The worker at {blind[0]} offers the resource "GPU", but torch finds no GPU there.'
-    if settings.needs_gpu or len(blind) < len(has_cuda):
-        raise InputError(f"{problem} Check its driver and CUDA_VISIBLE_DEVICES.")
-    progress.say(f"{problem} Networks will run on its CPU; cluster.device=gpu refuses that.")
-    return "cpu"
+        return str(next(iter(found.values())))
+    cause = str(found[blind[0]]).partition("\n")[0]
+    problem = f'The worker at {blind[0]} offers the resource "GPU", but cannot use one: {cause}.'
+    if settings.needs_gpu or len(blind) < len(found):
+        raise InputError(problem)
+    progress.say(f"{problem} Networks will run on all the CPUs; cluster.device=gpu refuses that.")
+    return None
 
 
-def _has_cuda() -> bool:
-    import torch
-
-    return torch.cuda.is_available()
+def _gpu_device() -> str:
+    return gpu.gpu_device()

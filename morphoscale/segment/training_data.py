@@ -8,6 +8,7 @@ import torch
 from skimage.filters import threshold_otsu
 
 from morphoscale.arrays import Bools, Floats, Image, Ints, Labels
+from morphoscale.gpu import best_device
 from morphoscale.segment.arithmetic import has_bfloat16
 from morphoscale.segment.examples import cell_tiles, draw_shares, stain_tiles
 from morphoscale.segment.fit import Schedule, fit
@@ -81,7 +82,7 @@ def learn(
         tiles = np.concatenate([some for frame in frames for some in _tiles(frame, diameter_px)])
         threshold = None
     network = _network(1 if predict_stain else CELL_OUTPUTS, start, schedule.seed)
-    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    device = torch.device(best_device())
     schedule = replace(schedule, bfloat16=has_bfloat16(device.type))
     fit(network, tiles, draw_shares(tiles), schedule, device, on_step)
     return Model(network, diameter_px, threshold)

@@ -1,5 +1,6 @@
 import os
 import time
+from functools import partial
 
 import pytest
 from distributed import Client, Security
@@ -10,39 +11,39 @@ from morphoscale.engine.progress import Progress
 from morphoscale.engine.settings import ClusterSettings
 
 
-def test_segmentation_is_pinned_to_the_gpu_worker_and_nothing_else_is(
+def test_segmentation_is_pinned_to_a_gpu_that_works_and_nothing_else_is(
     cluster, small_screen, tmp_path, capsys
 ):
+    def stages_run(dask_worker):
+        log = dask_worker.state.log
+        return dask_worker.name, [
+            e[0].split("-")[0] for e in log if e[1:3] == ("executing", "memory")
+        ]
+
+    def stand_in():
+        from morphoscale import gpu
+
+        gpu.gpu_device = lambda: "cpu"
+
     cluster.start_scheduler()
     cluster.start_worker("cpu")
     cluster.start_worker("gpu", "--resources", "GPU=1")
     with Client(scheduler_file=str(cluster.file)) as client:
         client.wait_for_workers(2)
-        options = {"scheduler": str(cluster.file), "until": "track"}
-        blocks = {"cluster.block_frames": 2}
-        ms.run(small_screen / "images", tmp_path / "out", settings=blocks, **options)
-        ran = client.run(
-            lambda dask_worker: (
-                dask_worker.name,
-                [
-                    e[0].split("-")[0]
-                    for e in dask_worker.state.log
-                    if e[1:3] == ("executing", "memory")
-                ],
-            )
-        )
-        with pytest.raises(ms.InputError, match="torch finds no GPU there"):
-            ms.run(
-                small_screen / "images",
-                tmp_path / "b",
-                settings={"cluster.device": "gpu"},
-                **options,
-            )
-    stages = dict(ran.values())
+        run = partial(ms.run, small_screen / "images", scheduler=str(cluster.file), until="track")
+        with pytest.raises(ms.InputError, match="cannot use one: torch finds no GPU there"):
+            run(tmp_path / "refused", settings={"cluster.device": "gpu"})
+        with Engine(ClusterSettings(), Progress(show=True), client=client) as engine:
+            pids = engine.map("try", lambda _: time.sleep(0.05) or os.getpid(), range(20), gpu=True)
+            assert len(set(pids)) == 2
+        assert "Networks will run on all the CPUs" in " ".join(capsys.readouterr().err.split())
+        client.run(stand_in)
+        client.run(lambda dask_worker: dask_worker.state.log.clear())
+        run(tmp_path / "out", settings={"cluster.block_frames": 2})
+        stages = dict(client.run(stages_run).values())
     assert sorted(stages["gpu"]) == ["calibrate"] + ["segment"] * 8
     # Those two stages also have steps that need no network.
     assert set(stages["cpu"]) == {"ingest", "calibrate", "segment", "measure", "track"}
-    assert "Networks will run on its CPU" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("gpu_workers", [0, 1])

@@ -1,11 +1,11 @@
 """Label images, from a segmenter or from the user's masks."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 
 from morphoscale.arrays import Image, Labels
+from morphoscale.engine.overlap import overlapped
 from morphoscale.engine.task import device
 from morphoscale.errors import UnreadableImageError
 from morphoscale.features.scale import USUAL_DIAMETER_PX
@@ -53,7 +53,8 @@ def _segment(
         return labels
 
     with field.image_reader() as read:
-        for t, record, labels in _labelled(_read_ahead(_images(field, frames, read)), labels_of):
+        work, images = partial(_labelled, labels_of), _images(field, frames, read)
+        for t, record, labels in overlapped(work, images, field.layout.shape):
             yield t, replace(record, mask_trust=trust.get(t)), labels
 
 
@@ -68,7 +69,8 @@ def _copy_masks(
     with field.image_reader() as read, RetryingReader() as reader:
         # Ingest has already found out which of its images can be read.
         check = read if field.layout.source else lambda frame: None
-        yield from _labelled(_images(field, frames, check), lambda t, _: reader.labels(masks[t]))
+        for written in _images(field, frames, check):
+            yield _labelled(lambda t, _: reader.labels(masks[t]), written)
 
 
 def _images(
@@ -88,26 +90,17 @@ def _images(
             yield frame, FrameRecord(status="unreadable", problem=str(error)), None
 
 
-def _labelled(frames: Iterable[Written], labels_of: Callable[..., Labels]) -> Iterator[Written]:
-    for frame, record, image in frames:
-        try:
-            yield frame, record, labels_of(frame, image) if record.status == "ok" else None
-        except UnreadableImageError as error:
-            yield frame, FrameRecord(status="unreadable", problem=str(error)), None
-
-
-def _read_ahead(frames: Iterator[Written]) -> Iterator[Written]:
-    """Read the next frame while this one is being segmented."""
-    with ThreadPoolExecutor(1) as reader:
-        coming = reader.submit(next, frames, None)
-        while frame := coming.result():
-            coming = reader.submit(next, frames, None)
-            yield frame
+def _labelled(labels_of: Callable[..., Labels], written: Written) -> Written:
+    frame, record, image = written
+    try:
+        return frame, record, labels_of(frame, image) if record.status == "ok" else None
+    except UnreadableImageError as error:
+        return frame, FrameRecord(status="unreadable", problem=str(error)), None
 
 
 def _say_cellpose_cost(given: StepInput) -> None:
     segmenter, engine = given["segmenter"], given.engine
-    if segmenter.cellpose and not (engine.has_gpu and engine.device == "cuda"):
+    if segmenter.cellpose and not engine.has_gpu:
         inventory: Inventory = given["frames"]
         movies = list(inventory.movies.values())
         n_frames = sum(len(movie.planes[inventory.channel]) for movie in movies)
