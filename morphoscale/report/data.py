@@ -1,5 +1,6 @@
 """What a report is made from, and the choices that all its sections share."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -62,6 +63,12 @@ class ReportData:
     @property
     def has_images(self) -> bool:
         return self.manifest.channel is not None
+
+    @property
+    def diameter_px(self) -> float:
+        """Of a typical cell; NaN for a table of tracks."""
+        calibration = self.manifest.calibration
+        return float(calibration["features"]["cell_diameter_px"]) if calibration else math.nan
 
     @cached_property
     def wells(self) -> pd.DataFrame:

@@ -11,7 +11,7 @@ from morphoscale.report.blocks import Chart
 from morphoscale.report.data import ReportData
 from morphoscale.report.markup import fill
 from morphoscale.report.page import SECTIONS, facts
-from morphoscale.report.sections.answer import answer
+from morphoscale.report.sections.answer import headline
 from morphoscale.report.style import house_style
 from morphoscale.store.manifest import Manifest
 from morphoscale.store.published import earlier
@@ -28,7 +28,7 @@ def summary(path: str, manifest: Manifest, data: ReportData | None) -> str:
         manifest=manifest,
         outdated=earlier(manifest) if manifest.outdated else "",
         facts=facts(data) if data else [],
-        headline=answer(data).headline if data else "",
+        headline=headline(data)[0] if data else "",
         hits="" if hits is None or hits.empty else hits.to_html(index=False, float_format="%.3g"),
     )
 

@@ -78,17 +78,12 @@ def _options(data: ReportData, n_wells: int) -> PictureOptions:
     return PictureOptions(
         landmarks,
         data.length or 1,
-        _diameter_px(data),
+        data.diameter_px,
         data.manifest.pixel_size_um,
         # Two frames, at about a quarter of a byte a pixel.
         thumbnail_px=min(round((2 * most_bytes) ** 0.5), 420),
         thumbnail_bytes=most_bytes,
     )
-
-
-def _diameter_px(data: ReportData) -> float:
-    calibration = data.manifest.calibration
-    return float(calibration["features"]["cell_diameter_px"]) if calibration else np.nan
 
 
 def _far_apart(microstates: pd.DataFrame) -> Floats:
@@ -107,7 +102,7 @@ def _strips(
 ) -> list[Strip]:
     if not cells:
         return []
-    side = 2.8 * _diameter_px(data)
+    side = 2.8 * data.diameter_px
     if not data.has_images:
         side = 1.15 * max(np.ptp(cell[["y", "x"]].to_numpy(), axis=0).max() for cell in cells) or 1
     captions = _Captions(data)

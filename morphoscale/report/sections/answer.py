@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from morphoscale.design.plate_design import qualified
 from morphoscale.report import words
 from morphoscale.report.blocks import Cell, Section, Statement, Statements, Table, present
+from morphoscale.report.comparisons import FLAGS, full_names
 from morphoscale.report.data import ReportData
 from morphoscale.screen.pvalues import LEVEL
 from morphoscale.wording import counted, quoted, some
@@ -15,18 +15,17 @@ from morphoscale.wording import counted, quoted, some
 MOST_ROWS = 1000
 MOST_FAILURES = 200
 _MOST_WELLS = 12
-_FLAGS = {"toxic": "toxic", "density": "density", "qc": "QC", "imaging": "imaging"}
 _HEADINGS = {"embed": "snippets", "dynamics": "states"}
 _TOPICS = {"markov": "Markov model", "metastable": "Metastability"}
 
 
 def answer(data: ReportData) -> Section:
-    headline, intro = _headline(data)
+    title, intro = headline(data)
     blocks = present(_failures(data), _hits(data), _verdicts(data), _notes(data))
-    return Section("Answer", blocks, headline, intro)
+    return Section("Answer", blocks, title, intro)
 
 
-def _headline(data: ReportData) -> tuple[str, str]:
+def headline(data: ReportData) -> tuple[str, str]:
     notes, details = data.manifest.notes, data.table("hit_details")
     if not data.table("frames")["n_cells"].any():
         return "No cells were found.", "Look at the images below, and check the channel or masks."
@@ -49,14 +48,10 @@ def _headline(data: ReportData) -> tuple[str, str]:
     if hits.empty:
         return f"No hits among {tested}.", f"None differs from {against}."
     one = len(hits) == 1
-    intro = f"{quoted(_names(data, hits))} {'differs' if one else 'differ'} from {against}."
+    intro = f"{quoted(full_names(data, hits))} {'differs' if one else 'differ'} from {against}."
     if len(toxic := hits[hits["toxic"]]):
-        intro += f" Cells are dying or being lost in {quoted(_names(data, toxic))}."
+        intro += f" Cells are dying or being lost in {quoted(full_names(data, toxic))}."
     return f"{counted(len(hits), 'hit')} among {tested}.", intro
-
-
-def _names(data: ReportData, table: pd.DataFrame) -> "pd.Series[str]":
-    return qualified(pd.Series(data.names(table), table.index, dtype=str), table)
 
 
 def _by_replicate(data: ReportData) -> "pd.Series[str]":
@@ -65,7 +60,7 @@ def _by_replicate(data: ReportData) -> "pd.Series[str]":
     if table.empty:
         return pd.Series(dtype=str)
     each = (table["replicate"].astype(str) + ": " + table["effect"].map("{:z.1f}".format)).groupby(
-        _names(data, table)
+        full_names(data, table)
     )
     return each.agg(lambda effects: some(effects, _MOST_WELLS))[each.size() > 1]
 
@@ -80,7 +75,7 @@ def _hits(data: ReportData) -> Table | None:
         .sort_values("hit", ascending=False, kind="stable")
         .head(MOST_ROWS)
     )
-    listed = listed.assign(name=data.names(listed), full_name=_names(data, listed))
+    listed = listed.assign(name=data.names(listed), full_name=full_names(data, listed))
     listed = listed.assign(
         replicates=_by_replicate(data).reindex(listed["full_name"], fill_value="").to_numpy()
     )
@@ -122,7 +117,7 @@ def _row(row: Any, widest: float, wells: pd.Series) -> list[Cell]:
     }
     bounds = np.nan_to_num([row.effect_low, row.effect, row.effect_high], nan=row.effect)
     start, value, end = np.clip(bounds / widest, 0, 1).round(3)
-    flags = ", ".join(name for column, name in _FLAGS.items() if getattr(row, column))
+    flags = ", ".join(name for column, name in FLAGS.items() if getattr(row, column))
     call = Cell(
         "untested" if np.isnan(row.p_value) else "unclear" if row.reason else "no", tone="quiet"
     )
@@ -188,7 +183,7 @@ def _verdicts(data: ReportData) -> Statements | None:
 
 def _notes(data: ReportData) -> Statements | None:
     """Every note of the run that is not said above."""
-    said = [_headline(data)[1]]
+    said = [headline(data)[1]]
     if data.states:
         said += list(data.table("verdicts")["sentence"])
     items = [

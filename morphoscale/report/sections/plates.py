@@ -1,7 +1,6 @@
 """Plate heat maps, and the card that opens when a well is clicked."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,47 +13,18 @@ from morphoscale.report.blocks import Drawing, Section, Tabs
 from morphoscale.report.data import ReportData
 from morphoscale.report.markup import fill
 from morphoscale.report.style import RAMP, state_colour
+from morphoscale.report.well_measures import Measure, known_measures, measured_wells
 
 MOST_WELLS = 3072
 """Whole plates are drawn up to this many wells."""
 _WIDTH, _MARGIN, _WIDEST_WELL = 920, 30, 104
 
 
-class _Measure(NamedTuple):
-    column: str
-    title: str
-    meaning: str
-    write: Callable[[float], str] = words.number
-
-
-_MEASURES = (
-    _Measure(
-        "distance",
-        "Effect",
-        "distance from the plate's controls, in their standard deviations",
-        lambda v: f"{v:.1f}",
-    ),
-    _Measure("n_cells", "Cell count", "mean number of live cells in a frame of one field"),
-    _Measure("growth", "Growth", "fold change in cell count over the movie", lambda v: f"{v:.2f}"),
-    _Measure("dead_share", "Dead cells", "share of cells that are dead", words.percent),
-    _Measure("confluence", "Confluence", "share of the image that cells cover", words.percent),
-    _Measure(
-        "track_survival", "Tracking", "share of cells followed into the next frame", words.percent
-    ),
-    _Measure("focus", "Focus", "sharpness, which falls with blur", lambda v: f"{v:.2f}"),
-    _Measure("brightness", "Light", "mean grey level"),
-    _Measure("noise_px", "Position noise", "error of a cell's position, in pixels"),
-    _Measure(
-        "novel", "Novelty", "share of snippets unlike any in the reference run", words.percent
-    ),
-)
-
-
 def plates(data: ReportData) -> Section:
-    wells = _drawn(_measured(data))
+    wells = _drawn(measured_wells(data))
     if len(wells) < 2:
         return Section("Plates", [])
-    views = [_heat_map(wells, measure, data.control) for measure in _present(wells)]
+    views = [_heat_map(wells, measure, data.control) for measure in known_measures(wells)]
     intro = ""
     if len(wells) < len(data.wells):
         intro = (
@@ -66,9 +36,9 @@ def plates(data: ReportData) -> Section:
 
 def well_cards(data: ReportData) -> dict[int, dict[str, Any]]:
     """What the page shows of each well, by its row in the wells table."""
-    wells, shares = _measured(data), data.table("well_states")
+    wells, shares = measured_wells(data), data.table("well_states")
     states = dict(list(shares[shares["cell_share"] > 0].groupby(WELL))) if len(shares) else {}
-    measures, cards = _present(wells), {}
+    measures, cards = known_measures(wells), {}
     for index, well in zip(wells.index, wells.to_dict("records"), strict=True):
         key = well["plate"], well["well"]
         facts = [(m.title, m.write(well[m.column])) for m in measures if pd.notna(well[m.column])]
@@ -83,21 +53,6 @@ def well_cards(data: ReportData) -> dict[int, dict[str, Any]]:
     return cards
 
 
-def _measured(data: ReportData) -> pd.DataFrame:
-    """The wells table, in its own order, with every measure that the run has."""
-    wells = data.wells[[*WELL, *TREATMENT, "name", "excluded"]].reset_index(drop=True)
-    for name in ("well_scores", "well_qc", "novelty"):
-        if len(table := data.table(name).rename(columns={"share": "novel"})):
-            new = [column for column in table if column not in wells]
-            wells = wells.merge(table[[*WELL, *new]], how="left", on=WELL)
-    flags = wells["flags"].fillna("") if "flags" in wells else ""
-    return wells.assign(flags=flags, short=data.well_names(wells))
-
-
-def _present(wells: pd.DataFrame) -> list[_Measure]:
-    return [m for m in _MEASURES if m.column in wells and wells[m.column].notna().any()]
-
-
 def _drawn(wells: pd.DataFrame) -> pd.DataFrame:
     """The wells of the first plates, each with its place on its plate."""
     sizes = wells["plate"].value_counts().reindex(sorted(set(wells["plate"]), key=natural_order))
@@ -107,7 +62,7 @@ def _drawn(wells: pd.DataFrame) -> pd.DataFrame:
     return wells.assign(row=row, column=column, panel=plates.get_indexer(wells["plate"]))
 
 
-def _heat_map(wells: pd.DataFrame, measure: _Measure, control: str | None) -> Drawing:
+def _heat_map(wells: pd.DataFrame, measure: Measure, control: str | None) -> Drawing:
     values = wells[measure.column].replace([np.inf, -np.inf], np.nan)
     # From zero, so that a plate with no real differences looks even.
     top = values.max() if values.max() > 0 else 1.0
