@@ -38,3 +38,22 @@ def small_screen(tmp_path_factory):
     folder = tmp_path_factory.mktemp("small") / "screen"
     write_screen(folder, ScreenSpec(wells=2, fields=1, frames=7, cells=14, size=(224, 256)))
     return folder
+
+
+@pytest.fixture(scope="session")
+def bucket():
+    """One on a local S3 server."""
+    import fsspec
+    from moto.server import ThreadedMotoServer
+
+    server = ThreadedMotoServer("127.0.0.1", port=0, verbose=False)
+    server.start()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("AWS_ENDPOINT_URL", "http://{}:{}".format(*server.get_host_and_port()))
+        patch.setenv("AWS_ACCESS_KEY_ID", "test")
+        patch.setenv("AWS_SECRET_ACCESS_KEY", "test")
+        patch.setenv("AWS_DEFAULT_REGION", "us-east-1")
+        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        fsspec.filesystem("s3").mkdir("screens")
+        yield "s3://screens"
+    server.stop()

@@ -17,6 +17,7 @@ from morphoscale.cli.run import resume, run
 from morphoscale.cli.simulate import simulate
 from morphoscale.cli.status import status
 from morphoscale.cli.train import train
+from morphoscale.cli.view import view
 from morphoscale.errors import MorphoscaleError
 
 app = typer.Typer(
@@ -27,7 +28,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 _COMMANDS = run, resume, inspect, preview, demo, simulate, status, export, crops, train, doctor
-for command in (*_COMMANDS, layout, power):
+for command in (*_COMMANDS, layout, power, view):
     app.command()(command)
 
 

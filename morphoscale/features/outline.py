@@ -1,6 +1,6 @@
 """Trace each cell's outline: the outer edge of its largest piece."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -63,29 +63,32 @@ def _largest_pieces(cells: PixelRuns) -> tuple[Ints, int]:
 
 @kernel
 def _trace(labels: Labels, cells: PixelRuns, start: Ints, sides: int) -> tuple[Ints, Ints, Ints]:
-    """Walk clockwise from the top of each starting run, with the outside on the left hand."""
-    height, width = labels.shape
     vertex, pixel = np.empty((sides, 2), np.int32), np.empty((sides, 2), np.int32)
     first = np.zeros(len(start) + 1, np.int64)
-    n = 0
     for i in range(len(start)):
-        label = cells.label[i]
-        y = first_y = cells.runs[start[i], 0]
-        x = first_x = cells.runs[start[i], 1]
-        out_y, out_x = -1, 0
-        while n == first[i] or y != first_y or x != first_x or out_y != -1:
-            vertex[n, 0], vertex[n, 1] = 2 * y + out_y, 2 * x + out_x
-            pixel[n, 0], pixel[n, 1] = y, x
-            n += 1
-            ahead_y, ahead_x = y + out_x, x - out_y
-            left_y, left_x = ahead_y + out_y, ahead_x + out_x
-            if 0 <= left_y < height and 0 <= left_x < width and labels[left_y, left_x] == label:
-                y, x, out_y, out_x = left_y, left_x, -out_x, out_y
-            elif (
-                0 <= ahead_y < height and 0 <= ahead_x < width and labels[ahead_y, ahead_x] == label
-            ):
-                y, x = ahead_y, ahead_x
-            else:
-                out_y, out_x = out_x, -out_y
-        first[i + 1] = n
-    return vertex[:n], pixel[:n], first
+        y, x = np.int64(cells.runs[start[i], 0]), np.int64(cells.runs[start[i], 1])
+        first[i + 1] = walk_border(labels, y, x, vertex, pixel, first[i])
+    return vertex[: first[-1]], pixel[: first[-1]], first
+
+
+@kernel
+def walk_border(labels: Labels, top: Any, left: Any, vertex: Ints, pixel: Ints, start: int) -> int:
+    """Walk once round from the upper side of a pixel, with the outside on the left hand.
+
+    It fills the rows of `vertex` and `pixel` from `start`, and returns where they end.
+    """
+    (height, width), label = labels.shape, labels[top, left]
+    y, x, out_y, out_x, n = top, left, -1, 0, start
+    while n == start or y != top or x != left or out_y != -1:
+        vertex[n, 0], vertex[n, 1] = 2 * y + out_y, 2 * x + out_x
+        pixel[n, 0], pixel[n, 1] = y, x
+        n += 1
+        ahead_y, ahead_x = y + out_x, x - out_y
+        left_y, left_x = ahead_y + out_y, ahead_x + out_x
+        if 0 <= left_y < height and 0 <= left_x < width and labels[left_y, left_x] == label:
+            y, x, out_y, out_x = left_y, left_x, -out_x, out_y
+        elif 0 <= ahead_y < height and 0 <= ahead_x < width and labels[ahead_y, ahead_x] == label:
+            y, x = ahead_y, ahead_x
+        else:
+            out_y, out_x = out_x, -out_y
+    return n

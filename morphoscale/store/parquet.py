@@ -41,3 +41,9 @@ def read_parquet(file: Location, columns: Collection[str] | None = None) -> pd.D
 def read_record(file: Location) -> dict[str, Any]:
     with file.vouched(*_SYMPTOMS), file.open() as stream:
         return dict(json.loads(pq.read_metadata(stream).metadata[_FOOTER_KEY]))
+
+
+def read_types(file: Location) -> pd.Series:
+    """The type of each column, without reading any."""
+    with file.vouched(*_SYMPTOMS), file.open() as stream:
+        return pq.read_schema(stream).empty_table().to_pandas(use_threads=False).dtypes
