@@ -103,14 +103,22 @@ def browser():
         browser.close()
 
 
-@pytest.fixture
-def page(browser, serve):
-    """A laptop's window, which closes before any server. An error in the page fails the test."""
+@pytest.fixture(scope="module")
+def window(browser):
+    """A laptop's, shared because a new one costs a second."""
     page, problems = browser.new_page(viewport={"width": 1366, "height": 650}), []
     page.on("pageerror", lambda error: problems.append(error.stack or error.message))
     page.on("console", lambda message: problems.append(message.text))
+    return page, problems
+
+
+@pytest.fixture
+def page(window, serve):
+    """It is left before any server stops. An error in it fails the test."""
+    page, problems = window
+    problems.clear()
     yield page
-    page.close()
+    page.goto("about:blank")
     # A refusal that the page explains is logged by the browser all the same.
     assert [text for text in problems if "status of 400" not in text] == []
 
@@ -131,7 +139,8 @@ class Look:
             const isCalm = () => document.querySelector("main").ariaBusy === "false"
                 && [...document.images].every((image) => image.complete)
                 && location.hash === href();
-            for (let calm = 0; calm < 2; calm = isCalm() ? calm + 1 : 0) {
+            for (let calm = 0, waited = 0; calm < 2; calm = isCalm() ? calm + 1 : 0) {
+                if (waited++ > 3600) throw new Error(`${location.hash} stays busy`);
                 await new Promise(requestAnimationFrame);
             }
         }""")
