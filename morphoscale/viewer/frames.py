@@ -42,7 +42,7 @@ class Region(NamedTuple):
         sides = (edges[2:] - edges[:2]) // self.step
         if sides.min() < 1 or sides.max() > LONGEST_SIDE:
             raise InputError(f"A picture has sides of 1 to {LONGEST_SIDE:,} pixels of the frame.")
-        return Region(*edges.tolist(), self.step)
+        return Region._make([*edges.tolist(), self.step])
 
 
 def read_image(field: OpenField, frame: int, channel: str | None, region: Region) -> Image | None:

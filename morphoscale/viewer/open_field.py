@@ -122,7 +122,7 @@ class OpenField:
         if _LINKS not in self.store.groups:
             return np.zeros((self.layout.n_frames, 2))
         frames = self.store.group_records("links")[0]["frames"]
-        return np.nan_to_num(np.array([frames["drift_y"], frames["drift_x"]], float).T)
+        return np.asarray(np.nan_to_num(np.array([frames["drift_y"], frames["drift_x"]], float).T))
 
     @cached_property
     def tracks(self) -> pd.DataFrame:

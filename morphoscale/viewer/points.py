@@ -23,7 +23,8 @@ _KEPT = ["frame", "label", "y", "x", "state"]
 def sample(run: OpenRun, axes: Sequence[str | None], treatment: str | None) -> dict[str, Any]:
     """Cells with a value on both axes: by default the map's, or else the first two features."""
     candidates = _fields(run, treatment)
-    keys, parts, about = candidates[:MOST_FIELDS], [], {}
+    keys, parts = candidates[:MOST_FIELDS], []
+    about: dict[str, Any] = {}
     for number, key in enumerate(keys):
         with suppress(InputError):  # a field that the run has not begun
             field = run.glance(key)
