@@ -17,6 +17,9 @@ WELL = ["plate", "well"]
 FIELD = [*WELL, "field"]
 TREATMENT = ["condition", "dose"]
 
+MARKED_DEAD = "marked_dead"
+"""In a field's links, where corrections say so: 1 for dead and 0 for alive."""
+
 UNMAPPED = "unmapped"
 """The condition of an imaged well that the plate map leaves out."""
 POOLED = "(all)"

@@ -1,5 +1,6 @@
-"""`Run`: read-only access to a run folder."""
+"""`Run`: access to a run folder. Only its corrections write to it."""
 
+import os
 import warnings
 from collections.abc import Callable
 from functools import cached_property
@@ -8,10 +9,13 @@ from typing import TYPE_CHECKING
 import dask.array as da
 import dask.dataframe as dd
 import pandas as pd
+from numpy.typing import ArrayLike
 
+from morphoscale.api.corrections import Corrections
 from morphoscale.config import Settings
+from morphoscale.corrections import Correction
+from morphoscale.corrections.importing import as_array
 from morphoscale.design.plate_design import PlateDesign
-from morphoscale.design.wells import parse_well
 from morphoscale.errors import InputError
 from morphoscale.keys import FieldKey
 from morphoscale.readouts.tracks import averaged_columns, field_tracks
@@ -22,7 +26,7 @@ from morphoscale.store.folder import RunFolder
 from morphoscale.store.location import Location
 from morphoscale.store.manifest import Manifest, Stage
 from morphoscale.store.models import CARD
-from morphoscale.store.published import earlier
+from morphoscale.store.published import earlier, outdated
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -37,6 +41,8 @@ class Run:
         self._folder = RunFolder(root)
         self.manifest: Manifest = self._folder.manifest()
         """run.json: settings, versions, calibration, notes and the stages completed."""
+        self.corrections = Corrections(self._folder)
+        """Make, list and undo corrections to masks, links and the rest."""
 
     def __repr__(self) -> str:
         reached = self.manifest.completed[-1] if self.manifest.completed else "no stage"
@@ -63,8 +69,8 @@ class Run:
 
     @property
     def outdated(self) -> list[str]:
-        """The tables, and perhaps "report", that still belong to earlier settings or inputs."""
-        return self.manifest.outdated
+        """The tables, and perhaps "report", that belong to earlier settings, inputs or corrections."""
+        return outdated(self._folder, self.manifest)
 
     @property
     def figures(self) -> list[str]:
@@ -110,6 +116,23 @@ class Run:
         labels = lazy_movie.labels(store)
         return lazy_movie.without_drift(labels, store, order=0) if registered else labels
 
+    def import_labels(
+        self,
+        labels: ArrayLike | str | os.PathLike[str],
+        well: str,
+        field: int = 1,
+        *,
+        plate: str | None = None,
+        frame: int | None = None,
+    ) -> list[Correction]:
+        """Keep as corrections whatever was changed in a field's `labels`, as in napari.
+
+        Give the (t, y, x) movie, or with `frame` one (y, x) image, as an array or a TIFF file.
+        Each mask that differs becomes one correction, and the field's cell table follows at once.
+        """
+        key = self._field(plate, well, field, "segment").key
+        return self.corrections.add_differences(key, as_array(labels), frame)
+
     def cells(self) -> dd.DataFrame:
         """A lazy table with a row for each cell in each frame, and a partition for each field.
 
@@ -138,6 +161,9 @@ class Run:
         self.require("measure")
         groups = (group for group in self.manifest.groups if group.every_cell)
         cells = self._folder.field(key, groups).cells(columns)
+        if (columns is None or "dead" in columns) and self.corrections.marks_deaths:
+            # Where nothing else calls deaths, only the corrected fields have the column.
+            cells["dead"] = cells.pop("dead") if "dead" in cells else False
         return cells if columns is None else cells[columns]
 
     def field_snippets(self, key: FieldKey) -> pd.DataFrame:
@@ -155,34 +181,28 @@ class Run:
         """Whether a field went through `embed`, which those of excluded wells do not."""
         return "embed" in self.manifest.completed and key[:2] in self._conditions
 
-    def table(self, name: str) -> pd.DataFrame:
+    def table(self, name: str, *, warn: bool = True) -> pd.DataFrame:
         """The results table `results/<name>.csv`, such as "hits" or "frames".
 
-        One that is `outdated` comes with a warning.
+        One that is `outdated` comes with a warning, unless `warn` is false.
         """
         if name not in self.tables:
             raise InputError(
                 f'{self.path} has no table "{name}". It has: {", ".join(self.tables) or "none"}.'
             )
-        if name in self.outdated:
+        if warn and name in self.outdated:
             warnings.warn(f'The table "{name}" belongs to {earlier(self.manifest)}.', stacklevel=2)
         return self._read(name)
 
     def require(self, stage: Stage) -> None:
         """Raise unless the run has completed this stage."""
-        if stage not in self.manifest.completed:
-            raise InputError(f'{self.path} has not completed the "{stage}" stage. Run it further.')
+        self._folder.require(self.manifest, stage)
 
     def _field(self, plate: str | None, well: str, field: int, stage: Stage) -> FieldStore:
         self.require(stage)
         if self.manifest.channel is None:
             raise InputError(f"{self.path} was made from a table of tracks, so it has no images.")
-        plates = sorted({key.plate for key in self.fields})
-        if plate is None and len(plates) > 1:
-            raise InputError(f"{self.path} has plates {', '.join(plates)}. Choose one with plate=.")
-        key = FieldKey(plates[0] if plate is None else str(plate), parse_well(well) or well, field)
-        if key not in self.fields:
-            raise InputError(f"{self.path} has no {key}. `fields` lists those it has.")
+        key = self._folder.find_field(self.fields, plate, well, field)
         return self._folder.field(key, self.manifest.groups)
 
     def _field_tracks(self, key: FieldKey) -> pd.DataFrame:
@@ -208,7 +228,7 @@ class Run:
     @property
     def _is_analysed(self) -> bool:
         """Whether the published tables are those of a complete analysis."""
-        published = "verdicts" in self.tables and not set(self.outdated) - {"report"}
+        published = "verdicts" in self.tables and not set(self.manifest.outdated) - {"report"}
         return published and "analyze" in self.manifest.completed
 
     @cached_property
@@ -223,9 +243,9 @@ class Run:
     @cached_property
     def _conditions(self) -> dict[tuple[str, str], str]:
         """Of the wells that are not excluded."""
-        wells = self.table("wells").query("excluded == ''")
+        wells = self.table("wells", warn=False).query("excluded == ''")
         return dict(wells.set_index(["plate", "well"])["condition"].items())
 
     @cached_property
     def _states(self) -> pd.Series:
-        return self.table("microstates").set_index("microstate")["state"]
+        return self.table("microstates", warn=False).set_index("microstate")["state"]

@@ -22,7 +22,7 @@ def status(
     from morphoscale.store.folder import RunFolder
     from morphoscale.store.location import Location
     from morphoscale.store.manifest import STAGES
-    from morphoscale.store.published import earlier
+    from morphoscale.store.published import earlier, outdated
     from morphoscale.store.verify import find_faults
 
     folder = RunFolder(Location.of(out))
@@ -40,8 +40,8 @@ def status(
     if bars and "report" not in manifest.completed:
         quiet_s = time.time() - max(bar.updated for bar in bars.values())
         typer.echo(f"The last task ended {timedelta(seconds=round(quiet_s))} ago.")
-    if manifest.outdated:
-        typer.echo(f"Out of date: {some(manifest.outdated)}. They belong to {earlier(manifest)}.")
+    if old := outdated(folder, manifest):
+        typer.echo(f"Out of date: {some(old)}. They belong to {earlier(manifest)}.")
     for field, error in manifest.failures.items():
         typer.echo(f"Failed: {field}: {error}")
     for notes in manifest.notes.values():

@@ -2,6 +2,7 @@
 
 from morphoscale.pipeline.plan import Plan
 from morphoscale.pipeline.steps import STEPS
+from morphoscale.store.corrections import CORRECTIONS
 from morphoscale.store.location import PARTIAL
 from morphoscale.store.manifest import Manifest
 
@@ -32,6 +33,6 @@ def clean_up(plan: Plan, manifest: Manifest) -> None:
         if (
             (ours and file not in wanted)
             or file.url.startswith(scratch)
-            or file.url.endswith(PARTIAL)
+            or (file.url.endswith(PARTIAL) and not file.url.startswith(f"{root}/{CORRECTIONS}/"))
         ):
             file.remove()

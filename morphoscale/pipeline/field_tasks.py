@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from morphoscale.corrections.applying import correction_task
 from morphoscale.engine.task import Task
 from morphoscale.errors import DamagedFileError
 from morphoscale.keys import FieldKey
@@ -34,7 +35,12 @@ def field_graph(key: FieldKey, steps: Sequence[tuple[StepInput, Product]]) -> li
     for given, product in steps:
         field, step = given.field(key), given.step
         unit = "frames" if step.name in FieldStore.ARRAYS else f"{step.per}s"
-        for blocks, call, units in _work(given, field, product):
+        computed, corrections = product.uncorrected or (product, None)
+        work = list(_work(given, field, computed))
+        own = corrections and corrections.of_field(field)
+        if own and (apply := correction_task(own, step.name, step.corrected_by, redone=bool(work))):
+            work.append((field.layout.blocks, apply, 0))
+        for blocks, call, units in work:
             after = tuple(dict.fromkeys(last[block] for block in blocks if block in last))
             task = Task(step.stage, call, units, unit, after, gpu=step.on == "gpu")
             tasks.append(task if step.on != "driver" else replace(task, stage=DRIVER))

@@ -8,6 +8,7 @@ import numpy as np
 
 from morphoscale import __version__
 from morphoscale.analysis.frame_times import FrameTimes
+from morphoscale.corrections.of_run import RunCorrections
 from morphoscale.design.plate_design import PlateDesign, well_keys
 from morphoscale.design.roles import exclude_wells
 from morphoscale.embed.selection import select_features
@@ -46,6 +47,7 @@ class RunInputs:
     """The columns that describe a cell in one frame, and that snippets may hold."""
     encoding: Encoding
     reference: Reference | None
+    corrections: RunCorrections
     notes: list[str]
 
     def products(self, manifest: Manifest) -> dict[str, Product]:
@@ -61,6 +63,7 @@ class RunInputs:
             "appearance": self.appearance,
             "encoding": self.encoding,
             "reference": self.reference,
+            "corrections": self.corrections,
         }
         products = dict.fromkeys((*IMAGE_INPUTS, "tracks", "functions"), Product())
         products |= {name: Product.of(value) for name, value in values.items()}
@@ -88,7 +91,7 @@ class RunInputs:
         manifest.versions |= {name: version(name) for name in _LIBRARIES}
         manifest.pixel_size_um, manifest.interval_min = source.pixel_size_um, source.interval_min
         manifest.channel = self.images.inventory.channel if self.images else None
-        manifest.fields = self.fields
+        manifest.fields, manifest.corrections = self.fields, self.corrections.ids
         manifest.sample = self.images.clips.sample(request.settings.seed) if self.images else {}
 
     def describe(self, manifest: Manifest) -> None:
@@ -106,7 +109,9 @@ def read_inputs(request: Request) -> RunInputs:
     experiment = read_experiment(*paths, settings.input, settings.table)
     source, notes = experiment.source, list(experiment.notes)
     reference = read_reference(settings.embed.reference, request.folder)
-    wells, excluded = exclude_wells(experiment.wells, settings.screen.exclude)
+    corrections = RunCorrections.read(request.folder.root, source, experiment.fields)
+    wells = corrections.exclude_wells(experiment.wells)
+    wells, excluded = exclude_wells(wells, settings.screen.exclude)
     design = PlateDesign(wells, **settings.screen.design)
     if isinstance(source, TrackTable):
         if request.functions or request.share:
@@ -137,5 +142,6 @@ def read_inputs(request: Request) -> RunInputs:
         appearance,
         encoding,
         reference,
+        corrections,
         notes + excluded,
     )

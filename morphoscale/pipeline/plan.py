@@ -71,7 +71,10 @@ class Plan:
             if step.when(given):
                 shared = {name: each.digest or each.exists for name, each in products.items()}
                 recipe = digest(__version__, step.name, of_settings, shared)
-                return Planned(given, recipe, self._digests(step, recipe, products))
+                product = self._digests(step, recipe, products)
+                if kinds := step.corrected_by:
+                    product = product.corrected(self.products["corrections"].value, kinds)
+                return Planned(given, recipe, product)
         return None
 
     def waits(self, alternatives: list[Step]) -> bool:

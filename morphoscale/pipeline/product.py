@@ -1,12 +1,13 @@
 """What an input or a finished step offers to later steps, with the digests that stand for it."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from types import SimpleNamespace
 from typing import Any, NoReturn, Self, cast
 
 from morphoscale.config import Settings
+from morphoscale.corrections.of_run import RunCorrections
 from morphoscale.keys import FieldKey
 from morphoscale.store.digest import combine, digest
 from morphoscale.store.field import Group
@@ -22,6 +23,8 @@ class Product:
     frames: Mapping[FieldKey, Sequence[str]] = field(default_factory=dict)
     tables: Mapping[str, str] = field(default_factory=dict)
     group: Group | None = None
+    uncorrected: "tuple[Product, RunCorrections] | None" = None
+    """What its own step leaves, and the corrections that are then applied."""
 
     @classmethod
     def of(cls, value: Any) -> Self:
@@ -43,6 +46,10 @@ class Product:
         if isinstance(self.value, Mapping):
             return Product.of(self.value[name])
         return Product.of(self.value and getattr(self.value, name))
+
+    def corrected(self, corrections: RunCorrections, kinds: Collection[str]) -> Self:
+        fields, frames = corrections.digests(kinds, self.fields, self.frames)
+        return replace(self, fields=fields, frames=frames, uncorrected=(self, corrections))
 
     def for_run(self, keys: Iterable[FieldKey]) -> str:
         return self.digest or combine(f"{key} {self.fields[key]}" for key in keys)

@@ -68,6 +68,8 @@ class Step:
     """Whether its files are kept while it is not called for."""
     prepare: Callable[["StepInput"], None] | None = None
     """Called before any step has worked, if this one will have to: to refuse, or to warm up."""
+    corrected_by: tuple[str, ...] = ()
+    """The kinds of correction that are applied to what it leaves, without its being redone."""
     topic: str = ""
     """What its notes are filed under, if not its name."""
 
@@ -134,8 +136,8 @@ class StepInput:
 
     def table(self, name: str) -> pd.DataFrame | None:
         """A results table of one of the steps that this one comes after."""
-        files = (p.tables[name] for p in self.products.values() if name in p.tables)
-        return next(map(self.folder.steps.read_table, files), None)
+        files = [p.tables[name] for p in self.products.values() if name in p.tables]
+        return self.folder.steps.read_table(files[-1]) if files else None
 
     @property
     def groups(self) -> tuple[Group, ...]:

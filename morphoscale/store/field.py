@@ -12,7 +12,8 @@ import pandas as pd
 from pydantic import TypeAdapter
 
 from morphoscale.arrays import Image, Labels
-from morphoscale.keys import KEY_COLUMNS, FieldKey
+from morphoscale.errors import DamagedFileError
+from morphoscale.keys import KEY_COLUMNS, MARKED_DEAD, FieldKey
 from morphoscale.sources.images.retries import RetryingReader
 from morphoscale.store import ome
 from morphoscale.store.digest import digest
@@ -61,6 +62,8 @@ class FieldStore:
         column, the later one counts.
         """
         first, *others = self.groups
+        if columns is not None and "dead" in columns:
+            columns = [*columns, MARKED_DEAD]
         table = self.read_group(first.name, columns)
         table.insert(len(KEY_COLUMNS), "time_h", self._times_h[table["frame"].to_numpy()])
         for group in others:
@@ -69,10 +72,15 @@ class FieldStore:
                 break
             more = self.read_group(group.name, columns).drop(columns=list(FieldKey._fields))
             if group.every_cell:
+                if not np.array_equal(more[["frame", "label"]], table[["frame", "label"]]):
+                    raise DamagedFileError(self.group_files(group)[0].url, "of other cells")
                 more = more.drop(columns=["frame", "label"])
                 table = pd.concat([table.drop(columns=list(more), errors="ignore"), more], axis=1)
             elif len(more.columns) > 2:
                 table = table.merge(more, how="left", on=["frame", "label"])
+        if MARKED_DEAD in table:  # And both give way to the user's.
+            marked = table.pop(MARKED_DEAD)
+            table["dead"] = np.where(marked.isna(), table["dead"], marked == 1)
         return table
 
     def read_group(self, name: str, columns: Collection[str] | None = None) -> pd.DataFrame:

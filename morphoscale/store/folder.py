@@ -1,17 +1,19 @@
 """The run folder as a whole."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from pydantic import ValidationError
 
+from morphoscale.design.wells import parse_well
 from morphoscale.errors import DamagedFileError, InputError
 from morphoscale.keys import FieldKey
+from morphoscale.store.corrections import CORRECTIONS
 from morphoscale.store.field import FieldStore, Group
 from morphoscale.store.location import PARTIAL, Location
 from morphoscale.store.lock import LOCK, lock
-from morphoscale.store.manifest import FORMAT, FORMAT_VERSION, Manifest
+from morphoscale.store.manifest import FORMAT, FORMAT_VERSION, Manifest, Stage
 from morphoscale.store.migration import from_format_1
 from morphoscale.store.step_records import StepRecords
 
@@ -20,7 +22,7 @@ SPARE_MANIFEST = "records/run.json"
 """How the run was made is the one thing that cannot be worked out again, so it is kept twice."""
 SHARE_LOCK = f"{LOCK}-share-"
 
-_NOT_CONTENT = (PREVIEW, ".DS_Store", "Thumbs.db", "desktop.ini")
+_NOT_CONTENT = (CORRECTIONS, PREVIEW, ".DS_Store", "Thumbs.db", "desktop.ini")
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,26 @@ class RunFolder:
 
     def field(self, key: FieldKey, groups: Iterable[Group] = ()) -> FieldStore:
         return FieldStore(self.root, key, tuple(groups))
+
+    def find_field(
+        self, fields: Sequence[FieldKey], plate: str | None, well: str, field: int | None
+    ) -> FieldKey:
+        """The one that a user means. With no `field`, the well's first."""
+        plates = sorted({key.plate for key in fields})
+        if plate is None and len(plates) > 1:
+            raise InputError(f"{self.root} has plates {', '.join(plates)}. Choose one with plate=.")
+        plate, well = "".join(plates) if plate is None else str(plate), parse_well(well) or well
+        found = (key for key in fields if key[:2] == (plate, well) and field in (None, key.field))
+        if not (key := next(found, None)):
+            what = (
+                f"well {well} on plate {plate}" if field is None else FieldKey(plate, well, field)
+            )
+            raise InputError(f"{self.root} has no {what}. `fields` lists those it has.")
+        return key
+
+    def require(self, manifest: Manifest, stage: Stage) -> None:
+        if stage not in manifest.completed:
+            raise InputError(f'{self.root} has not completed the "{stage}" stage. Run it further.')
 
     @property
     def steps(self) -> StepRecords:

@@ -1,7 +1,7 @@
 """A (t, c, y, x) Zarr array with one shard and one completion record for each block of frames."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import AbstractContextManager, suppress
 from dataclasses import asdict, dataclass, replace
 from functools import cache
@@ -13,7 +13,7 @@ from morphoscale.errors import DamagedFileError
 from morphoscale.store.location import Location
 from morphoscale.store.shard import WHOLE, Place, ShardFormat, Window
 
-Status = Literal["ok", "missing", "unreadable"]
+Status = Literal["ok", "missing", "unreadable", "excluded"]
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,10 @@ class FrameRecord:
     checksums: tuple[int, ...] = ()
     mask_trust: float | None = None
     """Of a network's labels, in the frames that are checked."""
+    corrections: str = ""
+    """Of labels: the digest of the corrections that they hold."""
+    difference: str = ""
+    """And what those changed, compressed, so that they can be undone."""
 
 
 Written = tuple[int, FrameRecord, Image | None]
@@ -50,14 +54,16 @@ class FrameArray:
         index_of, record_of = cache(self._read_index), cache(self.read_record)
 
         def read(frame: int, window: Window = WHOLE, /) -> Image:
-            block, place = divmod(frame, self.block_frames)
-            if frame not in record_of(block):
-                raise DamagedFileError(self.record(block).url, "incomplete")
-            where = self.shard(block), index_of(block), place, channel, window
-            with self._reading(block):
-                return self.format.read_plane(*where, record_of(block)[frame].checksums)
+            block = frame // self.block_frames
+            return self._read_plane(frame, record_of(block), index_of(block), channel, window)[1]
 
         return read
+
+    def read_frame(self, frame: int) -> tuple[FrameRecord, Image]:
+        """A frame's record, and the first channel's plane that it vouches for."""
+        block = frame // self.block_frames
+        record = self.read_record(block)
+        return self._read_plane(frame, record, self._read_index(block), 0, WHOLE)
 
     def read_record(self, block: int) -> dict[int, FrameRecord]:
         """The frames of a block that were completed."""
@@ -85,13 +91,21 @@ class FrameArray:
         """Create the array, or give it its new length. Shards and records are left alone."""
         (self.location / "zarr.json").ensure(self.format.metadata(self.shape[0]), sync=False)
 
-    def write_block(self, block: int, digests: Mapping[int, str], new: Iterable[Written]) -> None:
-        """Put the stale frames of a block into its shard, and keep those that are current.
+    def write_block(
+        self,
+        block: int,
+        digests: Mapping[int, str],
+        new: Iterable[Written],
+        *,
+        again: Collection[int] = (),
+    ) -> None:
+        """Put a block's stale frames, and those to write `again`, into its shard. Keep the others.
 
         The shard is assembled in memory and committed once, so that two copies of a task
         (one on a worker that was given up for dead) cannot lose each other's frames.
         """
         kept = {t: old for t, old in self.finished(block).items() if digests.get(t) == old.digest}
+        kept = {frame: old for frame, old in kept.items() if frame not in again}
         if len(kept) == len(digests):
             return  # Dask reruns a finished task when the worker that held its result dies
         record, chunks = dict(kept), self._read_chunks(block, kept) if kept else {}
@@ -129,6 +143,21 @@ class FrameArray:
     def _read_index(self, block: int) -> Ints:
         with self._reading(block):
             return self.format.read_index(self.shard(block))
+
+    def _read_plane(
+        self,
+        frame: int,
+        record: Mapping[int, FrameRecord],
+        index: Ints,
+        channel: int,
+        window: Window,
+    ) -> tuple[FrameRecord, Image]:
+        block, place = divmod(frame, self.block_frames)
+        if frame not in record:
+            raise DamagedFileError(self.record(block).url, "incomplete")
+        where = self.shard(block), index, place, channel, window
+        with self._reading(block):
+            return record[frame], self.format.read_plane(*where, record[frame].checksums)
 
     def _read_chunks(self, block: int, frames: Mapping[int, FrameRecord]) -> dict[Place, bytes]:
         """The compressed chunks of these frames, checked against their records."""

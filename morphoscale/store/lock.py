@@ -31,7 +31,7 @@ _OUTAGE_BEATS = 30
 """How long a holder waits for its store to come back."""
 
 
-class _InUseError(InputError):
+class InUseError(InputError):
     def __init__(self, root: Location) -> None:
         super().__init__(
             f"Another run is writing to {root}. Wait for it, or choose another folder."
@@ -50,7 +50,7 @@ def lock(root: Location, name: str = LOCK, *, wait: bool = False) -> Iterator[Ca
             try:
                 alone_here = root.is_local and stack.enter_context(_system_lock(root, name))
                 lease = stack.enter_context(_Lease(root, name, alone_here=alone_here))
-            except _InUseError:
+            except InUseError:
                 if not wait:
                     raise
             else:
@@ -66,7 +66,7 @@ def _system_lock(root: Location, name: str) -> Iterator[bool]:
     try:
         held.acquire(timeout=0.5)
     except Timeout:
-        raise _InUseError(root) from None
+        raise InUseError(root) from None
     except OSError as error:
         if error.errno not in _NO_LOCK_SERVICE:
             raise
@@ -94,7 +94,7 @@ class _Lease:
         try:
             self._create()
         except FileExistsError:
-            raise _InUseError(self._root) from None
+            raise InUseError(self._root) from None
         self._renewed = time.monotonic()
         self._heart.start()
         return self
@@ -138,7 +138,7 @@ class _Lease:
             if (now := self._read()) is None:
                 return
             if now != seen:
-                raise _InUseError(self._root)
+                raise InUseError(self._root)
         self._file.remove()
 
     def _create(self) -> None:

@@ -39,6 +39,8 @@ class Manifest(BaseModel):
     """The names of the Python functions that it was given, by the option that took them."""
     settings: dict[str, Any] = {}
     """Every setting, seeds included."""
+    corrections: list[str] = []
+    """The ids of those that there were when it started."""
 
     # What it was made with
 

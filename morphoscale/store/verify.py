@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import partial
 
 from morphoscale.errors import DamagedFileError
+from morphoscale.store.corrections import CorrectionFiles
 from morphoscale.store.field import FieldStore
 from morphoscale.store.folder import MANIFEST, REPORT, SPARE_MANIFEST, RunFolder
 from morphoscale.store.location import Location
@@ -29,6 +30,7 @@ def fault_of(check: Check) -> DamagedFileError | None:
 
 def find_faults(folder: RunFolder, manifest: Manifest) -> list[DamagedFileError]:
     """Read the whole folder through, and give one fault for each file that has any."""
+    CorrectionFiles(folder.root).read()  # No run can make these anew, so their error is another.
     checks = _all_checks(folder, manifest)
     with ThreadPoolExecutor(_READING_THREADS) as pool:
         faults = {fault.file: fault for fault in pool.map(fault_of, checks) if fault}

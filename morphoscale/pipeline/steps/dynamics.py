@@ -57,7 +57,7 @@ def _describe(given: StepInput) -> Results:
         models.read_states(root, digest)[0] if given["state_model"] else None,
         given["times"],
         evidence={name: table for name in EVIDENCE if (table := given.table(name)) is not None},
-        names=settings.states.names,
+        names=settings.states.names | dict(given["state_names.names"] or ()),
         seed=settings.seed,
         all_tracked=settings.track.links_all_cells,
         frames=given.table("frames"),
@@ -84,6 +84,6 @@ DYNAMICS = Step(
     settings=("seed", "states.names", "table.annotations", "track.links_all_cells"),
     after=(
         *(*_PLACED, "state_model", "states", "design", "times"),
-        *("frames_table", "markers", "marker_frames"),
+        *("frames_table", "markers", "marker_frames", "state_names.names"),
     ),
 )

@@ -40,6 +40,7 @@ def _features(
         mask = foreground_mask(foreground(frame, image)) if foreground and seen else None
         cells = measure_frame(image, labels, scale, settings, mask)
         row = {"n_cells": len(cells["label"]), "status": record.status, "problem": record.problem}
+        row |= {"corrections": record.corrections} if record.corrections else {}
         yield FrameColumns(
             frame, cells, row | (frame_quality(image, labels, scale) if seen else {})
         )

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from morphoscale.arrays import Image, Labels
+from morphoscale.corrections.edits import OF_LABELS
 from morphoscale.engine.overlap import overlapped
 from morphoscale.engine.task import device
 from morphoscale.errors import UnreadableImageError
@@ -115,6 +116,7 @@ FROM_MASKS = Step(
     after=("channel", "frames", "masks"),
     per="frame",
     when=lambda given: given.has("masks"),
+    corrected_by=OF_LABELS,
 )
 FROM_NETWORK = Step(
     "outlines",
@@ -132,4 +134,5 @@ FROM_FUNCTION = replace(
     name="labels",
     when=lambda given: given.has("segmenter") and given["segmenter"].function,
     on="worker",
+    corrected_by=OF_LABELS,
 )

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
+from morphoscale.corrections.edits import LINK_KINDS
 from morphoscale.pipeline.step import Columns, Step, StepInput
 from morphoscale.store.field import FieldStore
 from morphoscale.track.settings import TrackScales, TrackSettings
@@ -31,4 +32,5 @@ LINKS = Step(
     after=("labels", "calibration.tracker", "interval_min"),
     per="field",
     when=lambda given: given.has("labels"),
+    corrected_by=LINK_KINDS,
 )

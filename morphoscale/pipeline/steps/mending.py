@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
+from morphoscale.corrections.edits import OF_LABELS
 from morphoscale.pipeline.step import Step, StepInput
 from morphoscale.store.field import FieldStore
 from morphoscale.store.frame_array import Written
@@ -37,4 +38,5 @@ MENDED = Step(
     after=("outlines", "calibration.tracker"),
     per="field",
     when=lambda given: given.has("outlines"),
+    corrected_by=OF_LABELS,
 )
