@@ -69,7 +69,7 @@ class Run:
 
     @property
     def outdated(self) -> list[str]:
-        """The tables, and perhaps "report", that belong to earlier settings, inputs or corrections."""
+        """The tables, and perhaps "report", that are of earlier settings, inputs or corrections."""
         return outdated(self._folder, self.manifest)
 
     @property

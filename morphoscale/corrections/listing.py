@@ -14,6 +14,8 @@ from morphoscale.keys import POOLED, UNMAPPED
 from morphoscale.results import Results
 from morphoscale.wording import counted
 
+TABLE = "corrections"
+
 _TYPES = {
     **{"id": str, "made": str, "kind": str, "plate": str, "well": str},
     **{"field": "Int64", "frame": "Int64", "y": float, "x": float},
@@ -52,7 +54,7 @@ def list_with_names(
 def _with_note(table: pd.DataFrame, rows: "pd.Series[bool]", noun: str) -> Results:
     n_left = int((rows & ~table["applied"]).sum())
     note = f"{counted(n_left, noun)} could not be applied: results/corrections.csv says why."
-    return Results({"corrections": table}, [note] if n_left else [])
+    return Results({TABLE: table}, [note] if n_left else [])
 
 
 def _table(

@@ -45,7 +45,7 @@ def labels(field: FieldStore, frame: int, record: FrameRecord, stored: Labels) -
         return stored
     with field.labels.record(frame // field.layout.block_frames).vouched(RuntimeError, ValueError):
         changed = np.frombuffer(_CODEC.decode(b64decode(record.difference)), "<u4")
-        return stored ^ changed.reshape(stored.shape)
+        return np.asarray(stored ^ changed.reshape(stored.shape))
 
 
 def table(

@@ -263,7 +263,7 @@ def test_training_keeps_what_was_vouched_for_when_the_masks_change(movies):
     for edit in [*MASK_EDITS, redraw]:
         run.corrections.add(edit, update=False)
     movies.write_masks(lambda frame: movies.disc(85, 115) + 2 * movies.disc(33, 8, 4))
-    first, second, third = movies.run().corrections.training_frames()
+    first, second, third = movies.run(overwrite=True).corrections.training_frames()
 
     def vouched(frame):
         return {Region.of(frame.labels == label) for label in frame.vouched}
