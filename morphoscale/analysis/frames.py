@@ -14,7 +14,7 @@ def frames_results(table: pd.DataFrame, *, judge_segmenter: bool) -> Results:
     """The table in its order, with notes on unreadable files and on poor segmentation."""
     fields = _field_trust(table)
     table = table.drop(columns=["mask_trust", "n_right"], errors="ignore").merge(fields, on=FIELD)
-    rest = [name for name in table if name not in (*_FIRST, "digest", "problem")]
+    rest = [name for name in table if name not in (*_FIRST, "digest", "corrections", "problem")]
     table = table.reindex(columns=[*_FIRST, *rest, "problem"])
     notes = _unreadable_notes(table)
     if judge_segmenter:

@@ -20,7 +20,7 @@ from morphoscale.corrections.edits import Edit, Exclude, NameState
 from morphoscale.corrections.field import CorrectedField
 from morphoscale.corrections.fingerprints import Fingerprints
 from morphoscale.corrections.importing import differences
-from morphoscale.corrections.listing import TABLE, list_corrections, list_with_names
+from morphoscale.corrections.listing import TABLE, list_corrections, with_names
 from morphoscale.corrections.of_run import RunCorrections
 from morphoscale.corrections.training import TrainingFrame, training_frames
 from morphoscale.design.plate_design import well_keys
@@ -91,7 +91,7 @@ class Corrections:
         corrections = self._of_run(every, manifest.fields)
         table = _patiently(lambda: list_corrections(corrections, stores, wells)).table(TABLE)
         if manifest.steps.get("states"):
-            return list_with_names(table, stores, every, _taken(manifest))[1].table(TABLE)
+            return with_names(table, stores, every, _taken(manifest))[1].table(TABLE)
         return table
 
     def labels(self, key: FieldKey, frame: int) -> Labels:

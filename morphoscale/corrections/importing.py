@@ -76,7 +76,7 @@ def _of_frame(field: CorrectedField, frame: int, edited: Labels) -> Iterator[Cor
     overlaps = [(n, old, new) for new in regions for old, n in masks.under(regions[new]).items()]
     redraws: dict[int, int] = {}
     unclaimed = set(masks.numbers)
-    for _, old, new in sorted(overlaps, reverse=True):
+    for _, old, new in sorted(overlaps, key=lambda each: (each[1] != each[2], -each[0])):
         if new not in redraws and old in unclaimed:
             unclaimed.remove(redraws.setdefault(new, old))
     for old in sorted(unclaimed):

@@ -29,7 +29,7 @@ def list_corrections(
     wells: pd.DataFrame,
     mapper: Callable[..., Iterable[Problems]] = map,
 ) -> Results:
-    """States' names are left for `list_with_names`. `stores` lacks the fields that failed."""
+    """States' names are left for `with_names`. `stores` lacks the fields that failed."""
     problems = {each.id: "The run has no states yet." for each in corrections.names}
     for key in corrections.by_field.keys() - stores.keys():
         problems |= {each.id: "The field has failed." for each in corrections.by_field[key]}
@@ -40,13 +40,13 @@ def list_corrections(
     return _with_note(table, table["kind"] != "name_state", "correction")
 
 
-def list_with_names(
+def with_names(
     table: pd.DataFrame, stores: Stores, corrections: Sequence[Correction], taken: Mapping[int, str]
 ) -> tuple[list[tuple[int, str]], Results]:
     """The states that are named, and the table now that this is known."""
     names, problems = state_names(stores, corrections, taken)
     is_name = table["kind"] == "name_state"
-    problem = table["problem"].mask(is_name, table["id"].map(problems).fillna(""))
+    problem = table["problem"].mask(is_name, table["id"].map(lambda id: problems.get(id, "")))
     table = table.assign(applied=problem == "", problem=problem)
     return sorted(names.items()), _with_note(table, is_name, "state name")
 

@@ -10,6 +10,7 @@ from typing import Self
 import pandas as pd
 
 from morphoscale.corrections import fingerprints
+from morphoscale.corrections.applying import correction_task
 from morphoscale.corrections.correction import Correction, Problems, of_kinds
 from morphoscale.corrections.edits import Exclude
 from morphoscale.corrections.field import CorrectedField
@@ -72,6 +73,12 @@ class RunCorrections:
 
     def of_field(self, store: FieldStore) -> CorrectedField:
         return CorrectedField(store, self.by_field.get(store.key, []))
+
+    def task(
+        self, store: FieldStore, step: str, kinds: Collection[str], own_work: Collection[object]
+    ) -> Callable[[], None] | None:
+        """What must follow a step's `own_work` on a field, if anything."""
+        return correction_task(self.of_field(store), step, kinds, redone=bool(own_work))
 
     @property
     def ids(self) -> list[str]:

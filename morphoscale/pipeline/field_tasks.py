@@ -14,7 +14,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from morphoscale.corrections.applying import correction_task
 from morphoscale.engine.task import Task
 from morphoscale.errors import DamagedFileError
 from morphoscale.keys import FieldKey
@@ -37,8 +36,7 @@ def field_graph(key: FieldKey, steps: Sequence[tuple[StepInput, Product]]) -> li
         unit = "frames" if step.name in FieldStore.ARRAYS else f"{step.per}s"
         computed, corrections = product.uncorrected or (product, None)
         work = list(_work(given, field, computed))
-        own = corrections and corrections.of_field(field)
-        if own and (apply := correction_task(own, step.name, step.corrected_by, redone=bool(work))):
+        if apply := corrections and corrections.task(field, step.name, step.corrected_by, work):
             work.append((field.layout.blocks, apply, 0))
         for blocks, call, units in work:
             after = tuple(dict.fromkeys(last[block] for block in blocks if block in last))

@@ -44,9 +44,7 @@ class RunFolder:
         plate, well = "".join(plates) if plate is None else str(plate), parse_well(well) or well
         found = (key for key in fields if key[:2] == (plate, well) and field in (None, key.field))
         if not (key := next(found, None)):
-            what = (
-                f"well {well} on plate {plate}" if field is None else FieldKey(plate, well, field)
-            )
+            what = f"plate {plate}, well {well}" + ("" if field is None else f", field {field}")
             raise InputError(f"{self.root} has no {what}. `fields` lists those it has.")
         return key
 

@@ -3,6 +3,7 @@ import pytest
 import tifffile
 
 import morphoscale as ms
+from morphoscale.corrections import Delete
 from morphoscale.segment.scores import match_outlines
 from morphoscale.simulate.screen import write_screen
 from morphoscale.simulate.settings import ScreenSpec
@@ -32,6 +33,10 @@ def test_a_run_stores_mended_labels_and_can_go_back_without_segmenting(screen, c
         return {file: file.stat().st_mtime_ns for file in (screen / "out/outlines").rglob("c.*")}
 
     mended, when = run(), segmented_at()
+    corrections, label = ms.open(screen / "out").corrections, int(mended[5].max())
+    deleted = corrections.add(Delete(well="A01", frame=5, label=label), update=False)
+    assert np.flatnonzero((run() != mended).any(axis=(1, 2))).tolist() == [5]
+    corrections.undo(deleted, update=False)
     raw = run(**{"track.mend": False})
     assert len(when) == 4
     assert segmented_at() == when

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import morphoscale as ms
+from morphoscale.corrections import Delete
 from morphoscale.store import lock
 from morphoscale.store.location import Location
 
@@ -24,6 +25,13 @@ def test_a_run_on_s3_equals_one_on_disk(bucket, small_screen, client, tmp_path):
     np.testing.assert_array_equal(remote.labels("A01"), local.labels("A01"))
     assert remote.tables == local.tables
     assert Location.of(f"{bucket}/out/report.html").exists()
+
+    label = int(remote.labels("A01")[2].max().compute())
+    deleted = remote.corrections.add(Delete(well="A01", frame=2, label=label))
+    assert label not in remote.labels("A01")[2].compute()
+    assert (remote.corrections.list(), "report" in remote.outdated) == ([deleted], True)
+    remote.corrections.undo(deleted)
+    pd.testing.assert_frame_equal(remote.cells().compute(), local.cells().compute())
 
 
 def test_a_live_lease_is_respected_and_a_dead_one_taken_over(bucket, monkeypatch):
