@@ -86,7 +86,7 @@ def _write_field(folder: Path) -> None:
 
 
 def _write(folder: Path, frame: int, image: np.ndarray, labels: np.ndarray) -> None:
-    for name, pixels in (("images", image), ("masks", labels)):
+    for name, pixels in (("images", image.astype(np.uint8)), ("masks", labels.astype(np.uint16))):
         (folder / name).mkdir(exist_ok=True)
         tifffile.imwrite(folder / name / f"A01_t{frame:03}.tif", pixels)
 
@@ -117,14 +117,9 @@ def on_real_masks() -> dict[str, Any]:
         def run_on(masks: np.ndarray, seed: int) -> tuple[ms.Run, np.ndarray]:
             numbers = np.append(0, np.random.default_rng(seed).permutation(movie.max()) + 1)
             for frame, labels in enumerate(masks):
-                image = 100 + 50 * (movie[frame] > 0)
-                _write(
-                    Path(scratch), frame, image.astype(np.uint8), numbers[labels].astype(np.uint16)
-                )
-            options = {"masks": f"{scratch}/masks", "until": "track", "overwrite": True}
-            run = ms.run(
-                f"{scratch}/images", f"{scratch}/out", workers=1, progress=False, **options
-            )
+                _write(Path(scratch), frame, 100 + 50 * (movie[frame] > 0), numbers[labels])
+            options = {"until": "track", "overwrite": True, "workers": 1, "progress": False}
+            run = ms.run(f"{scratch}/images", f"{scratch}/out", masks=f"{scratch}/masks", **options)
             return run, numbers
 
         run, numbers = run_on(movie, seed=0)

@@ -2,6 +2,9 @@
 
 from typing import NamedTuple
 
+MARKED_DEAD = "marked_dead"
+"""In a field's links, where corrections say so: 1 for dead and 0 for alive."""
+
 KEY_COLUMNS = ("plate", "well", "field", "frame", "label")
 OTHER_COLUMNS = (
     *KEY_COLUMNS,
@@ -10,15 +13,12 @@ OTHER_COLUMNS = (
     *("cluster", "community", "code_umap_1", "code_umap_2"),
     *("umap_1", "umap_2", "microstate", "novel"),
     *("state", "state_probability", "fits_no_state", "link_doubted"),
-    *("drift_y", "drift_x"),
+    *("drift_y", "drift_x", MARKED_DEAD),
 )
 """The columns of a cell table that are not features."""
 WELL = ["plate", "well"]
 FIELD = [*WELL, "field"]
 TREATMENT = ["condition", "dose"]
-
-MARKED_DEAD = "marked_dead"
-"""In a field's links, where corrections say so: 1 for dead and 0 for alive."""
 
 UNMAPPED = "unmapped"
 """The condition of an imaged well that the plate map leaves out."""

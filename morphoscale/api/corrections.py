@@ -57,7 +57,7 @@ class Corrections:
             InputError: It names a cell that is not there, or cannot be made.
         """
         with _EDITING:
-            kept = self._files.add([_patiently(lambda: self._anchor(edit))])
+            kept = self._files.add([patiently(lambda: self._anchor(edit))])
         self._follow(kept, update)
         return kept[0]
 
@@ -89,18 +89,18 @@ class Corrections:
         self._folder.require(manifest, "track")
         stores, wells = self._with_states(manifest), self._wells(manifest)
         corrections = self._of_run(every, manifest.fields)
-        table = _patiently(lambda: list_corrections(corrections, stores, wells)).table(TABLE)
+        table = patiently(lambda: list_corrections(corrections, stores, wells)).table(TABLE)
         if manifest.steps.get("states"):
             return with_names(table, stores, every, _taken(manifest))[1].table(TABLE)
         return table
 
     def labels(self, key: FieldKey, frame: int) -> Labels:
         """A frame's label image with every correction, whether or not it has been applied."""
-        return _patiently(lambda: self._field(key).labels(frame))
+        return patiently(lambda: self._field(key).labels(frame))
 
     def cells(self, key: FieldKey) -> pd.DataFrame:
         """Likewise a field's places, links and deaths. A mask that is pending may have no links."""
-        return _patiently(lambda: self._field(key).cells()[0].drop(columns=MARKED_DEAD))
+        return patiently(lambda: self._field(key).cells()[0].drop(columns=MARKED_DEAD))
 
     def state_names(self) -> dict[int, str]:
         """Likewise the names that corrections give, by the states' present numbers."""
@@ -193,14 +193,14 @@ class Corrections:
         self, manifest: Manifest, every: Sequence[Correction]
     ) -> tuple[dict[int, str], Problems]:
         stores = self._with_states(manifest)
-        return _patiently(lambda: names.state_names(stores, every, _taken(manifest)))
+        return patiently(lambda: names.state_names(stores, every, _taken(manifest)))
 
 
 def _taken(manifest: Manifest) -> dict[int, str]:
     return Settings.model_validate(manifest.settings).states.names
 
 
-def _patiently(read: Callable[[], Result]) -> Result:
+def patiently(read: Callable[[], Result]) -> Result:
     """A file and its record are out of step for a moment while they are being replaced."""
     for pause_s in _PAUSES_S:
         with suppress(DamagedFileError):

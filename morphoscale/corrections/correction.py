@@ -1,6 +1,7 @@
 """A correction as it is kept: the edit, and the places in the image that its labels stood for."""
 
-from collections.abc import Collection, Iterable
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable
 from datetime import UTC, datetime
 from functools import partial
 from typing import Self
@@ -129,9 +130,13 @@ class Correction(BaseModel, frozen=True, extra="forbid"):
                 return f"Approve the masks in {'a part of ' if box else ''}frame {frame}."
 
 
-def of_kinds(
-    corrections: Iterable[Correction], kinds: Collection[str], frame: int | None = None
-) -> list[Correction]:
-    """Those of these kinds; with `frame`, only those that bear on it."""
-    chosen = (each for each in corrections if each.kind in kinds)
-    return [each for each in chosen if frame is None or each.frame in (frame, None)]
+def of_kinds(corrections: Iterable[Correction], kinds: Collection[str]) -> list[Correction]:
+    return [each for each in corrections if each.kind in kinds]
+
+
+def by_frame(corrections: Iterable[Correction]) -> Callable[[int], list[Correction]]:
+    """A function from a frame to those of a field's corrections that bear on it."""
+    found = defaultdict(list)
+    for each in corrections:
+        found[each.frame].append(each)
+    return lambda frame: found.get(None, []) + found.get(frame, [])

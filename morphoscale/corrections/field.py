@@ -1,8 +1,8 @@
 """One field as its corrections make it, whether or not a run has applied them yet."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -10,13 +10,13 @@ import pandas as pd
 
 from morphoscale.arrays import Labels
 from morphoscale.corrections import fingerprints, uncorrected
-from morphoscale.corrections.correction import Correction, Problems, of_kinds
+from morphoscale.corrections.correction import Correction, Problems, by_frame, of_kinds
 from morphoscale.corrections.edits import LINK_KINDS, MASK_KINDS, OF_LABELS
 from morphoscale.corrections.fingerprints import Fingerprints, input_problem
 from morphoscale.corrections.links import correct_links, with_new_masks, without_frames
 from morphoscale.corrections.masks import correct_masks
 from morphoscale.corrections.places import PLACE, places_in
-from morphoscale.errors import InputError
+from morphoscale.errors import DamagedFileError, InputError
 from morphoscale.keys import FieldKey
 from morphoscale.store.field import FieldStore, Group
 from morphoscale.store.frame_array import FrameRecord
@@ -51,7 +51,7 @@ class CorrectedField:
 
     def replay(self, frame: int, computed: Labels) -> tuple[Labels, Problems]:
         """A frame's corrected labels, from those that were computed."""
-        if not (own := self._on_this_input(MASK_KINDS, frame)):
+        if not (own := self.on_this_input(MASK_KINDS, frame)):
             return computed, {}
         return correct_masks(computed, own)
 
@@ -66,7 +66,7 @@ class CorrectedField:
         cells = cells.astype({name: type(blank) for name, blank in _UNLINKED.items()})
         if new := {t: places_in(self.labels(t), t) for t in self.pending - self.excluded}:
             cells = with_new_masks(cells, new)
-        return correct_links(without_frames(cells, self.excluded), self._on_this_input(LINK_KINDS))
+        return correct_links(without_frames(cells, self.excluded), self.on_this_input(LINK_KINDS))
 
     @cached_property
     def pending(self) -> set[int]:
@@ -76,42 +76,51 @@ class CorrectedField:
 
     @cached_property
     def excluded(self) -> set[int]:
-        frames = {each.frame for each in self._on_this_input(["exclude"])}
+        frames = {each.frame for each in self.on_this_input(["exclude"])}
         every = range(self.store.layout.n_frames)
         return {frame for frame in every if frame in frames or None in frames}
 
     def problems(self) -> Problems:
         problems = {each.id: input_problem(each, self.fingerprints) for each in self.corrections}
-        for frame in {each.frame or 0 for each in self._on_this_input(MASK_KINDS)}:
+        for frame in {each.frame or 0 for each in self.on_this_input(MASK_KINDS)}:
             computed = uncorrected.labels(self.store, frame, *self.stored_labels(frame))
             problems |= self.replay(frame, computed)[1]
-        if self._on_this_input(LINK_KINDS):
+        if self.on_this_input(LINK_KINDS):
             problems |= self.cells()[1]
         return {id: problem for id, problem in problems.items() if problem}
 
     def digest(self, frame: int) -> str:
         """Of the corrections that a frame's labels should hold."""
-        return uncorrected.digest_of(self.corrections, OF_LABELS, frame)
+        return uncorrected.digest_of(self._at(frame), OF_LABELS)
 
     def fingerprints(self, frame: int) -> Fingerprints:
         if not self.has_masks:
             return fingerprints.of_table(self._measured[0], frame)
-        record = self._records[frame] if frame < len(self._records) else None
-        if record is None or record.status in ("missing", "unreadable"):
-            return None if record and record.status == "unreadable" else ()
+        if frame >= self.store.layout.n_frames:
+            return ()
+        block = frame // self.store.layout.block_frames
+        if not (record := self._records_of(block).get(frame)):
+            raise DamagedFileError(self.store.labels.record(block).url, "incomplete")
+        if record.status in ("missing", "unreadable"):
+            return None if record.status == "unreadable" else ()
         return _of_stored_image(self.store.root, self.store.key, frame, record.digest)
 
     def require_frame(self, frame: int) -> None:
         if not 0 <= frame < (n_frames := self.store.layout.n_frames):
             raise InputError(f"There is no frame {frame}. They go from 0 to {n_frames - 1}.")
 
-    def _on_this_input(self, kinds: Collection[str], frame: int | None = None) -> list[Correction]:
-        chosen = of_kinds(self.corrections, kinds, frame)
+    def on_this_input(self, kinds: Collection[str], frame: int | None = None) -> list[Correction]:
+        """The corrections of these kinds, perhaps of one frame, that were made on these images."""
+        chosen = of_kinds(self.corrections if frame is None else self._at(frame), kinds)
         return [each for each in chosen if not input_problem(each, self.fingerprints)]
 
     @cached_property
-    def _records(self) -> list[FrameRecord]:
-        return self.store.frame_records()
+    def _at(self) -> Callable[[int], list[Correction]]:
+        return by_frame(self.corrections)
+
+    @cached_property
+    def _records_of(self) -> Callable[[int], dict[int, FrameRecord]]:
+        return cache(self.store.labels.read_record)
 
     @cached_property
     def _measured(self) -> tuple[pd.DataFrame, list[dict[str, Any]]]:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from morphoscale.corrections import fingerprints
 from morphoscale.corrections.applying import correction_task
-from morphoscale.corrections.correction import Correction, Problems, of_kinds
+from morphoscale.corrections.correction import Correction, Problems, by_frame, of_kinds
 from morphoscale.corrections.edits import Exclude
 from morphoscale.corrections.field import CorrectedField
 from morphoscale.corrections.fingerprints import Fingerprints, input_problem
@@ -108,14 +108,13 @@ class RunCorrections:
             own = self.by_field[key]
             fields[key] = _with(fields[key], own, kinds)
             if key in frames:
-                frames[key] = [_with(each, own, kinds, t) for t, each in enumerate(frames[key])]
+                at = by_frame(own)
+                frames[key] = [_with(each, at(t), kinds) for t, each in enumerate(frames[key])]
         return fields, frames
 
 
-def _with(
-    digest: str, corrections: Iterable[Correction], kinds: Collection[str], frame: int | None = None
-) -> str:
-    applied = digest_of(corrections, kinds, frame)
+def _with(digest: str, corrections: Iterable[Correction], kinds: Collection[str]) -> str:
+    applied = digest_of(corrections, kinds)
     return combine([digest, applied]) if applied else digest
 
 

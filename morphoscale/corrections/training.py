@@ -7,10 +7,9 @@ import numpy as np
 
 from morphoscale.arrays import Bools, Image, Labels
 from morphoscale.corrections.anchoring import approved_region
-from morphoscale.corrections.correction import Correction, of_kinds
+from morphoscale.corrections.correction import Correction
 from morphoscale.corrections.edits import MASK_KINDS, Add, Approve
 from morphoscale.corrections.field import CorrectedField
-from morphoscale.corrections.fingerprints import input_problem
 from morphoscale.corrections.masks import Masks
 from morphoscale.keys import FieldKey
 
@@ -32,12 +31,11 @@ class TrainingFrame:
 
 def training_frames(field: CorrectedField) -> Iterator[TrainingFrame]:
     """Corrections hold their masks, so they still teach once the segmenter has changed."""
-    chosen = of_kinds(field.corrections, [*MASK_KINDS, "approve"])
-    chosen = [each for each in chosen if not input_problem(each, field.fingerprints)]
+    kinds = (*MASK_KINDS, "approve")
+    frames = {each.frame or 0 for each in field.on_this_input(kinds)} - field.excluded
     with field.store.image_reader() as read_image:
-        for frame in sorted({each.frame or 0 for each in chosen} - field.excluded):
-            own = [each for each in chosen if each.frame == frame]
-            taught = _replayed(Masks(field.labels(frame)), own)
+        for frame in sorted(frames):
+            taught = _replayed(Masks(field.labels(frame)), field.on_this_input(kinds, frame))
             yield TrainingFrame(field.store.key, frame, read_image(frame), *taught)
 
 

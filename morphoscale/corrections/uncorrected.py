@@ -27,11 +27,9 @@ APPLIED = "corrections"
 _CODEC = numcodecs.Zstd(level=1, checksum=True)
 
 
-def digest_of(
-    corrections: Iterable[Correction], kinds: Collection[str], frame: int | None = None
-) -> str:
+def digest_of(corrections: Iterable[Correction], kinds: Collection[str]) -> str:
     """Of those `of_kinds`. Empty if there are none."""
-    ids = [each.id for each in of_kinds(corrections, kinds, frame)]
+    ids = [each.id for each in of_kinds(corrections, kinds)]
     return combine(ids) if ids else ""
 
 
