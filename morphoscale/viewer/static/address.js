@@ -61,6 +61,7 @@ export async function reopen() {
   const { signal } = (leave = new AbortController());
   const before = here?.page;
   here = parse(location.hash);
+  write();
   for (const [name, { link }] of pages) if (link) link.ariaCurrent = name === here.page ? "page" : null;
   const main = document.querySelector("main");
   const focused = before === here.page && document.activeElement.ariaLabel;
