@@ -5,6 +5,7 @@ index's CRC-32C. zarr-python reads these files too. The stages go round it becau
 plane several times, which takes three times as long as the codec.
 """
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -13,6 +14,7 @@ from typing import Any
 
 import numcodecs
 import numpy as np
+import pyarrow as pa
 import zarr
 from zarr.codecs import BloscCodec, ZstdCodec
 from zarr.storage import MemoryStore
@@ -28,6 +30,7 @@ WHOLE: Window = np.s_[:, :]
 
 _WHOLE_FRAME_PX = 4096
 _TILE_PX = 2048
+_SMALL_SHARE, _BAND_ROWS = 0.25, 32
 _ABSENT = np.iinfo(np.uint64).max
 _INDEX_TYPE = np.dtype("<u8")
 _CHECKSUM = numcodecs.CRC32C(location="end")
@@ -106,8 +109,9 @@ class ShardFormat:
         window: Window = WHOLE,
         checksums: Sequence[int] = (),
     ) -> Image:
-        """A window of one (y, x) plane of a shard. Only the tiles under it are read."""
-        (top, bottom, _), (left, right, _) = map(slice.indices, window, self.shape)
+        """A window, which may have steps, of one (y, x) plane. Only its tiles are read."""
+        (top, bottom, down), (left, right, across) = map(slice.indices, window, self.shape)
+        share = (bottom - top) * (right - left) / (down * across * math.prod(self.shape))
         height, width = self.tile
         rows = range(top // height, -(-bottom // height))
         columns = range(left // width, -(-right // width))
@@ -122,9 +126,26 @@ class ShardFormat:
             place = (channel * self._grid[2] + y) * self._grid[3] + x
             if checksums and _CHECKSUM.checksum(chunk) != checksums[place]:
                 raise ValueError("a chunk differs from the one that was written")
+            if self._is_labels and self.tile == self.shape and 0 < share <= _SMALL_SHARE:
+                return self._sift(chunk, range(top, bottom, down), window[1])
             self._codec.decode(chunk, out=tile)
         joined = tiles.swapaxes(1, 2).reshape(len(rows) * height, len(columns) * width)
-        return joined[top % height :, left % width :][: bottom - top, : right - left]
+        return joined[top % height :, left % width :][
+            : bottom - top : down, : right - left : across
+        ]
+
+    def _sift(self, chunk: bytes, rows: range, columns: slice) -> Image:
+        """Decode a few rows at a time and keep those wanted: a plane of labels may be 64 MB."""
+        band = np.empty((rows.step * -(-_BAND_ROWS // rows.step), self.shape[1]), self._stored_type)
+        parts = []
+        with pa.CompressedInputStream(pa.BufferReader(chunk), "zstd") as stream:
+            for start in range(0, rows.stop, len(band)):
+                filled = band[: rows.stop - start]
+                if stream.readinto(filled.data.cast("B")) != filled.nbytes:
+                    raise ValueError("a chunk is cut short")
+                first = max(rows.start - start, rows.start % rows.step)
+                parts.append(filled[first :: rows.step, columns].copy())
+        return np.concatenate(parts)
 
     def _parse_index(self, content: bytes) -> Ints:
         return np.frombuffer(_CHECKSUM.decode(content), _INDEX_TYPE).reshape(*self._grid, 2)

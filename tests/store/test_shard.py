@@ -52,6 +52,16 @@ def test_we_read_zarrs_shards(format):
             np.testing.assert_array_equal(format.read_plane(shard, index, *place), pixels[place])
 
 
+@pytest.mark.parametrize("dtype", ["uint16", "uint32"])
+def test_a_window_with_steps_is_that_slice_of_the_plane(dtype, tmp_path):
+    format, file = ShardFormat(1, 1, (150, 70), dtype), Location.of(tmp_path / "shard")
+    pixels = np.arange(150 * 70, dtype=dtype).reshape(format.shape)
+    file.write_bytes(format.join(format.compress(0, pixels)))
+    for window in (np.s_[4::8, 4::8], np.s_[67:140:3, :9], np.s_[1::64, ::2], np.s_[1:, 5::2]):
+        found = format.read_plane(file, format.read_index(file), 0, 0, window)
+        np.testing.assert_array_equal(found, pixels[window], strict=True)
+
+
 def test_a_shard_that_was_cut_short_is_not_read_as_pixels(tmp_path):
     format, file = ShardFormat(1, 1, (50, 70), "uint8"), Location.of(tmp_path / "shard")
     file.write_bytes(format.join(format.compress(0, np.ones((50, 70))))[:-1])
