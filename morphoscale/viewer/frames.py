@@ -1,10 +1,9 @@
 """What the movie shows of one frame: a region's grey levels, and its outlines, cells and tails."""
 
 import math
-import threading
-from collections.abc import Callable
-from contextlib import nullcontext
-from itertools import pairwise
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
+from itertools import pairwise, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,15 +12,15 @@ from numpy.typing import NDArray
 from morphoscale.arrays import Floats, Image, Ints, Pixels
 from morphoscale.errors import InputError
 from morphoscale.report.pictures import grey_limits
-from morphoscale.store.shard import Window
 from morphoscale.viewer.open_field import OpenField
 from morphoscale.viewer.outlines import borders
 
 LONGEST_SIDE = 4096
 """Of a picture, after it is reduced."""
 _LARGE_PX = 2048**2
-_LARGE_READS = threading.Semaphore(2)
-"""A large frame is decoded whole, and a browser asks for six at a time."""
+_LARGE_IMAGES, _LARGE_LABELS = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
+"""A browser asks for six frames at a time. Large ones take turns, and always in the same thread,
+since the allocator keeps memory for each thread that has used it."""
 _SAMPLE_PX = 512
 
 
@@ -46,11 +45,22 @@ class Region(NamedTuple):
 
 
 def read_image(field: OpenField, frame: int, channel: str | None, region: Region) -> Image | None:
-    return _reduced(field, lambda window: field.image(frame, channel, window), region, _mean)
+    def read(rows: slice, columns: slice) -> Image | None:
+        image = field.image(frame, channel, (rows, columns))
+        return None if image is None else _mean(image, region.step)
+
+    layout = field.layout
+    tile = layout.shape if layout.source else field.store.images.format.tile
+    return _by_tile(field, region, tile, read, _LARGE_IMAGES)
 
 
 def read_labels(field: OpenField, frame: int, region: Region) -> Image | None:
-    return _reduced(field, lambda window: field.labels(frame, window), region, _middle)
+    def read(*spans: slice) -> Image | None:
+        rows, columns = (slice(s.start + region.step // 2, s.stop, region.step) for s in spans)
+        labels = field.labels(frame, (rows, columns))
+        return None if labels is None else labels.copy()  # A view would keep the whole tile.
+
+    return _by_tile(field, region, field.store.labels.format.tile, read, _LARGE_LABELS)
 
 
 def to_grey(image: Image, black: float, white: float) -> Pixels:
@@ -112,34 +122,28 @@ def tails(field: OpenField, rows: Ints, frame: int, length: int) -> Floats:
     return np.asarray(places - field.drift[frame], np.float32)
 
 
-def _reduced(
+def _by_tile(
     field: OpenField,
-    read: Callable[[Window], Image | None],
     region: Region,
-    reduce: Callable[[Image, int], Image],
+    tile: tuple[int, int],
+    read: Callable[[slice, slice], Image | None],
+    queue: Executor,
 ) -> Image | None:
-    """Read a stored tile at a time, so that memory does not grow with the frame."""
-    layout = field.layout
-    height, width = layout.shape if layout.source else field.store.labels.format.tile
-    parts: list[list[Image]] = []
-    with _LARGE_READS if math.prod(layout.shape) > _LARGE_PX else nullcontext():
-        for rows in _cut(region.top, region.bottom, height):
-            parts.append([])
-            for columns in _cut(region.left, region.right, width):
-                if (part := read((rows, columns))) is None:
-                    return None
-                parts[-1].append(reduce(part, region.step))
-                del part
-    return np.asarray(np.block(parts))
+    """Read and reduce a stored tile at a time, so that memory does not grow with the frame."""
+    columns = _cut(region.left, region.right, tile[1])
+    mapper: Callable[..., Iterator[Any]] = (
+        queue.map if math.prod(field.layout.shape) > _LARGE_PX else map
+    )
+    parts = [
+        list(mapper(read, repeat(rows), columns))
+        for rows in _cut(region.top, region.bottom, tile[0])
+    ]
+    return None if any(part is None for row in parts for part in row) else np.block(parts)
 
 
 def _cut(start: int, stop: int, tile: int) -> list[slice]:
     edges = start, *range((start // tile + 1) * tile, stop, tile), stop
     return [slice(*span) for span in pairwise(edges)]
-
-
-def _middle(labels: Image, step: int) -> Image:
-    return labels[step // 2 :: step, step // 2 :: step].copy()
 
 
 def _mean(image: Image, step: int) -> Image:

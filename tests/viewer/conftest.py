@@ -140,7 +140,7 @@ class Look:
                 && [...document.images].every((image) => image.complete)
                 && location.hash === href();
             for (let calm = 0, waited = 0; calm < 2; calm = isCalm() ? calm + 1 : 0) {
-                if (waited++ > 3600) throw new Error(`${location.hash} stays busy`);
+                if (waited++ > 1800) throw new Error(`${location.hash} stays busy`);
                 await new Promise(requestAnimationFrame);
             }
         }""")

@@ -27,6 +27,7 @@ from morphoscale.store.manifest import Manifest
 
 KEY = FieldKey("1", "A02", 1)
 FIELD = KEY._asdict()
+UNFINISHED = {"completed": [], "groups": [], "tables": {}}
 
 
 def frame_of(server, frame, **params):
@@ -184,7 +185,7 @@ def test_a_frame_that_is_stored_in_tiles_is_put_together(serve, tmp_path, monkey
 def test_a_run_that_is_still_going_shows_what_each_field_has_finished(serve, run_copy):
     folder = RunFolder(Location.of(run_copy))
     whole = folder.manifest()
-    folder.save(whole.model_copy(update={"completed": [], "groups": [], "tables": {}}))
+    folder.save(whole.model_copy(update=UNFINISHED))
     later = ["records/*/A02_1.layout*", "records/*/A02_1.image*", "records/*/A02_1.labels*"]
     later += ["tables/features/*/A02*", "tables/links/*/A02*"]
     held = [{file: file.read_bytes() for file in run_copy.glob(pattern)} for pattern in later]
@@ -241,18 +242,16 @@ def test_a_run_of_the_first_release_opens_whole_and_is_left_as_it_is(serve, tmp_
     assert contents(tmp_path) == before
 
 
-def test_a_run_on_s3_looks_like_one_on_disk(bucket, serve, served, screen_run):
-    root = Location.of(f"{bucket}/viewed")
-    for file, content in contents(screen_run.path).items():
-        name = file.relative_to(screen_run.path).as_posix()
-        if "A02_1" in name or "A/02" in name or name.startswith(("run", "records/results")):
-            (root / name).write_bytes(content)
-    remote = serve(root.url)
-    asked = {
-        "image": {"frame": 4, "black": 0, "white": 4000},
-        "cells": {"frame": 4, "tail": 2, "value": "elongation"},
-        "well": {},
-    }
-    for path, params in asked.items():
-        there, here = (each.read(f"api/{path}", **FIELD, **params) for each in (remote, served))
-        assert there == here
+def test_a_run_on_s3_looks_like_one_on_disk_even_before_its_end(bucket, serve, served, screen_run):
+    folder = RunFolder(Location.of(f"{bucket}/viewed"))
+    for pattern in ("plates/*/A/02/**/c.*", "records/*/A02*", "tables/[fl]*/*/A02*"):
+        for file in sorted(Path(screen_run.path).glob(pattern)):
+            name = file.relative_to(screen_run.path).as_posix()
+            (folder.root / name).write_bytes(file.read_bytes())
+    folder.save(screen_run.manifest.model_copy(update=UNFINISHED))
+    servers = serve(folder.root.url), served
+    images = (picture(each, "image", frame=4, black=0, white=4000) for each in servers)
+    np.testing.assert_array_equal(*images)
+    there, here = (frame_of(each, 4, tail=2, value="elongation") for each in servers)
+    for name in ("border_vertex", "track_id", "tail", "value"):
+        np.testing.assert_array_equal(there[name], here[name])

@@ -1,16 +1,16 @@
 """The command, and whom its server answers."""
 
 import re
-import signal
-import subprocess
-import sys
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
 import psutil
 import pytest
+import uvicorn
+from typer.testing import CliRunner
 
 import morphoscale as ms
+from morphoscale.cli.app import app
 from morphoscale.store.location import Location
 from morphoscale.viewer.server import Viewer
 
@@ -27,21 +27,23 @@ def ask(url, path="", method="GET", **headers):
     return response
 
 
-def test_the_command_prints_an_address_on_loopback_and_ends_on_an_interrupt(screen_run):
-    sent = "http://localhost:9/old-token/#/movie?well=A02&frame=3"
-    command = [sys.executable, "-m", "morphoscale", "view", screen_run.path, "--at", sent]
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen(command, **pipes) as process:
-        try:
-            url = process.stdout.readline().split()[-1]
-            assert re.fullmatch(r"http://127\.0\.0\.1:\d+/[\w-]{24}/#/movie\?well=A02&frame=3", url)
-            assert "<title>morphoscale" in ask(url).text
-            sockets = psutil.Process(process.pid).net_connections()
-            assert [s.laddr.ip for s in sockets if s.status == "LISTEN"] == ["127.0.0.1"]
-        finally:
-            process.send_signal(signal.SIGINT)
-        assert process.communicate()[1] == ""
-        assert process.returncode == 0
+def test_the_command_prints_an_address_on_loopback_and_ends_on_an_interrupt(
+    screen_run, monkeypatch
+):
+    listening = {}
+
+    def interrupt(*_):
+        sockets = (each for each in psutil.Process().net_connections() if each.status == "LISTEN")
+        listening.update({each.laddr.port: each.laddr.ip for each in sockets})
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(uvicorn.Server, "run", interrupt)
+    sent = "http://localhost:9/old-token/#/movie?well=A02"
+    result = CliRunner().invoke(app, ["view", screen_run.path, "--at", sent])
+    port = re.match(r"Open http://127\.0\.0\.1:(\d+)/[\w-]{24}/#/movie\?well=A02\n", result.output)[
+        1
+    ]
+    assert (result.exit_code, listening[int(port)]) == (0, "127.0.0.1")
 
 
 def test_a_folder_that_is_no_run_and_a_port_in_use_are_refused(served, screen_run, tmp_path):

@@ -50,7 +50,7 @@ export function addPage(name, open, title) {
 }
 
 export function start() {
-  addEventListener("hashchange", reopen);
+  addEventListener("popstate", reopen);
   // Before a link is followed, so that Back returns to the very frame.
   addEventListener("click", ({ target }) => target.closest("a") && write(), true);
   return reopen();

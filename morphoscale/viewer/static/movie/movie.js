@@ -169,7 +169,10 @@ export class Movie {
 
   // The last answer of each kind is kept for as long as its `key` stays the same.
   #once(kind, key, ask) {
-    if (!this.#known.has(kind) || this.#known.get(kind).key !== key) this.#known.set(kind, { key, answer: ask() });
+    if (!this.#known.has(kind) || this.#known.get(kind).key !== key) {
+      this.#known.set(kind, { key, answer: ask() });
+      this.#known.get(kind).answer.catch(() => this.#known.delete(kind));
+    }
     return this.#known.get(kind).answer;
   }
 

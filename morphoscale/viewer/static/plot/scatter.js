@@ -1,6 +1,6 @@
 // Points, and a box that the mouse or the keys put around some of them.
 
-import { svg } from "../dom.js";
+import { clamp, svg } from "../dom.js";
 import { stateColour } from "../run.js";
 import { chart, dots, extent, nearest } from "./chart.js";
 
@@ -37,7 +37,8 @@ export function scatter(points, titles, onPick) {
   let edges = null;
   let start = null;
   const outline = (now) => {
-    const [left, top, right, bottom] = (edges = now);
+    edges = now.map((edge, n) => clamp(edge, 0, n % 2 ? HEIGHT : WIDTH));
+    const [left, top, right, bottom] = edges;
     frame.setAttribute("d", `M${left} ${top}H${right}V${bottom}H${left}z`);
   };
   const around = ([cx, cy], wide = CLICK_REACH, tall = wide) => [cx - wide, cy - tall, cx + wide, cy + tall];
