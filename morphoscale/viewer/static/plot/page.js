@@ -75,7 +75,7 @@ function gallery({ points, fields, side }, titles, rows) {
       "a",
       { href: href({ page: "movie", ...where, cell: `${frame}-${label}`, span: 8 * side }), title: text },
       el("img", { src: url("portrait", { ...where, label, side, state }), alt: text }),
-      el("small", { "aria-hidden": true }, wellAt(plate, well).name, el("br"), `${well}, ${time}`),
+      [wellAt(plate, well).name, `${well}, ${time}`].map((line) => el("small", { "aria-hidden": true }, line)),
     );
   });
   const heading = `${rows.length.toLocaleString("en")} picked${rows.length > count ? `, ${count} shown` : ""}`;
