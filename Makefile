@@ -3,13 +3,19 @@ BIN = .venv/bin
 # Every worker process imports the package, so its bytecode is worth keeping.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint
+.PHONY: demo test pytest lint
 
 demo: .venv/installed
 	$(BIN)/morphoscale demo -o demo
 
-test: lint .venv/readers/installed
-	$(BIN)/pytest -n 2 --dist loadfile
+# Side by side, since an install and the linters each use one core.
+test:
+	$(MAKE) --jobs=2 pytest lint
+
+# Like a worker, a test process keeps the memory that it frees, which spares it page faults.
+pytest: .venv/installed-dev .venv/readers/installed
+	MALLOC_TRIM_THRESHOLD_=268435456 MALLOC_MMAP_THRESHOLD_=33554432 \
+		$(BIN)/pytest -n 2 --dist loadfile
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -25,7 +31,7 @@ $(BIN)/pip:
 	touch $@
 
 .venv/installed-dev: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable ".[dev]"
+	$(BIN)/pip install --quiet --no-compile --editable ".[dev]"
 	touch $@ .venv/installed
 
 .venv/readers/installed: tests/export/readers.txt | $(BIN)/pip

@@ -108,7 +108,7 @@ def differences(run: ms.Run, expected: ms.Run) -> list[str]:
     differing += [
         n for n in expected.tables if n in run.tables and not run.table(n).equals(expected.table(n))
     ]
-    for name in ("cells", "snippets"):
+    for name in ("cells", "snippets") if "embed" in expected.manifest.completed else ("cells",):
         if not getattr(run, name)().compute().equals(getattr(expected, name)().compute()):
             differing.append(name)
     for key in expected.fields:

@@ -44,10 +44,10 @@ def test_a_task_waits_for_those_it_comes_after(engine, tmp_path):
 
 
 def test_only_a_window_of_graphs_is_on_the_scheduler(engine, client):
-    held = [
-        client.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.tasks))
-        for _ in engine.map("embed", time.sleep, [0.01] * 60)
-    ]
+    def count(dask_scheduler):
+        return sum(str(key).startswith("nap-") for key in dask_scheduler.tasks)
+
+    held = [client.run_on_scheduler(count) for _ in engine.map("nap", time.sleep, [0.01] * 60)]
     assert 0 < max(held) < 20
 
 

@@ -18,16 +18,15 @@ from morphoscale.simulate.screen import write_screen
 @pytest.fixture(scope="module")
 def unbroken(small_screen, client, tmp_path_factory):
     def run(out):
-        settings = {"cluster.block_frames": 2, "embed.length": 3}
-        masks = small_screen / "masks"
-        return ms.run(small_screen / "images", out, masks=masks, settings=settings, client=client)
+        options = {"masks": small_screen / "masks", "settings": {"cluster.block_frames": 2}}
+        return ms.run(small_screen / "images", out, until="track", client=client, **options)
 
     return run, run(tmp_path_factory.mktemp("unbroken"))
 
 
 @pytest.fixture
 def arguments(small_screen):
-    settings = ["--set", "cluster.block_frames=2", "--set", "embed.length=3", "--workers", "1"]
+    settings = ["--set", "cluster.block_frames=2", "--workers", "1"]
     return [str(small_screen / "images"), "--masks", str(small_screen / "masks"), *settings]
 
 

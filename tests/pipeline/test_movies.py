@@ -130,7 +130,8 @@ def test_a_field_of_97_frames_leaves_at_most_30_files(tmp_path, client):
     write_screen(
         tmp_path / "in", ScreenSpec(wells=1, fields=2, frames=97, cells=4, size=(160, 160))
     )
-    ms.run(tmp_path / "in/images", tmp_path / "out", masks=tmp_path / "in/masks", client=client)
+    options = {"masks": tmp_path / "in/masks", "until": "analyze", "client": client}
+    ms.run(tmp_path / "in/images", tmp_path / "out", **options)
     files = [file for file in (tmp_path / "out").rglob("*") if file.is_file()]
     own = [file for file in files if "A01_2" in file.name or "/A/01/2/" in file.as_posix()]
     assert 15 < len(own) <= 30

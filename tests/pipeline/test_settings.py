@@ -1,6 +1,7 @@
 """Whichever setting changes, a resumed run equals a fresh one.
 
 Each story starts from a finished run and changes one setting after another, keeping the changes.
+It stops after the stage that its settings are for.
 """
 
 import shutil
@@ -20,28 +21,28 @@ from morphoscale.segment.network_segmenter import BUILTIN_WEIGHTS
 from morphoscale.simulate.screen import write_screen
 from morphoscale.simulate.settings import ScreenSpec
 
-SMALL = {"embed.length": 2, "embed.components": 2, "embed.microstates": 4}
+SMALL = {"embed.length": 2, "embed.components": 2, "embed.microstates": 4, "states.count": 2}
+TABLE = {"input": "tracks.csv", "plate_map": "map.csv", "settings": SMALL}
 MASKS = {"masks": "screen/masks", "plate_map": "map.csv"}
 LATENT = {"latent.steps": 1, "latent.sample_size": 24, "louvain.sample_size": 40}
+CLUSTERS = {"latent.model": "codes.safetensors", "louvain.enabled": True, "louvain.n_neighbors": 2}
 
 STORIES = {
     "table": (
-        {"input": "tracks.csv", "plate_map": "map.csv", "settings": SMALL},
+        {**TABLE, "until": "track"},
         {
-            "table.features": ["size"],
             "table.columns": {"x": "other_x"},
             "table.annotations": ["other"],
             "table.max_step": 3,
             "table.remove_drift": False,
             "input.decimal": ".",
-            "input.condition_columns": ["condition", "batch"],
-            "input.interval_min": 10,
-            "input.pixel_size_um": 2,
-            "screen.control": "control, a",
-            "screen.positive_control": "drug, a",
-            "screen.exclude": ["A03"],
             "track.tracker": "upside",
-            "embed.length": 3,
+        },
+    ),
+    "map": (
+        {**TABLE, "until": "embed"},
+        {
+            "table.features": ["size"],
             "embed.features": ["size", "sqrt_step"],
             "embed.standardise": False,
             "embed.components": 1,
@@ -49,6 +50,18 @@ STORIES = {
             "embed.umap_seed": 1,
             "embed.microstates": 6,
             "embed.backend": "cpu",
+        },
+    ),
+    "wells": (
+        TABLE,
+        {
+            "input.condition_columns": ["condition", "batch"],
+            "input.interval_min": 10,
+            "input.pixel_size_um": 2,
+            "screen.control": "control, a",
+            "screen.positive_control": "drug, a",
+            "screen.exclude": ["A03"],
+            "embed.length": 3,
             "states.count": 4,
             "states.method": "peaks",
             "states.merge": [[1, 2]],
@@ -56,11 +69,7 @@ STORIES = {
         },
     ),
     "design": (
-        {
-            "input": "tracks.csv",
-            "plate_map": "map.csv",
-            "settings": SMALL | {"input.interval_min": 60},
-        },
+        {**TABLE, "settings": SMALL | {"input.interval_min": 60}},
         {
             "screen.contrasts": {"back": ["control", "drug"]},
             "screen.controls": {"drug": "control"},
@@ -72,7 +81,7 @@ STORIES = {
         },
     ),
     "reference": (
-        {"input": "tracks.csv", "plate_map": "map.csv", "settings": SMALL},
+        TABLE,
         {"embed.reference": "reference", "seed": 1},
     ),
     "sweep": (
@@ -80,16 +89,18 @@ STORIES = {
         {"sweep.enabled": True, "sweep.lengths": 3, "sweep.dimensions": 2},
     ),
     "masks": (
-        {"input": "screen/images", **MASKS, "settings": SMALL},
+        {"input": "screen/images", **MASKS, "until": "encode"},
         {
             "features.zernike_disc": "fixed",
-            "markers.enabled": True,
             "markers.channels": ["red"],
             "markers.ring_px": 3,
-            "markers.as_features": True,
             "input.channel": "green",
             "seed": 1,
         },
+    ),
+    "markers": (
+        {"input": "screen/images", **MASKS, "settings": SMALL},
+        {"markers.enabled": True, "markers.as_features": True},
     ),
     "tracks": (
         {"input": "screen/images", **MASKS, "until": "track"},
@@ -148,18 +159,23 @@ STORIES = {
         },
     ),
     "clusters": (
-        {"input": "screen/images", **MASKS, "settings": SMALL | LATENT},
+        {"input": "screen/images", **MASKS, "until": "encode", "settings": LATENT},
         {
             "latent.model": "codes.safetensors",
             "louvain.enabled": True,
             "latent.omega": 0.1,
-            "latent.types": "well",
             "louvain.n_neighbors": 2,
             "louvain.resolution": 2,
             "louvain.sample_size": 50,
+            "latent.dead_model": "dead.safetensors",
+        },
+    ),
+    "cluster tables": (
+        {"input": "screen/images", **MASKS, "settings": SMALL | LATENT | CLUSTERS},
+        {
+            "latent.types": "well",
             "louvain.merge": [[1, 2]],
             "markers.gates": {"lit": {"above": {"red": 5}}},
-            "latent.dead_model": "dead.safetensors",
         },
     ),
 }

@@ -1,5 +1,7 @@
 """Input and output on a local S3 server."""
 
+import os
+
 import fsspec
 import numpy as np
 import pandas as pd
@@ -14,12 +16,18 @@ from morphoscale.store.location import Location
 def test_a_run_on_s3_equals_one_on_disk(bucket, small_screen, client, tmp_path):
     fsspec.filesystem("s3").put(str(small_screen), "screens/in", recursive=True)
 
-    def run(screen, out, **cluster):
+    def run(screen, out, until):
         inputs = {"masks": f"{screen}/masks", "plate_map": f"{screen}/plate_map.csv"}
-        return ms.run(f"{screen}/images", out, settings={"embed.length": 3}, **inputs, **cluster)
+        options = {"settings": {"embed.length": 3}, "until": until, "client": client}
+        return ms.run(f"{screen}/images", out, **inputs, **options)
 
-    remote = run(f"{bucket}/in", f"{bucket}/out", workers=1)
-    local = run(small_screen, tmp_path, client=client)
+    def use_server(variables):
+        os.environ.update(variables)
+        fsspec.get_filesystem_class("s3").clear_instance_cache()
+
+    client.run(use_server, {k: value for k, value in os.environ.items() if k.startswith("AWS_")})
+    remote = run(f"{bucket}/in", f"{bucket}/out", "report")
+    local = run(small_screen, tmp_path, "analyze")
     pd.testing.assert_frame_equal(remote.cells().compute(), local.cells().compute())
     pd.testing.assert_frame_equal(remote.snippets().compute(), local.snippets().compute())
     np.testing.assert_array_equal(remote.labels("A01"), local.labels("A01"))

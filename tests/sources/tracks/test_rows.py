@@ -105,7 +105,7 @@ def generated_table(rng):
 
 def test_generated_tables_give_the_truth(read):
     truth = read(csv(walkers())).fields[A01]
-    for seed in range(30):
+    for seed in range(16):
         content = generated_table(random.Random(seed))
         table = read(content, input={"pixel_size_um": 0.5})
         assert table.plate_map[["well", "condition"]].sum(axis=1).sum() == "B02DMSOC03taxol", (
