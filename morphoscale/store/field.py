@@ -9,9 +9,12 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import ArrayLike
 from pydantic import TypeAdapter
 
-from morphoscale.arrays import Image, Labels
+from morphoscale.arrays import Image, Ints, Labels
 from morphoscale.errors import DamagedFileError
 from morphoscale.keys import KEY_COLUMNS, MARKED_DEAD, FieldKey
 from morphoscale.sources.images.retries import RetryingReader
@@ -20,7 +23,7 @@ from morphoscale.store.digest import digest
 from morphoscale.store.frame_array import FrameArray, FrameReader, FrameRecord
 from morphoscale.store.layout import Layout
 from morphoscale.store.location import Location
-from morphoscale.store.parquet import parquet_bytes, read_parquet, read_record
+from morphoscale.store.parquet import parquet_bytes, read_arrow, read_record
 from morphoscale.store.shard import WHOLE
 
 _LAYOUT = TypeAdapter(Layout)
@@ -64,20 +67,26 @@ class FieldStore:
         first, *others = self.groups
         if columns is not None and "dead" in columns:
             columns = [*columns, MARKED_DEAD]
-        table = self.read_group(first.name, columns)
-        table.insert(len(KEY_COLUMNS), "time_h", self._times_h[table["frame"].to_numpy()])
+        wanted = None if columns is None else {*KEY_COLUMNS, *columns}
+        found = self._read(first, wanted)
+        frame, label = (found[name].to_numpy() for name in ("frame", "label"))
+        joined = {name: found[name] for name in KEY_COLUMNS} | {"time_h": self._times_h[frame]}
+        joined |= zip(found.column_names, found.columns, strict=True)
         for group in others:
             # The tracker's `dead` gives way to a classifier's.
-            if columns is not None and set(columns) <= set(table) - {"dead"}:
+            if columns is not None and set(columns) <= joined.keys() - {"dead"}:
                 break
-            more = self.read_group(group.name, columns).drop(columns=list(FieldKey._fields))
-            if group.every_cell:
-                if not np.array_equal(more[["frame", "label"]], table[["frame", "label"]]):
-                    raise DamagedFileError(self.group_files(group)[0].url, "of other cells")
-                more = more.drop(columns=["frame", "label"])
-                table = pd.concat([table.drop(columns=list(more), errors="ignore"), more], axis=1)
-            elif len(more.columns) > 2:
-                table = table.merge(more, how="left", on=["frame", "label"])
+            more = self._read(group, wanted and wanted - set(FieldKey._fields))
+            own = [name for name in more.column_names if name not in KEY_COLUMNS]
+            ours, theirs = _cell_numbers(frame, label), _cell_numbers(more["frame"], more["label"])
+            if group.every_cell and not np.array_equal(ours, theirs):
+                raise DamagedFileError(self.group_files(group)[0].url, "of other cells")
+            if own and not group.every_cell:
+                more = more.take(pc.index_in(ours, pa.array(theirs)))
+            for name in own:
+                joined.pop(name, None)
+                joined[name] = more[name]
+        table = pa.table(joined).to_pandas(use_threads=False)
         if MARKED_DEAD in table:  # And both give way to the user's.
             marked = table.pop(MARKED_DEAD)
             table["dead"] = np.where(marked.isna(), table["dead"], marked == 1)
@@ -86,8 +95,11 @@ class FieldStore:
     def read_group(self, name: str, columns: Collection[str] | None = None) -> pd.DataFrame:
         """The key and `columns` (by default all) of one column group."""
         wanted = None if columns is None else {*KEY_COLUMNS, *columns}
-        parts = [read_parquet(file, wanted) for file in self.group_files(self._group(name))]
-        return pd.concat(parts, ignore_index=True)
+        return self._read(self._group(name), wanted).to_pandas(use_threads=False)
+
+    def _read(self, group: Group, columns: Collection[str] | None) -> pa.Table:
+        parts = [read_arrow(file, columns) for file in self.group_files(group)]
+        return pa.concat_tables(parts, promote_options="permissive")
 
     def group_records(self, name: str) -> list[dict[str, Any]]:
         """What was recorded with each of a group's files."""
@@ -225,6 +237,12 @@ class FieldStore:
         shape = (self.layout.n_frames, channels, *self.layout.shape)
         where = self.image_group / path
         return FrameArray(where, self._record(record), shape, dtype, self.layout.block_frames)
+
+
+def _cell_numbers(frame: ArrayLike, label: ArrayLike) -> Ints:
+    """One number for each cell of a field. Labels fit in 32 bits."""
+    numbers: Ints = np.asarray(frame, np.int64) << 32 | np.asarray(label, np.int64)
+    return numbers
 
 
 def plate_location(root: Location, plate: str) -> Location:

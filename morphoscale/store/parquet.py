@@ -31,11 +31,15 @@ def parquet_bytes(table: pd.DataFrame, record: Mapping[str, Any]) -> memoryview:
 
 
 def read_parquet(file: Location, columns: Collection[str] | None = None) -> pd.DataFrame:
+    return read_arrow(file, columns).to_pandas(use_threads=False)
+
+
+def read_arrow(file: Location, columns: Collection[str] | None = None) -> pa.Table:
     """The file's rows, with those of `columns` that it has."""
     with file.vouched(*_SYMPTOMS), file.open() as stream:
         parquet = pq.ParquetFile(stream, page_checksum_verification=True)
         names = [name for name in parquet.schema_arrow.names if columns is None or name in columns]
-        return parquet.read(names, use_threads=False).to_pandas(use_threads=False)
+        return parquet.read(names, use_threads=False)
 
 
 def read_record(file: Location) -> dict[str, Any]:
