@@ -50,6 +50,7 @@ def run(
     seed: int | None = None,
     overwrite: bool = False,
     share: tuple[int, int] | None = None,
+    watch: bool = False,
     workers: int | None = None,
     scheduler: str | None = None,
     client: "Client | None" = None,
@@ -78,6 +79,7 @@ def run(
         seed: Seeds every sample and every fit. Default: 0.
         overwrite: Go ahead even if that discards finished image work, or the plate map.
         share: `(k, n)`: do only the image stages, of the k-th of n shares of the fields.
+        watch: Follow the input as files arrive, until interrupted.
         workers: Worker processes to start on this machine. Default: one a core.
         scheduler: The address or scheduler file of a running Dask cluster.
         client: A Dask client to run on. It is left open.
@@ -133,6 +135,7 @@ def _run(options: Mapping[str, Any], earlier: Mapping[str, Any]) -> "Run":
     values = {**(options["settings"] or {}), **values}
     settings, given = choose_settings(options["config"], values, earlier)
 
+    from morphoscale.api.watching import watch
     from morphoscale.paths import absolute
     from morphoscale.pipeline.request import Request
     from morphoscale.pipeline.run import run_request
@@ -154,7 +157,8 @@ def _run(options: Mapping[str, Any], earlier: Mapping[str, Any]) -> "Run":
         share=options["share"],
     )
     try:
-        run_request(request, options["client"], show_progress=options["progress"])
+        update = watch if options["watch"] else run_request
+        update(request, options["client"], show_progress=options["progress"])
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT):
             raise
@@ -174,6 +178,8 @@ def _check(options: Mapping[str, Any]) -> None:
         raise InputError("Give the number of workers or a cluster to run on, not both.")
     if options["masks"] is not None and options["segmenter"] is not None:
         raise InputError("Give masks or a segmenter, not both.")
+    if options["watch"] and options["share"]:
+        raise InputError("A share of a job array cannot watch for new files.")
     if (share := options["share"]) and not 1 <= share[0] <= share[1]:
         raise InputError(f"There is no share {share[0]} of {share[1]}. They are counted from 1.")
 

@@ -43,6 +43,9 @@ Share = Annotated[
         metavar="K/N", help="For a job array: the image stages of one share of the fields."
     ),
 ]
+Watch = Annotated[
+    bool, typer.Option("--watch", help="Follow the input as files arrive, until Ctrl-C.")
+]
 
 
 def run(
@@ -63,6 +66,7 @@ def run(
     seed: options.Seed = None,
     overwrite: Overwrite = False,
     share: Share = None,
+    watch: Watch = False,
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
 ) -> None:
@@ -87,6 +91,7 @@ def resume(
     seed: options.Seed = None,
     overwrite: Overwrite = False,
     share: Share = None,
+    watch: Watch = False,
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
 ) -> None:

@@ -2,7 +2,9 @@
 
 import os
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from io import BufferedReader
 from pathlib import Path
 from typing import Any, NamedTuple, cast
@@ -113,8 +115,24 @@ def stamps_below(folder: str) -> list[tuple[str, str]]:
     return found
 
 
+Listings = Mapping[str, list[File]]
+_LISTED = ContextVar[Listings | None]("listed", default=None)
+
+
+@contextmanager
+def listed_as(listings: Listings) -> Iterator[None]:
+    """Inside, these paths hold these files and no others."""
+    token = _LISTED.set(listings)
+    try:
+        yield
+    finally:
+        _LISTED.reset(token)
+
+
 def list_files(root: str) -> list[File]:
     """Every file of an input, without hidden files and the output of earlier runs."""
+    if (listings := _LISTED.get()) and root in listings:
+        return list(listings[root])
     files: list[File] = []
     try:
         stamp = stamp_of(root)

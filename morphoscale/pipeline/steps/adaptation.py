@@ -25,12 +25,17 @@ def _run(given: StepInput) -> Outputs:
     clips: list[ClipPlanes] = [(planes, []) for planes in draw_triples(movies, seed)]
     how = partial(read_clips, clips), given["calibration.segmenter_diameter_px"], seed
     weights, notes = given.call(adapt_to_sample, *how) if clips else (None, [])
-    outputs = Outputs(notes=notes, memo=Clips(inventory, {}).sample(seed))
+    outputs = Outputs(notes=notes, memo=Clips(inventory, {}).sample(seed) if clips else None)
     if weights is None:
         return outputs
     (given.folder.root / SEGMENTER).write_bytes(weights)
     sha256 = hashlib.sha256(weights).hexdigest()
     return replace(outputs, value=sha256, files=[SEGMENTER], facts={"weights": {"adapted": sha256}})
+
+
+def _still_holds(given: StepInput) -> bool:
+    sample = given.previous and given.previous.memo
+    return bool(sample and Clips(given["frames"], {}).resemble(sample))
 
 
 ADAPTATION = Step(
@@ -43,7 +48,5 @@ ADAPTATION = Step(
         given.settings.segment.adapt and given.has("segmenter") and given["segmenter"].is_builtin
     ),
     files=(SEGMENTER,),
-    still_holds=lambda given: bool(
-        given.previous and Clips(given["frames"], {}).resemble(given.previous.memo)
-    ),
+    still_holds=_still_holds,
 )

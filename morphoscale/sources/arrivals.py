@@ -1,0 +1,35 @@
+"""Following files that a microscope is still writing."""
+
+from collections.abc import Iterator, Sequence
+from time import sleep
+
+from morphoscale.errors import InputError
+from morphoscale.sources.files import File, Listings, list_files
+
+
+def arrivals(paths: Sequence[str], every_s: float) -> Iterator[Listings]:
+    """The finished files below each path, at first and whenever they have changed. It never ends.
+
+    A file is finished when two listings, `every_s` apart, give it the same size and time. A new
+    one is left out until then. One that was given before is waited for, since its frames would
+    otherwise count as gone.
+    """
+    given, latest = dict[str, list[File]](), _listings(paths)
+    while True:
+        sleep(every_s)
+        before, latest = {file for files in latest.values() for file in files}, _listings(paths)
+        growing = {file.path for files in latest.values() for file in files if file not in before}
+        finished = {p: [f for f in files if f.path not in growing] for p, files in latest.items()}
+        was_given = (file.path in growing for files in given.values() for file in files)
+        if finished != given and not any(was_given):
+            yield (given := finished)
+
+
+def _listings(paths: Sequence[str]) -> dict[str, list[File]]:
+    listings = {path: list_files(path) for path in paths}
+    for file in (file for files in listings.values() for file in files if file.is_zarr):
+        raise InputError(
+            f"{file.path} is an OME-Zarr, whose growth cannot be watched. "
+            "Run `morphoscale resume` after a scan instead."
+        )
+    return listings
