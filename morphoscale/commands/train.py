@@ -12,7 +12,6 @@ from morphoscale.commands.train_teachers import Sample, Teacher, a_few, read_sam
 from morphoscale.config import Settings
 from morphoscale.engine.progress import Progress
 from morphoscale.errors import InputError
-from morphoscale.keys import FieldKey
 from morphoscale.segment.adapt import ADAPTING_STEPS, Adaptation, adapt
 from morphoscale.segment.fit import Schedule
 from morphoscale.segment.model_file import Model, load_model, model_bytes
@@ -88,22 +87,22 @@ def train_segmenter(
     """Write the model to `out`, and its overlays beside it. Neither may exist yet."""
     if predict_stain and not teacher.stain:
         raise InputError("--predict-stain needs a stain: give --cytoplasm or --nuclei.")
-    overlays = _claim(out)
-    first = None if start == "scratch" else load_model(_weights(start))
+    overlays = claim(out)
+    first = None if start == "scratch" else load_model(weights_of(start))
     if teacher.is_movie and (first is None or first.stain_threshold is not None):
         raise InputError(f"Without a teacher, --start must find cells already, unlike {start}.")
     schedule = Schedule(
         steps or (ADAPTING_STEPS if teacher.is_movie else STEPS), seed=settings.seed
     )
     with Progress(show=True) as progress:
-        seen, unseen, held_out = _hold_out(read_samples(path, teacher, settings, frames, progress))
+        seen, unseen, held_out = hold_out(read_samples(path, teacher, settings, frames, progress))
         job = _Job(seen, unseen, first, schedule, settings.segment, progress)
         model, scores, outlines = (
             _adapt(job) if teacher.is_movie else _learn(job, teacher, predict_stain)
         )
     assert model.diameter_px
     Location.of(out).write_bytes(model_bytes(model))
-    titles = [f"{sample.key}, frame {sample.frame}" for sample in unseen]
+    titles = [sample.title for sample in unseen]
     draw_overlays(overlays, titles, [s.image for s in unseen], outlines, model.diameter_px)
     return Trained(out, overlays, model.diameter_px, held_out, scores)
 
@@ -157,7 +156,7 @@ def _learn(job: _Job, teacher: Teacher, predict_stain: bool) -> tuple[Model, Sco
     training, validation = taught[: len(job.seen)], taught[len(job.seen) :]
     if not any(frame.labels.any() for frame in training):
         raise InputError("The teacher found no cells to train on, so there is nothing to learn.")
-    diameter_px = job.settings.cell_diameter_px or _diameter(training)
+    diameter_px = job.settings.cell_diameter_px or teachers_diameter(training)
     fit = learn_from_masks if teacher.masks else partial(learn, predict_stain=predict_stain)
     model = fit(training, diameter_px, job.start, job.schedule, on_step=job.count_steps())
     outlines = job.outlines(model)
@@ -175,7 +174,7 @@ def _learn(job: _Job, teacher: Teacher, predict_stain: bool) -> tuple[Model, Sco
     return model, Scores(measure, trained, builtin, stain), outlines
 
 
-def _claim(out: Path) -> Path:
+def claim(out: Path) -> Path:
     """Find out now, not after training, whether the files can be written."""
     overlays = Path(f"{out}.png")
     for file in (out, overlays):
@@ -190,22 +189,29 @@ def _claim(out: Path) -> Path:
     return overlays
 
 
-def _weights(start: str) -> Path:
+def weights_of(start: str) -> Path:
     return BUILTIN_WEIGHTS if start == "builtin" else Path(start).expanduser()
 
 
-def _hold_out(samples: Sequence[Sample]) -> tuple[list[Sample], list[Sample], str]:
-    """Whole wells if there are enough, else whole fields, else a region. Frames share cells."""
-    units: dict[str, Callable[[FieldKey], object]] = {
-        "wells": lambda key: (key.plate, key.well),
-        "fields": lambda key: key,
+def hold_out(
+    samples: Sequence[Sample], *, by_frame: bool = False
+) -> tuple[list[Sample], list[Sample], str]:
+    """Whole wells if there are enough, else whole fields, else a region. Frames share cells.
+
+    They come before a region only `by_frame`, for samples too small to be cut.
+    """
+    units: dict[str, Callable[[Sample], object]] = {
+        "wells": lambda sample: sample.key[:2],
+        "fields": lambda sample: sample.key,
     }
+    if by_frame:
+        units["frames"] = lambda sample: (sample.key, sample.frame)
     for name, unit in units.items():
-        every = list(dict.fromkeys(unit(sample.key) for sample in samples))
+        every = list(dict.fromkeys(map(unit, samples)))
         if len(every) >= _HELD_OUT_EVERY:
             held = every[_HELD_OUT_EVERY - 1 :: _HELD_OUT_EVERY]
-            seen = [sample for sample in samples if unit(sample.key) not in held]
-            unseen = [sample for sample in samples if unit(sample.key) in held]
+            seen = [sample for sample in samples if unit(sample) not in held]
+            unseen = [sample for sample in samples if unit(sample) in held]
             return seen, unseen, f"{len(held)} of {len(every)} {name}"
     seen, unseen = [], []
     for sample in samples:
@@ -215,6 +221,6 @@ def _hold_out(samples: Sequence[Sample]) -> tuple[list[Sample], list[Sample], st
     return seen, unseen, "the right third of each frame"
 
 
-def _diameter(training: Sequence[LabelledFrame]) -> float:
+def teachers_diameter(training: Sequence[LabelledFrame]) -> float:
     found = median_diameter(frame.labels for frame in training) or 0
     return round(float(np.clip(found, *DIAMETER_LIMITS_PX)), 1)

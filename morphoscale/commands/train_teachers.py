@@ -23,7 +23,7 @@ from morphoscale.sources.images.masks import scan_masks
 from morphoscale.sources.images.planes import PlaneReader
 from morphoscale.sources.images.scan import scan
 
-_LARGEST_SIDE_PX = 2048
+LARGEST_SIDE_PX = 2048
 _SIZING_FRAMES = 6
 _CELL_TO_NUCLEUS = 1.8
 """The ratio of diameters that the filters for nuclei assume. It need not be the cells' own."""
@@ -58,6 +58,10 @@ class Sample:
     image: Image
     guide: Image
     """What the teacher looks at: the mask, the stain, the image itself, or the two around it."""
+
+    @property
+    def title(self) -> str:
+        return f"{self.key}, frame {self.frame}"
 
     @property
     def clip(self) -> list[Image]:
@@ -98,7 +102,7 @@ def read_samples(
             except UnreadableImageError as error:
                 progress.say(f"Left out: {error}")
                 continue
-            image, *guide = (middle(plane, _LARGEST_SIDE_PX).copy() for plane in planes)
+            image, *guide = (middle(plane, LARGEST_SIDE_PX).copy() for plane in planes)
             samples.append(Sample(key, frame, image, np.stack(guide) if guide[1:] else guide[0]))
     if not samples:
         raise InputError(f"{path} has no frame that can be read together with its teacher's image.")

@@ -63,7 +63,7 @@ def _is_partial(labels: Labels, found: Labels) -> bool:
     return bool(np.sum(_left_out(labels, found)) > MOST_LEFT_OUT * np.count_nonzero(found))
 
 
-def _left_out(labels: Labels, found: Labels) -> Bools:
+def _left_out(labels: Labels | Bools, found: Labels) -> Bools:
     covered = np.bincount(found.ravel(), labels.ravel() > 0)
     left_out: Bools = (covered < LEAST_COVERED * np.bincount(found.ravel()))[found] & (found > 0)
     return left_out
@@ -72,17 +72,21 @@ def _left_out(labels: Labels, found: Labels) -> Bools:
 def _filled(
     frame: LabelledFrame, found: Labels, weight: float, diameter_px: float
 ) -> LabelledFrame:
-    """The frame with the found cells that the person left out, if they left out many."""
+    """The frame with the found cells that the person left out, if they left out many.
+
+    A frame's `known` says where they looked: what has no outline there is bare ground.
+    """
     given = consecutive(frame.labels)
     # A network that misses the outlined cells would miss the others too, and cannot tell.
     blind = np.count_nonzero(found[given > 0]) < np.count_nonzero(given) / 2
-    if not (blind or _is_partial(given, found)):
+    if frame.known is None and not (blind or _is_partial(given, found)):
         return frame
-    others = found * (_left_out(given, found) & (given == 0))
+    sure = given > 0 if frame.known is None else frame.known > 0
+    others = found * (_left_out(sure, found) & ~sure)
     # What an outline cuts from a found cell goes to what lies nearest: a neighbour, or the ground.
-    corrected = (given > 0) | ((found > 0) & (others == 0))
+    corrected = sure | ((found > 0) & (others == 0))
     nearest = ndimage.distance_transform_edt(corrected, return_distances=False, return_indices=True)
     others = others[tuple(nearest)]
-    labels = np.where(given > 0, given, (others > 0) * (others + given.max()))
-    near = ndimage.distance_transform_edt(given == 0) <= RIM * diameter_px
-    return LabelledFrame(frame.image, labels, np.where(near & given.any(), 1, weight * ~corrected))
+    labels = np.where(sure, given, (others > 0) * (others + given.max()))
+    near = (ndimage.distance_transform_edt(given == 0) <= RIM * diameter_px) & given.any()
+    return LabelledFrame(frame.image, labels, np.where(near | sure, 1, weight * ~corrected))
