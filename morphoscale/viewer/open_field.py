@@ -2,18 +2,21 @@
 
 import threading
 from contextlib import suppress
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property, lru_cache, partial
 
 import numpy as np
 import pandas as pd
 
+from morphoscale.api.corrections import Corrections, patiently
 from morphoscale.arrays import Floats, Image, Labels
 from morphoscale.errors import InputError, UnreadableImageError
 from morphoscale.readouts.lineages import Lineages
 from morphoscale.readouts.tracks import field_tracks
 from morphoscale.readouts.units import Units
 from morphoscale.report.data import ReportData
+from morphoscale.store.corrections import CorrectionFiles
 from morphoscale.store.field import FieldStore, Group
+from morphoscale.store.folder import RunFolder
 from morphoscale.store.frame_array import FrameRecord
 from morphoscale.store.location import Location
 from morphoscale.store.manifest import Manifest
@@ -42,6 +45,8 @@ class OpenField:
         self._records = cache(self._read_records)
         self.column = lru_cache(_COLUMNS_KEPT)(self._column)
         self._lock, self._cells = threading.Lock(), None
+        self._corrections = Corrections(RunFolder(store.root))
+        self._corrected_labels = lru_cache(2)(partial(self._corrections.labels, self.key))
 
     # Pixels
 
@@ -63,6 +68,8 @@ class OpenField:
         """None until the frame is segmented."""
         if not self.layout.channels or not self._record("labels", frame):
             return None
+        if self._is_corrected:
+            return self._corrected_labels(frame)[window]
         labels: Labels = self._reader("labels", 0)(frame, window)
         return labels
 
@@ -87,6 +94,12 @@ class OpenField:
         stored, stage = self.store.arrays[array], "ingest" if array == "images" else "segment"
         is_complete = stage in self._data.manifest.completed
         return stored.read_record(block) if is_complete else stored.finished(block)
+
+    @cached_property
+    def _is_corrected(self) -> bool:
+        """Then its files may lag behind the corrections, or be replaced while they are read."""
+        files = CorrectionFiles(self.store.root)
+        return bool(files.ids(self.key) or files.read(self.key, undone=True))
 
     # Cells
 
@@ -137,6 +150,8 @@ class OpenField:
 
     def _linked(self) -> pd.DataFrame:
         cells = self._stored(list(_UNTIL_KNOWN))
+        if _LINKS in self.store.groups and self._is_corrected:
+            cells = self._with_corrections(cells)
         if "state" not in cells and "state" in (microstates := self._data.table("microstates")):
             # In format 1, a state belongs to a microstate.
             microstate = self._stored(["microstate"]).get("microstate", cells["frame"] * np.nan)
@@ -144,6 +159,15 @@ class OpenField:
             cells["state"] = states.fillna(0).astype(int)
         absent = {name: value for name, value in _UNTIL_KNOWN.items() if name not in cells}
         return cells.assign(**absent)[list(_UNTIL_KNOWN)]
+
+    def _with_corrections(self, stored: pd.DataFrame) -> pd.DataFrame:
+        cells = self._corrections.cells(self.key)
+        if any(group.name == "flags" for group in self.store.groups):
+            cells = cells.drop(columns="dead")  # The classifier's, and not the tracker's.
+        others = {name: _UNTIL_KNOWN[name] for name in stored.columns.intersection(_UNTIL_KNOWN)}
+        others = {name: blank for name, blank in others.items() if name not in cells}
+        cells = cells.merge(stored[["frame", "label", *others]], how="left").fillna(others)
+        return cells.astype({name: type(blank) for name, blank in others.items()})
 
     def _column(self, name: str) -> Floats:
         """A stored column for the rows of `cells`, with NaN where there is no value."""
@@ -157,7 +181,7 @@ class OpenField:
     def _stored(self, columns: list[str]) -> pd.DataFrame:
         if not self.store.groups:
             return pd.DataFrame(columns=["frame", "label"], dtype=int)
-        return self.store.cells(columns)
+        return patiently(lambda: self.store.cells(columns))
 
 
 def _finished_groups(store: FieldStore, manifest: Manifest) -> tuple[Group, ...]:

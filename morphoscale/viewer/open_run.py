@@ -6,6 +6,7 @@ from functools import cache
 
 import pandas as pd
 
+from morphoscale.api.corrections import Corrections
 from morphoscale.config import Settings
 from morphoscale.design.plate_design import PlateDesign
 from morphoscale.errors import DamagedFileError, InputError
@@ -25,6 +26,7 @@ class OpenRun:
 
     def __init__(self, root: Location) -> None:
         self.folder = RunFolder(root)
+        self.corrections = Corrections(self.folder)
         self._lock = threading.Lock()
         self._fields: OrderedDict[FieldKey, OpenField] = OrderedDict()
         self.manifest, self.version = Manifest(), ""

@@ -33,12 +33,16 @@ def overview(run: OpenRun) -> dict[str, Any]:
     wells = _wells(data)
     is_analysed = "hit_details" in manifest.tables or "verdicts" in manifest.tables
     descriptions = data.table("states").get("description", [""] * len(data.states))
+    names = run.corrections.state_names()
+    states = data.states | {state: f"{state}: {words.label(names[state])}" for state in names}
     return {
+        "has_images": manifest.channel is not None,
+        "diameter_px": data.diameter_px,
         "name": run.folder.root.url.rstrip("/").rpartition("/")[2],
         "headline": headline(data) if is_analysed else ("There are no results yet.", ""),
         "states": [
             {"state": state, "name": name, "description": text, "colour": state_colour(state)}
-            for (state, name), text in zip(data.states.items(), descriptions, strict=True)
+            for (state, name), text in zip(states.items(), descriptions, strict=True)
         ],
         "treatments": list(data.conditions["name"]),
         "wells": _places(data, wells),

@@ -13,7 +13,7 @@ from fastapi.staticfiles import StaticFiles
 
 from morphoscale.errors import InputError, MorphoscaleError
 from morphoscale.store.location import Location
-from morphoscale.viewer import outlines, routes
+from morphoscale.viewer import editing, outlines, routes
 from morphoscale.viewer.guard import Guard
 from morphoscale.viewer.open_run import OpenRun
 
@@ -61,6 +61,7 @@ def create_app(run: OpenRun) -> FastAPI:
     for kind in (MorphoscaleError, OSError):
         app.add_exception_handler(kind, _explain)
     app.include_router(routes.router)
+    app.include_router(editing.router)
     # Windows may have scripts registered as plain text, which browsers refuse to run.
     mimetypes.add_type("text/javascript", ".js")
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))

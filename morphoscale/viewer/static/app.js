@@ -2,6 +2,7 @@
 import "./plate/page.js";
 import "./movie/page.js";
 import "./plot/page.js";
+import "./edit/index.js";
 
 import { href, start } from "./address.js";
 import { busy, say } from "./api.js";
