@@ -75,6 +75,12 @@ class _Cells:
             wrong_link=np.nan_to_num(1 - given["link_probability"].to_numpy(float)),
         )
 
+    def doubts(self, rows: Ints, values: Floats) -> Floats:
+        """For every cell, the greatest of the `values` that are given for its row."""
+        doubts = np.zeros(len(self.frame))
+        np.maximum.at(doubts, rows, values)
+        return doubts
+
     def growth(self, since: Ints) -> Floats:
         """The log of each cell's area over that of its row in `since`, where both are whole."""
         whole = (since >= 0) & self.inside & self.inside[since]
@@ -110,14 +116,12 @@ def _taken_up(
 
 def _merged(cells: _Cells) -> Floats:
     _, hosts, fit = _taken_up(cells, cells.ends, cells.before, 1)
-    doubt = np.zeros(len(cells.frame))
-    np.maximum.at(doubt, hosts, 0.6 * fit)
-    return doubt
+    return cells.doubts(hosts, 0.6 * fit)
 
 
 def _split(cells: _Cells) -> Floats:
     rows, _, fit = _taken_up(cells, cells.starts, cells.child, -1)
-    return np.bincount(rows, 0.7 * fit, len(cells.frame))
+    return cells.doubts(rows, 0.7 * fit)
 
 
 def _brief(cells: _Cells) -> Floats:
@@ -138,8 +142,7 @@ def _odd_size(cells: _Cells) -> Floats:
     """Only where a track is oddest, so that one cell does not fill the list."""
     oddness = cells.inside * np.abs(np.log(cells.area))
     oddest = pd.Series(oddness).groupby(cells.track).idxmax().to_numpy()
-    doubt = 0.3 * _beyond(oddness[oddest], np.log(2), np.log(6))
-    return np.bincount(oddest, doubt, len(oddness))
+    return cells.doubts(oddest, 0.3 * _beyond(oddness[oddest], np.log(2), np.log(6)))
 
 
 def _weak_link(cells: _Cells) -> Floats:
@@ -150,7 +153,7 @@ def _weak_link(cells: _Cells) -> Floats:
 def _lost(cells: _Cells) -> Floats:
     rows = np.flatnonzero(cells.ends)
     has_heir = cells.near(rows, cells.starts, 1)[1][:, 0]
-    return np.bincount(rows, np.where(has_heir, 0.6, 0.3), len(cells.frame))
+    return cells.doubts(rows, np.where(has_heir, 0.6, 0.3))
 
 
 def _appears(cells: _Cells) -> Floats:

@@ -161,7 +161,7 @@ def _labelled(samples: Iterable[Sample]) -> list[LabelledFrame]:
 
 
 def _count_cells(frames: Iterable[LabelledFrame]) -> int:
-    return sum(np.count_nonzero(np.unique(frame.labels)) for frame in frames)
+    return sum(int(np.count_nonzero(np.unique(frame.labels))) for frame in frames)
 
 
 def _given_diameter(run: Run, settings: Settings) -> float | None:
