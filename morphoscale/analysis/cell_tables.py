@@ -90,8 +90,8 @@ def as_cells(key: FieldKey, table: pd.DataFrame, features: Sequence[str] = ()) -
 
 def usable(table: pd.DataFrame) -> Bools:
     """Which cells are alive and wholly in view."""
-    flags = table[[name for name in USABILITY if name in table]]
-    return ~np.asarray(flags.eq(1).any(axis=1), bool)
+    flags = [table[name].to_numpy(float, na_value=0) == 1 for name in USABILITY if name in table]
+    return ~np.asarray(np.any([np.zeros(len(table), bool), *flags], axis=0))
 
 
 def _on_cells(

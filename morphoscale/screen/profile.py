@@ -4,19 +4,17 @@ A mean has the same expectation in a well of ten cells as in one of a thousand, 
 taken field by field. No label, map or state has a part in it.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from typing import Self
 
 import numpy as np
-from scipy import sparse
 
-from morphoscale.arrays import Floats, Ints
+from morphoscale.arrays import Floats, Ints, kernel
 from morphoscale.dynamics.density import ratio
 from morphoscale.dynamics.steps import lineage_roots
 from morphoscale.embed.scaling import Scaling
 from morphoscale.embed.snippets import Cells
-from morphoscale.screen.columns import PARTS, feature_lags
+from morphoscale.screen.columns import feature_lags
 from morphoscale.screen.timing import Timing
 
 TAIL = (2.0, 4.0)
@@ -69,110 +67,95 @@ class Profiler:
         ends = ends[(frame[ends] >= timing.edges[0]) & (frame[ends] < timing.edges[-1])]
         roots, n = lineage_roots(cells.previous), timing.n_periods
         period = np.searchsorted(timing.edges, frame[ends], side="right") - 1
-        keys, group = np.unique(roots[ends] * n + period, return_inverse=True)
-        m = np.bincount(group).astype(float)
-        t = self._describe(cells, _Windows.of(cells, frame, ends, self.length, group))
+        described = self._describe(cells, _Snippets(ends, self.length, cells.previous, frame))
+        lineages, lineage = np.unique(roots[ends], return_inverse=True)
         if timing.n_before:
-            t -= m[:, None] * self._baseline(cells, frame, roots, keys // n)
-            if np.isnan(t).any():
-                return ProfileSums.empty(n, t.shape[1])
-        by_period, by_lineage = _adding(keys % n, n), _adding(_numbered(keys // n))
-        sizes, totals = by_lineage @ m, by_lineage @ t
-        squares = sizes @ sizes, sizes @ totals, np.sum(totals**2, axis=0)
-        return ProfileSums(by_period @ m, by_period @ t, *squares)
+            described -= self._baseline(cells, frame, roots, lineages)[lineage]
+            if np.isnan(described).any():
+                return ProfileSums.empty(n, described.shape[1])
+        m, t = np.bincount(lineage).astype(float), _sum_rows(described, lineage, len(lineages))
+        by_period = np.bincount(period, minlength=n).astype(float), _sum_rows(described, period, n)
+        return ProfileSums(*by_period, m @ m, m @ t, np.sum(t**2, axis=0))
 
     def _baseline(self, cells: Cells, frame: Ints, roots: Ints, wanted: Ints) -> Floats:
         """For each of the `wanted` lineages, its mean before dosing, or else the field's."""
         length = min(self.length, self.timing.n_before)
         ends = cells.ends(length)
         ends = ends[frame[ends] < self.timing.n_before]
-        seen, group = np.unique(roots[ends], return_inverse=True)
-        m = np.bincount(group)[:, None]
-        t = self._describe(cells, _Windows.of(cells, frame, ends, length, group))
-        means = np.vstack([t / m, ratio(t.sum(axis=0), m.sum(axis=0))])
+        seen, lineage = np.unique(roots[ends], return_inverse=True)
+        described = self._describe(cells, _Snippets(ends, length, cells.previous, frame))
+        m, t = np.bincount(lineage)[:, None], _sum_rows(described, lineage, len(seen))
+        means = np.vstack([t / m, ratio(t.sum(axis=0), m.sum(axis=0))]).astype(np.float32)
         return np.asarray(means[np.where(np.isin(wanted, seen), np.searchsorted(seen, wanted), -1)])
 
-    def _describe(self, cells: Cells, windows: "_Windows") -> Floats:
-        """(groups, columns): the sums of the snippets' descriptions."""
-        scaling, count = self.scaling, windows.adding.shape[0]
-        components = scaling.components(cells.values)
+    def _describe(self, cells: Cells, snippets: "_Snippets") -> Floats:
+        """(snippets, columns)."""
+        scaling, lags = self.scaling, self.scaling.lags
+        values = scaling.components(cells.values)
+        steps = values - values[cells.previous]
+        level, distance = snippets.mean(values, lags), snippets.mean(np.abs(values), lags)
+        step = snippets.mean(np.abs(steps), lags + 1)
+        net = snippets.mean(steps, lags + 1) * (snippets.length - 1 - lags)
+        apart = snippets.from_peers(level)
+        high, low = (np.interp(sign * apart / self.spread, TAIL, (0, 1)) for sign in (1, -1))
         scores = scaling.fences.tame(cells.values) - scaling.mean.astype(np.float32)
         scores /= np.where(scaling.sd > 0, scaling.sd, np.inf).astype(np.float32)
-        parts = np.zeros((count, len(PARTS), len(scaling.lags)))
-        for columns, frames in _frames_defined(scaling.lags, len(windows.rows)):
-            parts[..., columns] = windows.describe(
-                components[:, columns], frames, self.spread[columns]
-            )
-        means = np.zeros((count, scores.shape[1]))
-        for columns, frames in _frames_defined(feature_lags(scaling), len(windows.rows)):
-            means[:, columns] = windows.adding @ windows.mean(frames) @ scores[:, columns]
-        return np.hstack([parts.reshape(count, len(PARTS) * len(scaling.lags)), means])
+        features = snippets.mean(scores, feature_lags(scaling))
+        parts = level, distance, step, np.abs(net), net, high, low, apart**2, features
+        return np.concatenate(parts, axis=1, dtype=np.float32)
 
 
 def snippet_variance(cells: Cells, frame: Ints, scaling: Scaling, length: int) -> Floats:
     """Of each component's level, among a field's snippets; NaN if no two end in one frame."""
     ends = cells.ends(length)
     ends = ends[np.bincount(frame[ends])[frame[ends]] > 1]
-    windows = _Windows.of(cells, frame, ends, length, np.zeros_like(ends))
-    components, variance = scaling.components(cells.values), np.full(len(scaling.lags), np.nan)
-    for columns, frames in _frames_defined(scaling.lags, length if len(ends) else 0):
-        levels = windows.mean(frames) @ components[:, columns]
-        variance[columns] = np.mean(windows.from_peers(levels) ** 2, axis=0)
-    return variance
+    snippets = _Snippets(ends, length, cells.previous, frame)
+    apart = snippets.from_peers(snippets.mean(scaling.components(cells.values), scaling.lags))
+    return ratio(np.sum(apart**2, axis=0), np.array(len(ends)))
 
 
 @dataclass(frozen=True)
-class _Windows:
-    rows: Ints
-    """(length, snippets): each snippet's cells, the latest first."""
-    last_frame: Ints
-    adding: sparse.csr_array
-    """(groups, snippets)."""
+class _Snippets:
+    ends: Ints
+    """The row of each one's last cell."""
+    length: int
     previous: Ints
+    frame: Ints
+    """Like `previous`, for each of the field's cells."""
 
-    @classmethod
-    def of(cls, cells: Cells, frame: Ints, ends: Ints, length: int, group: Ints) -> Self:
-        rows = [ends]
-        while len(rows) < length:
-            rows.append(cells.previous[rows[-1]])
-        return cls(np.array(rows), frame[ends], _adding(group), cells.previous)
-
-    def mean(self, frames: int) -> sparse.csr_array:
-        """(snippets, cells): averages over each snippet's last frames."""
-        rows, count = self.rows[:frames].T.ravel(), self.rows.shape[1]
-        entries = np.full(len(rows), 1 / max(frames, 1)), rows, np.arange(count + 1) * frames
-        return sparse.csr_array(entries, (count, len(self.previous)))
+    def mean(self, values: Floats, lags: Ints) -> Floats:
+        """Over the frames in which a column reads nothing from before the snippet; 0 with none."""
+        rows = [self.ends]
+        while len(rows) < self.length:
+            rows.append(self.previous[rows[-1]])
+        frames = self.length - lags.astype(np.int64)
+        return _means(np.ascontiguousarray(values, np.float32), np.column_stack(rows), frames)
 
     def from_peers(self, levels: Floats) -> Floats:
         """Less the mean of the snippets that end in that frame, with the variance that it took."""
-        n = np.bincount(self.last_frame)[self.last_frame, None]
-        apart = levels - (_adding(self.last_frame) @ levels)[self.last_frame] / n
+        last = self.frame[self.ends].astype(np.int64)
+        counts = np.bincount(last)
+        n = counts[last, None]
+        apart = levels - _sum_rows(levels, last, len(counts))[last] / n
         return np.asarray(apart * np.sqrt(n / np.maximum(n - 1, 1)))
 
-    def describe(self, values: Floats, frames: int, spread: Floats) -> Floats:
-        """(groups, parts, columns), for values that are defined in a snippet's last `frames`."""
-        window, net = self.mean(frames), values[self.rows[0]] - values[self.rows[frames - 1]]
-        level, step = (
-            window @ values,
-            self.mean(frames - 1) @ np.abs(values - values[self.previous]),
-        )
-        apart = self.from_peers(level)
-        high, low = (np.interp(sign * apart / spread, TAIL, (0, 1)) for sign in (1, -1))
-        parts = level, window @ np.abs(values), step, np.abs(net), net, high, low, apart**2
-        return np.stack([self.adding @ part for part in parts], axis=1)
+
+@kernel
+def _means(values: Floats, rows: Ints, frames: Ints) -> Floats:
+    """Each column over the first of its `frames` among each snippet's `rows`."""
+    means = np.zeros((len(rows), len(frames)), np.float32)
+    for snippet in range(len(rows)):
+        for back, row in enumerate(rows[snippet]):
+            for column in range(len(frames)):
+                if back < frames[column]:
+                    means[snippet, column] += values[row, column]
+    return means / np.maximum(frames, 1).astype(np.float32)
 
 
-def _adding(groups: Ints, count: int = 0) -> sparse.csr_array:
-    """(groups, members): takes each group's sum."""
-    shape = max(count, groups.max(initial=-1) + 1), len(groups)
-    return sparse.csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))), shape)
-
-
-def _numbered(labels: Ints) -> Ints:
-    return np.unique(labels, return_inverse=True)[1]
-
-
-def _frames_defined(lags: Ints, length: int) -> Iterator[tuple[Ints, int]]:
-    """Columns, and in how many frames of a snippet they read nothing from before it."""
-    for lag in np.unique(lags[lags < length]):
-        yield np.flatnonzero(lags == lag), length - int(lag)
+@kernel
+def _sum_rows(values: Floats, group: Ints, n_groups: int) -> Floats:
+    sums = np.zeros((n_groups, values.shape[1]))
+    for row in range(len(values)):
+        for column in range(values.shape[1]):
+            sums[group[row], column] += values[row, column]
+    return sums
