@@ -8,8 +8,9 @@ import pandas as pd
 from scipy import stats
 
 from morphoscale.arrays import Bools, Floats
+from morphoscale.screen.fit import LEAST_DF
 from morphoscale.screen.pvalues import q_values
-from morphoscale.screen.well_model import LEAST_DF, WellModel
+from morphoscale.screen.well_model import WellModel
 
 MOST_LISTED = 5
 """For each hit and kind."""

@@ -6,11 +6,12 @@ import numpy as np
 from scipy import sparse
 
 from morphoscale.arrays import Bools, Floats, Ints
+from morphoscale.screen.confounding import LEAST_POOLED
+from morphoscale.screen.fit import LEAST_DF, Fit
 from morphoscale.screen.noise import WellValues
-from morphoscale.screen.position import LEAST_POOLED
 from morphoscale.screen.pvalues import LEVEL, q_values, simes, tail_weight, temper
 from morphoscale.screen.rotation import residual_p, rotation_p
-from morphoscale.screen.well_model import LEAST_DF, Fit, WellModel
+from morphoscale.screen.well_model import WellModel
 
 SCANT_DF = 4
 """With so few degrees of freedom, one test of all aspects has more power than one of each."""

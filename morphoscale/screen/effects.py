@@ -8,7 +8,7 @@ from scipy import stats
 
 from morphoscale.arrays import Floats, Ints
 from morphoscale.screen.compare import Comparison
-from morphoscale.screen.well_model import LEAST_DF, Fit
+from morphoscale.screen.fit import LEAST_DF, Fit
 
 _PRIOR_DF = 2
 """The weight of its aspect's median in a column's variance."""

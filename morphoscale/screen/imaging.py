@@ -15,8 +15,9 @@ from morphoscale.arrays import Bools, Floats
 from morphoscale.embed.scaling import Scaling
 from morphoscale.features.names import FEATURES
 from morphoscale.screen.columns import Columns, feature_lags
+from morphoscale.screen.fit import Fit
 from morphoscale.screen.noise import Bias
-from morphoscale.screen.well_model import Fit, WellModel
+from morphoscale.screen.well_model import WellModel
 
 FOCUS, LIGHT = "focus", "light"
 

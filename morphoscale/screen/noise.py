@@ -8,7 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from morphoscale.arrays import Bools, Floats
-from morphoscale.screen.well_model import Fit, WellModel
+from morphoscale.screen.fit import Fit
+from morphoscale.screen.well_model import WellModel
 from morphoscale.screen.well_profiles import Profiles
 
 _ROUNDING = 1e-12

@@ -10,9 +10,9 @@ from morphoscale.arrays import Floats
 from morphoscale.embed.scaling import Scaling
 from morphoscale.errors import InputError
 from morphoscale.screen.columns import ASPECTS, LOOKS, MOTION, feature_lags
+from morphoscale.screen.fit import LEAST_DF
 from morphoscale.screen.hits import Calls
 from morphoscale.screen.pvalues import LEVEL
-from morphoscale.screen.well_model import LEAST_DF
 from morphoscale.wording import some
 
 MOST_WELLS = 96

@@ -11,9 +11,10 @@ from morphoscale.arrays import Floats, Ints
 from morphoscale.design.factors import further_columns
 from morphoscale.design.plate_design import PlateDesign
 from morphoscale.screen.columns import ASPECTS, Columns
+from morphoscale.screen.fit import LEAST_DF
 from morphoscale.screen.hits import Calls
 from morphoscale.screen.pvalues import q_values, simes
-from morphoscale.screen.well_model import LEAST_DF, WellModel
+from morphoscale.screen.well_model import WellModel
 
 CLEAR_P, CLEAR_EFFECT = 0.002, 1.0
 """For the wells of a column's values to be clearly different."""
