@@ -212,6 +212,15 @@ def treatment_names(table: pd.DataFrame) -> "pd.Series[str]":
     return qualified(table["condition"] + (" at " + doses).where(table["dose"].notna(), ""), table)
 
 
+def with_stratum(
+    table: pd.DataFrame, stratum: Mapping[str, str], contrast: str = ""
+) -> pd.DataFrame:
+    """With the stratum's columns, which take the place of none of ours, and a `comparison`."""
+    columns = {f"source_{n}" if n in table and n != "plate" else n: v for n, v in stratum.items()}
+    name = ", ".join(filter(None, [*stratum.values(), contrast]))
+    return table.assign(**columns | {"comparison": name})
+
+
 def qualified(names: "pd.Series[str]", table: pd.DataFrame) -> "pd.Series[str]":
     """With the stratum and contrast of each row, in tables that have them."""
     if "comparison" not in table:

@@ -63,7 +63,7 @@ class Estimate:
 
 
 def estimate(units: Sums, recorded: Recorded) -> dict[str, Estimate]:
-    """From sums with the axes (independent units, periods). The first period is the whole movie."""
+    """From sums with the axes (independent units, periods). The first is the span tested."""
     sums, found = draws(units), {}
     for name, values, faults in (*_motion(sums), *_population(sums, recorded)):
         of_total = {why: np.broadcast_to(at, values.shape)[0] for why, at in faults.items()}

@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -13,10 +14,9 @@ from morphoscale.analysis.readouts.groups import (
     over_lineages,
     over_wells,
     total,
-    with_whole,
 )
 from morphoscale.analysis.readouts.well_sums import WellSums
-from morphoscale.design.plate_design import Group, PlateDesign
+from morphoscale.design.plate_design import Group, PlateDesign, well_keys
 from morphoscale.keys import TREATMENT, WELL
 from morphoscale.readouts.estimates import Recorded
 from morphoscale.readouts.sums import Sums
@@ -38,9 +38,9 @@ class Collected:
     def add_well(self, well: WellSums) -> None:
         row = len(self.totals)
         group = self.design.conditions[self.design.condition_of_well[row]]
-        self.totals.append(with_whole(total(well.sums)))
+        self.totals.append(total(well.sums))
         is_alone = len(group.wells) == 1
-        sums = with_whole(well.sums) if is_alone else total(well.sums, axis=1)
+        sums = well.sums if is_alone else {name: own[:, :1] for name, own in well.sums.items()}
         own = over_lineages(sums, self.recorded)
         names = self.design.included.loc[row, [*WELL, *TREATMENT]].to_dict()
         self.rows["well_readouts"].append(names | own.overall() | own.for_tests())
@@ -68,17 +68,36 @@ class Collected:
         parts = (over_wells([sums[well] for well in own], self.recorded).sums for own in units)
         return over_wells(list(map(total, parts)), self.recorded, unit)
 
-    def tables(self, *, finds_divisions: bool) -> dict[str, pd.DataFrame]:
-        tables = {name: _table(parts) for name, parts in self.rows.items()}
+    def within(self, stratum: PlateDesign) -> Self:
+        """The readouts of its wells and conditions alone, without curves or examples."""
+        places = {key: row for row, key in enumerate(well_keys(self.design.included))}
+        kept = [places[key] for key in well_keys(stratum.included)]
+        wells = [self.rows["well_readouts"][row] for row in kept]
+        rows: dict[str, list[Columns]] = {"well_readouts": wells, "readouts": []}
+        part = replace(self, design=stratum, totals=[self.totals[row] for row in kept], rows=rows)
+        for group in stratum.conditions:
+            own = wells[group.wells[0]]
+            if len(group.wells) > 1:
+                own = own | part.together(group.wells, by_period=False).overall()
+            rows["readouts"].append(own | {"n_wells": len(group.wells)})
+        return part
+
+    def unknown(self, *, finds_divisions: bool) -> dict[str, str]:
+        """The readouts that the whole input cannot support, and why."""
         divides = finds_divisions and any(well["divisions"].any() for well in self.totals)
         why = "no well has a division" if finds_divisions else "this tracker tells no divisions"
         unknown = {} if divides else dict.fromkeys(("division_rate", "cycle_time"), why)
-        unknown |= {} if self.marks_dead else {"death_rate": "dead cells are not marked"}
+        return unknown | ({} if self.marks_dead else {"death_rate": "dead cells are not marked"})
+
+    def tables(self, unknown: Mapping[str, str]) -> dict[str, pd.DataFrame]:
+        tables = {name: _table(parts) for name, parts in self.rows.items()}
         for name in ("readouts", "well_readouts"):
             tables[name] = _without(tables[name], unknown)
+        if "msd" not in tables:
+            return tables
         course, curves = tables["readouts_over_time"], tables["survival"]
         has_value = tables["readouts"].dropna(subset="value")["readout"]
-        events = ["division"] * divides + ["death"] * self.marks_dead
+        events = ["division"] * ("division_rate" not in unknown) + ["death"] * self.marks_dead
         kept = {
             "readouts_over_time": course[course["readout"].isin(has_value)].dropna(subset="value"),
             "survival": curves[curves["event"].isin(events)].dropna(subset="survival"),

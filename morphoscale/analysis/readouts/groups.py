@@ -24,7 +24,7 @@ Columns = dict[str, Any]
 @dataclass(frozen=True)
 class Replicates:
     sums: Sums
-    """With the axes (units, periods). The first period is the whole movie."""
+    """With the axes (units, periods). The first period is the whole span that is tested."""
     kind: str
     recorded: Recorded
 
@@ -103,7 +103,7 @@ class Replicates:
 
 def over_lineages(well: Sums, recorded: Recorded) -> Replicates:
     """From one well's blocks. Those without cells have only their part of the frames to give."""
-    has_cells = well["count"][:, 0] > 0
+    has_cells = well["count"].any(axis=1)
     if has_cells.sum() < 2:
         return Replicates(total(well), "lineages", recorded)
     sums = {name: values[has_cells] for name, values in well.items()}
@@ -119,14 +119,6 @@ def over_wells(wells: Sequence[Sums], recorded: Recorded, kind: str = "wells") -
     weight *= np.nan_to_num(ratio(sizes.sum(), sizes @ weight), nan=1)
     weighted = {n: v if n in OF_FRAMES else (v.T * weight).T for n, v in sums.items()}
     return Replicates(weighted, kind, recorded)
-
-
-def with_whole(sums: Sums) -> Sums:
-    """With the sum over periods as a first period."""
-    return {
-        name: np.concatenate([values.sum(axis=1, keepdims=True), values], axis=1)
-        for name, values in sums.items()
-    }
 
 
 def total(sums: Sums, axis: int = 0) -> Sums:

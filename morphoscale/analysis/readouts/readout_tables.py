@@ -1,5 +1,6 @@
 """The tables of readouts, from the cells of the wells in a design."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cache
 
@@ -14,13 +15,14 @@ from morphoscale.analysis.readouts.gr import gr_tables
 from morphoscale.analysis.readouts.well_sums import Plan, sum_wells
 from morphoscale.analysis.readouts.wording import describe_changes
 from morphoscale.arrays import Floats
-from morphoscale.design.plate_design import PlateDesign
+from morphoscale.design.plate_design import PlateDesign, with_stratum
 from morphoscale.dynamics.density import ratio
 from morphoscale.keys import TREATMENT, WELL
 from morphoscale.readouts.estimates import Recorded
 from morphoscale.readouts.survival import bin_width
 from morphoscale.readouts.units import Units
 from morphoscale.results import Results
+from morphoscale.screen.timing import Timing
 
 PERIODS = 12
 """The most into which a movie is cut for a time course."""
@@ -45,14 +47,32 @@ def describe_readouts(
     units = Units(pixel_size_um, 60 * times.interval_h if times.interval_h > 0 else None)
     when = {"frame": middles(edges), "time_h": times.hours(middles(edges))}
     found = Collected(design, Recorded(units, bin_width(int(edges[-1])), markers), when)
-    plan = Plan(period_of(np.arange(edges[-1]), edges), units, markers, seed)
+    timing = Timing.of(times.times_h, 1, design.dosing_time_h, design.window_h)
+    tested = range(timing.start, timing.edges[-1])
+    plan = Plan(period_of(np.arange(edges[-1]), edges), tested, units, markers, seed)
     for well in sum_wells(cells, design, frames, plan):
         found.add_well(well)
     for group in design.conditions:
         if len(group.wells) > 1:
             found.add_condition(group, found.together(group.wells))
-    tables = found.tables(finds_divisions=finds_divisions)
-    return Results(tables | _compared(found, tables), _notes(units))
+    unknown = found.unknown(finds_divisions=finds_divisions)
+    tables = found.tables(unknown)
+    tables |= _compared(found, tables) | _by_stratum(found, unknown)
+    if design.control is not None and len(design.treatments) > 1:
+        counts = _counts(found).loc[lambda table: table["time"].between(tested[0], tested[-1])]
+        tables |= gr_tables(counts, design, list(design.strata or ()))
+    return Results(tables, _notes(units) + _span_notes(plan, times))
+
+
+def _by_stratum(found: Collected, unknown: Mapping[str, str]) -> dict[str, pd.DataFrame]:
+    """`stratum_readouts` and `stratum_readout_curves`, each against its own controls."""
+    parts = defaultdict(list)
+    for stratum, design in found.design.by_stratum() if found.design.strata else ():
+        own = found.within(design)
+        for name, table in _compared(own, own.tables(unknown)).items():
+            parts[f"stratum_{name}"].append(with_stratum(table, stratum))
+    parts.pop("stratum_well_readouts", None)
+    return {name: pd.concat(tables, ignore_index=True) for name, tables in parts.items()}
 
 
 def _compared(found: Collected, tables: Mapping[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
@@ -61,7 +81,6 @@ def _compared(found: Collected, tables: Mapping[str, pd.DataFrame]) -> dict[str,
     if design.control is not None and len(design.treatments) > 1:
         tests = against_control(design, wells)
         more["readout_curves"] = dose_curves(design, wells, tests)
-        more |= gr_tables(_counts(found), design, list(design.strata or ()))
         tests = tests.merge(_control_levels(found))
         tests = tests.join(design.treatments[TREATMENT], on="treatment").drop(columns="treatment")
         readouts = readouts.merge(tests, how="left", on=[*TREATMENT, "readout"])
@@ -94,6 +113,12 @@ def _counts(found: Collected) -> pd.DataFrame:
     counts = [ratio(well["count"][0, 1:], well["frames"][0, 1:]) for well in found.totals]
     table = pd.DataFrame(counts, columns=found.when["frame"]).join(found.design.included[WELL])
     return table.melt(WELL, var_name="time", value_name="count").astype({"time": float})
+
+
+def _span_notes(plan: Plan, times: FrameTimes) -> list[str]:
+    first, last = times.hours(np.array(plan.tested)[[0, -1]])
+    note = f"Readouts are of {first:.3g} to {last:.3g} h. Their time courses cover the whole movie."
+    return [note] * plan.is_cut
 
 
 def _notes(units: Units) -> list[str]:

@@ -1,7 +1,7 @@
 """One pass over the cells: each well's sums, and a few of its tracks to show."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -9,7 +9,7 @@ import pandas as pd
 
 from morphoscale.analysis.cell_tables import CellTables
 from morphoscale.analysis.readouts.examples import draw_examples
-from morphoscale.analysis.readouts.groups import Columns
+from morphoscale.analysis.readouts.groups import Columns, total
 from morphoscale.arrays import Floats, Ints
 from morphoscale.design.plate_design import PlateDesign
 from morphoscale.keys import FIELD, FieldKey
@@ -22,7 +22,7 @@ from morphoscale.readouts.units import Units
 @dataclass(frozen=True)
 class WellSums:
     sums: dict[str, Floats]
-    """With the axes (blocks of lineages, periods)."""
+    """With the axes (blocks of lineages, periods). The first period is the whole span tested."""
     marks_dead: bool
     tracks: list[Columns]
     paths: list[Columns]
@@ -37,9 +37,15 @@ class WellSums:
 class Plan:
     period: Ints
     """Of each frame."""
+    tested: range
+    """The frames after any dosing, and within any window."""
     units: Units
     markers: Sequence[str]
     seed: int
+
+    @property
+    def is_cut(self) -> bool:
+        return len(self.tested) < len(self.period)
 
     @property
     def means(self) -> list[str]:
@@ -75,5 +81,15 @@ def _sum_field(
         frames = Frames(seen, np.full(len(seen), np.nan))
     cells = Lineages.of(table, len(frames.seen))
     sums = sum_field(table, cells, frames, plan.period, plan.means, key.field)
+    whole = total(_in_span(plan, frames, key, table) if plan.is_cut else sums, axis=1)
+    sums = {name: np.concatenate([whole[name], own], axis=1) for name, own in sums.items()}
     tracks, paths = draw_examples(key, table, cells, plan.units, share, plan.seed)
     return WellSums(sums, "dead" in table, [tracks], [paths])
+
+
+def _in_span(plan: Plan, frames: Frames, key: FieldKey, table: pd.DataFrame) -> dict[str, Floats]:
+    """The sums of a movie that had only the tested frames, so that no step reaches outside them."""
+    table = table[table["frame"].isin(plan.tested)]
+    frames = replace(frames, seen=frames.seen & np.isin(np.arange(len(frames.seen)), plan.tested))
+    cells = Lineages.of(table, len(frames.seen))
+    return sum_field(table, cells, frames, plan.period, plan.means, key.field)

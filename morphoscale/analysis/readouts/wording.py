@@ -26,15 +26,13 @@ def describe_changes(readouts: pd.DataFrame) -> "pd.Series[str]":
     return phrases.reindex(readouts.index, fill_value="")
 
 
-def lead_with_readouts(hits: Results, readouts: pd.DataFrame) -> Results:
+def lead_with_readouts(hits: Results, *readouts: pd.DataFrame | None) -> Results:
     """Give `hit_details` the column `changed_readouts`, and start its summaries with it.
 
-    Readouts are over all strata and against the control, so other comparisons get none.
+    `readouts` are that table and any `stratum_readouts`. A contrast has neither, and so gets none.
     """
     details = hits.table("hit_details")
-    changes = _changes_in_words(readouts, details)
-    if "comparison" in details:
-        changes = changes.where(details["comparison"] == "", "")
+    changes = _changes_in_words(pd.concat(readouts, ignore_index=True), details)
     summaries = [
         _lead(change, summary) if change and not reason else summary
         for change, summary, reason in zip(
@@ -53,14 +51,18 @@ def _lead(changes: str, summary: str) -> str:
 
 def _changes_in_words(readouts: pd.DataFrame, treatments: pd.DataFrame) -> "pd.Series[str]":
     """For each row of `treatments`, the changes in the table `readouts`, joined by semicolons."""
-    names = readouts["readout"]
+    readouts, treatments = (
+        table.assign(comparison=table.get("comparison", "")).fillna({"comparison": ""})
+        for table in (readouts, treatments)
+    )
+    names, key = readouts["readout"], [*TREATMENT, "comparison"]
     rank = names.map({name: place for place, name in enumerate(_SAID)})
     rows = readouts.assign(rank=rank.mask(names.str.startswith(MARKER), len(_SAID)))
     rows = rows[rows["rank"].notna() & (rows["change"] != "")].sort_values("rank", kind="stable")
     # A doubling time says all that the growth rate would.
-    kinds = rows[TREATMENT].assign(kind=rows["readout"].replace("doubling_time", "growth_rate"))
-    text = rows[~kinds.duplicated()].groupby(TREATMENT, dropna=False)["change"].agg("; ".join)
-    said = treatments[TREATMENT].merge(text.reset_index(), how="left", on=TREATMENT)["change"]
+    kinds = rows[key].assign(kind=rows["readout"].replace("doubling_time", "growth_rate"))
+    text = rows[~kinds.duplicated()].groupby(key, dropna=False)["change"].agg("; ".join)
+    said = treatments[key].merge(text.reset_index(), how="left", on=key)["change"]
     return said.fillna("").astype(str).set_axis(treatments.index)
 
 

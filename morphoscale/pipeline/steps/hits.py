@@ -49,7 +49,7 @@ def _hits(given: StepInput) -> Results:
     tables: list[pd.DataFrame | None] = list(map(given.table, StateTables._fields))
     states = None if tables[0] is None else StateTables(*tables)
     hits = hit_results(given["design"], _read_sums(given), given.table("well_qc"), states)
-    return lead_with_readouts(hits, given.table("readouts"))
+    return lead_with_readouts(hits, *map(given.table, ("readouts", "stratum_readouts")))
 
 
 PROFILES = Step(

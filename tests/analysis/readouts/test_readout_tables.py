@@ -170,3 +170,42 @@ def test_intervals_and_tests_follow_dishes_and_own_vehicles(rng):
     assert speed["high"] > 4
     assert speed["control"] == pytest.approx(2.2, rel=0.05)
     assert speed["p_value"] > 0.2
+
+
+def test_each_stratum_has_its_own_values_controls_and_tests(rng):
+    wells = pd.DataFrame(
+        {
+            "well": [well_name(1, place) for place in range(13)],
+            "condition": 2 * (3 * ["control"] + 3 * ["drug"]) + ["lone"],
+            "line": 6 * ["slow"] + 7 * ["fast"],
+            "speed": np.repeat([1, 1, 4, 2, 3], 3)[:13],
+        }
+    )
+    cells = pd.concat(
+        walks(rng, 150, 20, speed=w.speed).assign(well=w.well) for w in wells.itertuples()
+    )
+    results = ms.measure_readouts(cells, ms.PlateDesign(wells, strata="line"))
+    speed = results.table("stratum_readouts").query("readout == 'speed' and condition != 'control'")
+    assert speed[["line", "n_wells"]].to_numpy().tolist() == [["fast", 3], ["fast", 1], ["slow", 3]]
+    assert speed["value"].tolist() == pytest.approx([2, 3, 1], rel=0.05)
+    assert speed["control"].tolist() == pytest.approx([4, 4, 1], rel=0.05)
+    details = pd.DataFrame({"condition": "drug", "comparison": ["fast", "slow"], "dose": np.nan})
+    hits = ms.Results({"hit_details": details.assign(reason="", summary="")})
+    said = lead_with_readouts(hits, *map(results.table, ("readouts", "stratum_readouts")))
+    fast, slow = said.table("hit_details")["changed_readouts"]
+    assert (fast.startswith("speed "), slow) == (True, "")
+
+
+@pytest.mark.parametrize("span", [{"window_h": (20, 39)}, {"dosing_time_h": 20}])
+def test_values_are_of_the_span_tested_and_the_time_course_of_the_whole_movie(rng, span):
+    cells = walks(rng, 100, 40, speed=1).assign(well="B02", time_h=lambda table: table["frame"])
+    cells["x"] += 3 * (cells["frame"] - 19).clip(lower=0)
+    wells = pd.DataFrame({"well": ["B02"], "condition": "control"})
+    results = ms.measure_readouts(cells, ms.PlateDesign(wells, **span))
+    cut = ms.measure_readouts(cells.query("frame >= 20"), ms.PlateDesign(wells))
+    assert rows(results)["value"].tolist() == pytest.approx(
+        rows(cut)["value"].tolist(), nan_ok=True
+    )
+    course = results.table("readouts_over_time").query("readout == 'speed'")["value"]
+    assert course.iloc[[0, -1]].tolist() == pytest.approx([1, 3.1], rel=0.1)
+    assert "Readouts are of 20 to 39 h." in " ".join(results.notes)
