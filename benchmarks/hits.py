@@ -6,7 +6,7 @@ calls hits as a run would. The real tracks need MORPHOSCALE_DATA.
 
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from benchmarks.well_profiles import compared, measure_wells, simulated_fields
+from benchmarks.well_profiles import compared, measure_wells, real_fields, simulated_fields
 from morphoscale.analysis.hits.sums import ScreenSums
 from morphoscale.design.plate_design import PlateDesign
 from morphoscale.design.wells import well_name
@@ -23,13 +23,12 @@ from morphoscale.screen.dose import dose_response
 from morphoscale.simulate.conditions import CONTROL, DOSE_SERIES, EC50, RATES_ONLY, Condition
 from morphoscale.simulate.plate import Well
 from morphoscale.simulate.settings import ScreenSpec
-from morphoscale.sources.settings import InputSettings
-from morphoscale.sources.tracks.read import read_tracks
-from morphoscale.sources.tracks.settings import TableSettings
+from morphoscale.track.names import MOTION
 
 SEED = 2000
 RELABELLINGS = 200
 SPEED_UP = 2.0
+NOISE_PX = 1.0
 DOSE_PLATES = 30
 
 
@@ -95,30 +94,42 @@ def _simulated() -> dict[str, Any]:
 
 
 def _musc(data: Path) -> dict[str, Any]:
-    """The planted effect stretches a well's tracks, so that its cells move faster."""
-    fields, wells = _tracks(data / "heteromotility" / "musc.csv.gz", "experiment")
-    untreated = wells[wells["condition"] == "noFGF2"]
+    """The planted effect stretches a well's tracks, so that its cells move faster.
+
+    Noise that is planted in the same way should not be found.
+    """
+    fields, wells = real_fields(data / "heteromotility" / "musc.csv.gz", plate="experiment")
+    untreated, rng = wells[wells["condition"] == "noFGF2"], np.random.default_rng(SEED)
     kept = set(untreated[["plate", "well"]].itertuples(index=False))
     fields = {key: cells for key, cells in fields.items() if key[:2] in kept}
-    faster = {
-        key._replace(well=f"{key.well} faster"): cells.assign(
-            y=cells.y * SPEED_UP, x=cells.x * SPEED_UP
-        )
-        for key, cells in fields.items()
-    }
-    # Wells are sorted by name, so each is followed by its faster copy.
-    pool = Pool(measure_wells(fields | faster, ()), {2 * k: 2 * k + 1 for k in range(len(kept))})
+
+    def with_copies(change: Callable[[pd.Series], Any]) -> Pool:
+        copies = {
+            key._replace(well=f"{key.well} copy"): cells.drop(
+                columns=[*MOTION], errors="ignore"
+            ).assign(y=change(cells["y"]), x=change(cells["x"]))
+            for key, cells in fields.items()
+        }
+        # Wells are sorted by name, so each is followed by its copy.
+        sums = measure_wells(fields | copies, ())
+        return Pool(sums, {2 * k: 2 * k + 1 for k in range(len(kept))})
+
+    faster = with_copies(lambda places: places * SPEED_UP)
+    noisier = with_copies(lambda places: rng.normal(places, NOISE_PX))
     counts = untreated["plate"].value_counts().sort_index()
     designs = {
         "halves": {plate: n // 2 * ["control", "0"] for plate, n in counts.items()},
         "4 conditions": {plate: (n * ["control", *"012"])[:n] for plate, n in counts.items()},
         "a pair on each of 3 plates": {plate: ["control", "0"] for plate in counts.index},
     }
-    return {name: _relabel(pool, design) for name, design in designs.items()}
+    return {
+        name: _relabel(faster, design) | {"noise_found": _found(noisier, design)}
+        for name, design in designs.items()
+    }
 
 
 def leukocytes(data: Path) -> dict[str, Any]:
-    fields, wells = _tracks(data / "leukocytes" / "tracks.csv.gz", "donor")
+    fields, wells = real_fields(data / "leukocytes" / "tracks.csv.gz", plate="donor")
     table = compared(measure_wells(fields, ()), PlateDesign(wells, "pbs")).details()
     table = table.set_index("condition")
     return dict(table[["effect", "effect_low", "effect_high", "q_value"]].T.to_dict())
@@ -146,24 +157,25 @@ def _ec50() -> dict[str, Any]:
 
 
 def _relabel(pool: Pool, design: Mapping[str, Sequence[str]]) -> dict[str, float]:
-    """Without an effect, and then with one planted in the wells of the condition "0"."""
+    """Without an effect, and then with one."""
     rng = np.random.default_rng(SEED)
     nulls = [pool.call(design, rng) for _ in range(RELABELLINGS)]
+    return {
+        "with_any_hit": sum(int(table["hit"].any()) for table in nulls),
+        "p_below_0.05": round(float(np.mean(pd.concat(nulls)["p_value"] < 0.05)), 3),
+        "planted_found": _found(pool, design),
+    }
+
+
+def _found(pool: Pool, design: Mapping[str, Sequence[str]]) -> float:
+    """How often the condition "0" is a hit, when stand-ins take the place of its wells."""
+    rng = np.random.default_rng(SEED + 1)
     design = {
         plate: ["planted" if name == "0" else name for name in names]
         for plate, names in design.items()
     }
-    found = [pool.call(design, rng).loc["planted", "hit"] for _ in range(RELABELLINGS)]
-    return {
-        "with_any_hit": sum(int(table["hit"].any()) for table in nulls),
-        "p_below_0.05": round(float(np.mean(pd.concat(nulls)["p_value"] < 0.05)), 3),
-        "planted_found": float(np.mean(found)),
-    }
-
-
-def _tracks(file: Path, plate: str) -> tuple[dict[FieldKey, pd.DataFrame], pd.DataFrame]:
-    tracks = read_tracks(str(file), TableSettings(columns={"plate": plate}), InputSettings())
-    return tracks.fields, tracks.plate_map
+    hits = [pool.call(design, rng).loc["planted", "hit"] for _ in range(RELABELLINGS)]
+    return float(np.mean(hits))
 
 
 def _spec(seed: int) -> ScreenSpec:

@@ -1,13 +1,14 @@
 """Hits called in memory, on simulated cells without pixels or on tracked positions."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from morphoscale.analysis.cell_tables import CellTables, as_cells
 from morphoscale.analysis.frame_times import FrameTimes
-from morphoscale.analysis.hits.comparisons import Comparisons, caller
+from morphoscale.analysis.hits.comparisons import Comparisons
 from morphoscale.analysis.hits.sums import ScreenSums, sum_profiles
 from morphoscale.design.plate_design import PlateDesign
 from morphoscale.embed.census import take_census
@@ -19,6 +20,9 @@ from morphoscale.simulate.culture import grow, truth_table
 from morphoscale.simulate.looks import Look
 from morphoscale.simulate.plate import Well
 from morphoscale.simulate.settings import ScreenSpec
+from morphoscale.sources.settings import InputSettings
+from morphoscale.sources.tracks.read import read_tracks
+from morphoscale.sources.tracks.settings import TableSettings
 from morphoscale.track.links import previous_rows
 from morphoscale.track.motion import motion_features
 from morphoscale.track.names import MOTION
@@ -34,6 +38,12 @@ def simulated_fields(spec: ScreenSpec, wells: Sequence[Well]) -> dict[FieldKey, 
             cells[["y", "x"]] += np.array([shot.drift for shot in snapshots])[cells["frame"]]
             fields[FieldKey(str(spec.seed), well.name, field)] = cells
     return fields
+
+
+def real_fields(file: Path, **columns: str) -> tuple[dict[FieldKey, pd.DataFrame], pd.DataFrame]:
+    """A table of tracks as a run reads it, and the plate map that it holds."""
+    tracks = read_tracks(str(file), TableSettings(columns=columns), InputSettings())
+    return dict(tracks.fields), tracks.plate_map
 
 
 def measure_wells(
@@ -52,10 +62,8 @@ def measure_wells(
     return sum_profiles(tables, space, times, dosing_time_h, window_h)
 
 
-def compared(
-    sums: ScreenSums, design: PlateDesign, imaging: pd.DataFrame | None = None
-) -> Comparisons:
-    return Comparisons.of(design, caller(sums, imaging))
+def compared(sums: ScreenSums, design: PlateDesign) -> Comparisons:
+    return Comparisons.of(design, sums.call)
 
 
 def with_motion(table: pd.DataFrame) -> pd.DataFrame:

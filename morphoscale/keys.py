@@ -6,6 +6,8 @@ MARKED_DEAD = "marked_dead"
 """In a field's links, where corrections say so: 1 for dead and 0 for alive."""
 
 KEY_COLUMNS = ("plate", "well", "field", "frame", "label")
+IMAGING_COLUMNS = {"frame_focus": "focus", "frame_brightness": "brightness"}
+"""The measures of a frame that each of its cells carries, so that hits can allow for them."""
 OTHER_COLUMNS = (
     *KEY_COLUMNS,
     *("time_h", "y", "x", "area_px", "on_edge", "dead", "condition", "dose", "source_track"),
@@ -13,7 +15,7 @@ OTHER_COLUMNS = (
     *("cluster", "community", "code_umap_1", "code_umap_2"),
     *("umap_1", "umap_2", "microstate", "novel"),
     *("state", "state_probability", "fits_no_state", "link_doubted"),
-    *("drift_y", "drift_x", MARKED_DEAD),
+    *("drift_y", "drift_x", MARKED_DEAD, *IMAGING_COLUMNS),
 )
 """The columns of a cell table that are not features."""
 WELL = ["plate", "well"]

@@ -20,6 +20,7 @@ from morphoscale.calibration import (
 )
 from morphoscale.features.frame import measure_frame
 from morphoscale.features.properties import Properties, Property
+from morphoscale.features.quality import frame_quality, imaging_columns
 from morphoscale.features.settings import FeatureSettings
 from morphoscale.optional import check_libraries
 from morphoscale.segment.choice import (
@@ -159,6 +160,7 @@ def measure_block(
     parts = []
     for frame, (image, mask) in enumerate(frames_of(images, labels), first):
         cells = measure_frame(image, mask, scale.features, settings)
+        cells |= imaging_columns(frame_quality(image, mask, scale.features), len(cells["label"]))
         cells |= own.measure(image, mask) if own.functions else {}
         parts.append({"frame": np.full(len(cells["label"]), frame, np.int32), **cells})
     columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}

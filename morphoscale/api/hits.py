@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from morphoscale.analysis.hits.comparisons import Comparisons, caller
+from morphoscale.analysis.hits.comparisons import Comparisons
 from morphoscale.analysis.hits.sums import sum_profiles
 from morphoscale.api.embedding import Embedding
 from morphoscale.api.run_folder import Run
@@ -23,23 +23,21 @@ from morphoscale.screen.well_profiles import Profiles
 from morphoscale.sources.plate_maps.conditions import assign_conditions
 
 
-def call_hits(
-    cells: Table, model: Embedding, design: PlateDesign, *, imaging: pd.DataFrame | None = None
-) -> pd.DataFrame:
+def call_hits(cells: Table, model: Embedding, design: PlateDesign) -> pd.DataFrame:
     """Each condition and dose against its control, with wells as replicates: a run's `hits`.
 
     Args:
         cells: As for `fit_embedding`. A design's dosing time and window need `time_h`.
+            Focus and light are allowed for by `frame_focus` and `frame_brightness`, which the
+            cells of a run and of `measure_cells` have.
         model: From `fit_embedding`.
         design: Which wells are compared with which.
-        imaging: A row for each well, with its `focus` and `brightness`, such as a run's
-            `well_qc`. Without it, a difference in those can be a hit.
     """
     _require_control(design)
     tables, design = matched(cell_tables(cells, model.features), design)
     span = design.dosing_time_h, design.window_h
     sums = sum_profiles(tables, model.space, frame_times(tables, None), *span)
-    return Comparisons.of(design, caller(sums, None if imaging is None else _keyed(imaging))).hits()
+    return Comparisons.of(design, sums.call).hits()
 
 
 def call_well_hits(

@@ -14,7 +14,7 @@ from morphoscale.analysis.cell_tables import CellTables, FieldWork
 from morphoscale.api.cells import PIXEL_WORK
 from morphoscale.design.wells import parse_well
 from morphoscale.errors import InputError
-from morphoscale.keys import FIELD, KEY_COLUMNS, FieldKey
+from morphoscale.keys import FIELD, IMAGING_COLUMNS, KEY_COLUMNS, FieldKey
 from morphoscale.track.links import LINK_COLUMNS, previous_rows
 from morphoscale.track.motion import motion_features
 from morphoscale.track.names import MOTION
@@ -37,7 +37,7 @@ def select(cells: Table, features: Sequence[str]) -> Table:
     if missing := [name for name in features if name not in {*cells.columns, *MOTION}]:
         raise InputError(f'The model needs the feature "{missing[0]}", which these cells lack.')
     wanted = {*KEY_COLUMNS, *LINK_COLUMNS, "time_h", "y", "x", "on_edge", "dead", *features}
-    wanted |= {"drift_y", "drift_x", "area_px", "link_probability"}
+    wanted |= {"drift_y", "drift_x", "area_px", "link_probability", *IMAGING_COLUMNS}
     return cells[[name for name in cells.columns if name in wanted]]
 
 

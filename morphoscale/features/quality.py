@@ -5,6 +5,7 @@ noise adds the same to that at every distance, so subtracting the value at one p
 """
 
 import math
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from morphoscale.arrays import Floats, Image, Labels, kernel
 from morphoscale.features.light import as_pixels
 from morphoscale.features.moments import FAINT
 from morphoscale.features.scale import FeatureScale
+from morphoscale.keys import IMAGING_COLUMNS
 
 _PATCH_PX = 64
 _LINE_SPACING_PX = 8
@@ -40,6 +42,14 @@ def frame_quality(image: Image, labels: Labels, scale: FeatureScale) -> dict[str
         "blank": float(blank),
         "brightness": float(grey.sum() / count.sum()) if len(patches) else math.nan,
         "confluence": float(np.count_nonzero(labels) / labels.size),
+    }
+
+
+def imaging_columns(quality: Mapping[str, float], n_cells: int) -> dict[str, Floats]:
+    """What the cells of a frame carry of its `frame_quality`; NaN for a frame that has none."""
+    return {
+        column: np.full(n_cells, quality.get(name, math.nan), np.float32)
+        for column, name in IMAGING_COLUMNS.items()
     }
 
 

@@ -19,9 +19,9 @@ SNAPSHOTS, TAILS = [LOOKS, FEATURES, ODD_LOOKS], [ODD_LOOKS, ODD_SPEEDS]
 PARTS = ("level", "distance", "step", "net size", "net", "high", "low", "spread")
 """What is kept of each component. The features' own levels follow, as the part "feature"."""
 
-_NEEDS_COMPANY = "neighbour_alignment"
+SPEED = "sqrt_step"
+ALIGNMENT = "neighbour_alignment"
 """Always 0 for a lone cell, so anything but its level would tell sparse wells from full ones."""
-_SPEED = "sqrt_step"
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,8 @@ class Columns:
     aspect: NDArray[np.str_]
     """Empty for a column that is not tested."""
     part: NDArray[np.str_]
+    motion: NDArray[np.str_]
+    """The feature of motion that a column describes; empty for the others."""
 
     @classmethod
     def of(cls, scaling: Scaling) -> Self:
@@ -37,18 +39,21 @@ class Columns:
         names = np.array([""] * is_look.sum() + [*np.array(scaling.features)[kept & (lags > 0)]])
         levels = np.where(is_look, LOOKS, MOTION)
         changes = np.full((3, len(levels)), CHANGE)
-        others = np.where(names != _NEEDS_COMPANY, np.vstack([levels, changes]), "")
-        tails = np.select([is_look, names == _SPEED], TAILS, "")
+        others = np.where(names != ALIGNMENT, np.vstack([levels, changes]), "")
+        tails = np.select([is_look, names == SPEED], TAILS, "")
         # Features are tested only if they say more than their components.
         looks = kept & (lags == 0)
         features = np.where(looks & (looks.sum() > is_look.sum()), FEATURES, "")
         aspect = np.r_[levels, others.ravel(), tails, tails, [""] * len(levels), features]
-        return cls(aspect, np.r_[np.repeat(PARTS, len(levels)), ["feature"] * len(features)])
+        part = np.r_[np.repeat(PARTS, len(levels)), ["feature"] * len(features)]
+        return cls(
+            aspect, part, np.r_[np.tile(names, len(PARTS)), np.where(lags, scaling.features, "")]
+        )
 
     @classmethod
     def plain(cls, count: int) -> Self:
         """Features of wells, with no cells behind them."""
-        return cls(np.full(count, FEATURES), np.full(count, "feature"))
+        return cls(np.full(count, FEATURES), np.full(count, "feature"), np.full(count, ""))
 
     def __getitem__(self, part: str) -> Ints:
         return np.flatnonzero(self.part == part)

@@ -38,6 +38,17 @@ class Slant(NamedTuple):
     slope: Floats
     """For each column."""
 
+    def removed(self, t: Floats, contrasts: sparse.csr_array, unit: Floats) -> Floats:
+        """The contrasts' `t`, less the part that may be this error. `unit` is what t counts in.
+
+        Along the slope, t is scaled to a variance of 1, but moves by two errors at most.
+        """
+        error = np.sqrt(contrasts[:, : len(self.error)].power(2) @ self.error**2)
+        slopes = self.slope / unit
+        length = np.linalg.norm(slopes, axis=1).clip(min=_ROUNDING)
+        part = np.sum(t * slopes, axis=1) / length**2 * (1 - 1 / np.hypot(1, length * error))
+        return np.asarray(t - slopes * part.clip(-2 * error, 2 * error)[:, None])
+
 
 @dataclass(frozen=True)
 class WellValues:
@@ -118,9 +129,7 @@ class WellValues:
         errors = np.sqrt((np.max(variances, axis=0)[:, None] + further / scatter) * scatter)
         t = estimate / errors
         if self.slant:
-            known = len(self.slant.error)
-            error = np.sqrt(contrasts[:, :known].power(2) @ self.slant.error**2)
-            t = _whitened(t, np.outer(error, self.slant.slope / self.unit) / errors)
+            t = self.slant.removed(t, contrasts, errors * self.unit)
         return np.asarray(t * np.sqrt(scatter))
 
     def sampling_tails(self, design: WellModel, contrasts: sparse.csr_array) -> Floats:
@@ -132,13 +141,6 @@ class WellValues:
         lineages = np.where(design.used, self.lineages, 0)
         totals = np.bincount(design.treatment, lineages, design.n_treatments)
         return np.asarray(np.maximum((contrasts > 0) @ totals, 1))
-
-
-def _whitened(values: Floats, errors: Floats) -> Floats:
-    """Rows with a variance of 1, from those that also have a normal multiple of their `errors`."""
-    inflation = np.sqrt(1 + np.sum(errors**2, axis=1, keepdims=True))
-    along = np.sum(values * errors, axis=1, keepdims=True)
-    return np.asarray(values - errors * along / (inflation * (1 + inflation)))
 
 
 def varying_columns(profiles: Profiles) -> Bools:

@@ -17,6 +17,9 @@ from morphoscale.screen.places import COLUMNS, EDGE, NEIGHBOURS, PATTERNS, ROWS,
 
 UNCHECKED = 1.0
 """The least variance of rows or columns that a treatment has to itself, where a well's is 1."""
+BESIDE_TREND = 0.5
+"""The least variance of neighbourhoods where a trend is the chief pattern. On real plates a trend
+is the smoothest part of a rougher field, which the wells may be too few to show."""
 
 _VARIANCES = np.geomspace(1 / 8, 32, 9)
 _LOG_PRIOR = log_softmax(-np.log(_VARIANCES) / 4)[:, None]
@@ -43,6 +46,8 @@ def pattern_variances(wells: Wells, values: Floats) -> dict[str, float]:
     odds = {name: _ODDS[name] * e**2 for name, e in zip(PATTERNS, exposures, strict=True)}
     testable = [test for test in tests if test.df >= _LEAST_DF]
     variances = _select(testable, odds | {_TREATMENTS: _TREATMENT_ODDS})
+    if max(variances, key=variances.__getitem__, default=None) == TREND:
+        variances[NEIGHBOURS] = max(variances.get(NEIGHBOURS, 0), BESIDE_TREND)
     for name, hidden in undecided(wells).items():
         if hidden.any():
             variances[name] = max(variances.get(name, 0), UNCHECKED)

@@ -7,6 +7,7 @@ import pandas as pd
 from morphoscale.screen.pvalues import LEVEL
 
 _ASPECTS = {"snapshots_p": "look", "p_motion": "move", "p_change": "change over time"}
+_SIMPLER = {"counts_q": "cell counts", "snapshots_q": "single frames"}
 _MOST = 0.5
 
 
@@ -21,12 +22,9 @@ def _finding(row: Any) -> str:
     if not row.hit:
         return "No clear difference from the control."
     ways = [words for column, words in _ASPECTS.items() if getattr(row, column) <= LEVEL]
-    missed = [
-        name
-        for name in ("counts", "snapshots")
-        if getattr(row, f"{name}_q") > LEVEL  # False for NaN: what was not tried did not miss.
-    ]
-    alone = f" {_and(missed).capitalize()} alone would have missed it." if missed else ""
+    # A q of NaN is not above the level: what was not tried did not miss.
+    missed = [words for column, words in _SIMPLER.items() if getattr(row, column) > LEVEL]
+    alone = f" {' or '.join(missed).capitalize()} would not have shown it." if missed else ""
     how = f"in how they {_and(ways)}" if ways else "from the control's"
     return f"Cells differ {how}{_onset(row)}.{_minority(row)}{alone}"
 

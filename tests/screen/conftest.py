@@ -26,16 +26,16 @@ class Bench:
             self.rows.append(named | {"sample": well} | (columns or {}))
         return self
 
-    def results(self, imaging=None, **settings):
+    def results(self, **settings):
         """All the tables and notes of a run."""
         design = PlateDesign(pd.DataFrame(self.rows), **settings)
         sums = measure_wells(self.fields, self.features, design.dosing_time_h, design.window_h)
         counts = {"n_cells": 30, "n_first": 30, "growth": 1.0, "dead_share": np.nan, "flags": ""}
-        well_qc = design.wells[["plate", "well"]].assign(**counts, **imaging or {})
+        well_qc = design.wells[["plate", "well"]].assign(**counts)
         return hit_results(design, sums, well_qc, None)
 
-    def details(self, imaging=None, **settings):
-        return self.results(imaging, **settings).table("hit_details").set_index("condition")
+    def details(self, **settings):
+        return self.results(**settings).table("hit_details").set_index("condition")
 
     def call(self):
         """The design, the calls, and their table by condition."""
@@ -50,7 +50,7 @@ class Bench:
             for row in self.rows
         ]
         cells = pd.concat(tables).rename(columns={"label": "track"})
-        return cells.drop(columns=["parent_frame", "parent_label"])
+        return cells.drop(columns=["parent_frame", "parent_label", "frame_focus"])
 
     def _cells(
         self,
@@ -62,6 +62,7 @@ class Bench:
         death=0.0,
         well_sd=0.15,
         jitter=0.0,
+        focus=0.3,
     ):
         """`memory` sets how fast the features change, and leaves their distribution alone.
 
@@ -80,6 +81,7 @@ class Bench:
         links = {"parent_frame": frame - 1, "parent_label": np.where(frame > 0, label, 0)}
         features = dict(zip(self.features, values.reshape(-1, 3).T, strict=True))
         table = pd.DataFrame({"frame": frame, "label": label, **links, "y": y, "x": x, **features})
+        table["frame_focus"] = np.broadcast_to(focus, frames)[frame]
         alive = frame * death <= rng.exponential(size=cells)[label - 1]
         return table[alive].reset_index(drop=True)
 

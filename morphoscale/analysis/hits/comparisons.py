@@ -9,12 +9,10 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from morphoscale.analysis.hits.sums import ScreenSums
 from morphoscale.arrays import Bools, Floats
-from morphoscale.design.plate_design import PlateDesign
+from morphoscale.design.plate_design import PlateDesign, with_stratum
 from morphoscale.keys import TREATMENT
-from morphoscale.screen.hits import Calls, call_hits, decide
-from morphoscale.screen.imaging import Artefact, optical_artefacts
+from morphoscale.screen.hits import Calls, decide
 from morphoscale.screen.pvalues import q_values, simes
 from morphoscale.screen.strata import borrowed_p, either, interaction_p, two_stage_q, with_strata
 from morphoscale.screen.well_model import WellModel
@@ -68,13 +66,10 @@ class Comparisons:
 
     def stacked(self, tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
         """One table from those of the first parts, with their strata and, if several, names."""
-        labelled = []
-        for part, table in zip(self.parts, tables, strict=False):
-            labels = {_apart(name, table): value for name, value in part.stratum.items()}
-            if len(self.parts) > 1:
-                labels["comparison"] = ", ".join(filter(None, [*labels.values(), part.contrast]))
-            labelled.append(table.assign(**labels))
-        return pd.concat(labelled, ignore_index=True)
+        pairs = zip(self.parts, tables, strict=False)
+        labelled = [with_stratum(table, part.stratum, part.contrast) for part, table in pairs]
+        whole = pd.concat(labelled, ignore_index=True)
+        return whole if len(self.parts) > 1 else whole.drop(columns="comparison")
 
     def details(self, evidence: Sequence[pd.DataFrame] = ()) -> pd.DataFrame:
         """A row for each comparison, the largest effect first, with each part's `evidence`."""
@@ -106,19 +101,6 @@ class Comparisons:
             ]
             names = names.assign(control=own)
         return names.assign(contrast=part.contrast) if self.design.contrasts else names
-
-
-def caller(sums: ScreenSums, well_qc: pd.DataFrame | None) -> Caller:
-    """For profiles of cells. `well_qc` has the wells' `focus` and `brightness`, if known."""
-
-    def call(design: PlateDesign, model: WellModel) -> Calls:
-        wells = design.compared
-        artefacts: list[Artefact] = []
-        if sums.scaling and well_qc is not None:
-            artefacts += optical_artefacts(design.by_well(well_qc), sums.scaling, sums.columns)
-        return call_hits(model, sums.profiles(wells), sums.columns, artefacts, sums.jitter(wells))
-
-    return call
 
 
 def _contrasts(design: PlateDesign) -> dict[str, PlateDesign]:
@@ -168,8 +150,3 @@ def _with_strata_q(table: pd.DataFrame) -> pd.DataFrame:
 
 def _q(p: "pd.Series[float]") -> Floats:
     return q_values(p.to_numpy())
-
-
-def _apart(name: str, table: pd.DataFrame) -> str:
-    """A stratum's column does not take the place of one of ours."""
-    return f"source_{name}" if name in table and name != "plate" else name

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from morphoscale.analysis.hits.comparisons import Comparisons, Part, caller
+from morphoscale.analysis.hits.comparisons import Comparisons, Part
 from morphoscale.analysis.hits.explanations import (
     StateTables,
     changes_of,
@@ -34,15 +34,14 @@ _NO_CONTROL = (
 def hit_results(
     design: PlateDesign, sums: ScreenSums, well_qc: pd.DataFrame, states: StateTables | None
 ) -> Results:
-    call = caller(sums, well_qc)
     if design.control is None or design.compared.empty:
         # With every well a control, each table gets its columns, and the noise is still measured.
         alike = design.wells.assign(condition="control", dose=np.nan, excluded="")
-        found = Comparisons.of(PlateDesign(alike, strata=(), position=False), call)
+        found = Comparisons.of(PlateDesign(alike, strata=(), position=False), sums.call)
         tables = _tables(found, sums, well_qc, None)
         empty = {name: table.head(0) for name, table in tables.items() if name != "well_noise"}
         return Results(tables | empty, [_ALL_EXCLUDED if design.control else _NO_CONTROL])
-    found = Comparisons.of(design, call)
+    found = Comparisons.of(design, sums.call)
     tables = _tables(found, sums, well_qc, states)
     return Results(tables, list(hit_notes(design, found, tables["hit_details"])))
 

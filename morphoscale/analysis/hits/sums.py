@@ -9,25 +9,26 @@ import pandas as pd
 from morphoscale.analysis.cell_tables import CellTables, Sums, as_cells, cell_columns
 from morphoscale.analysis.frame_times import FrameTimes
 from morphoscale.arrays import Floats
-from morphoscale.design.plate_design import well_keys
+from morphoscale.design.plate_design import PlateDesign, well_keys
 from morphoscale.embed.scaling import Scaling
 from morphoscale.embed.space import SnippetSpace
-from morphoscale.keys import FieldKey
+from morphoscale.keys import IMAGING_COLUMNS, FieldKey
 from morphoscale.readouts import lineages
 from morphoscale.readouts.noise import step_sums
 from morphoscale.screen.columns import Columns
-from morphoscale.screen.jitter import Jitter
+from morphoscale.screen.hits import Calls, call_hits
+from morphoscale.screen.imaging import find_artefacts, imaging_sums
+from morphoscale.screen.jitter import TRIAL_AMOUNT, Jitter, trial_noise
 from morphoscale.screen.profile import Profiler, ProfileSums, snippet_variance
 from morphoscale.screen.quality import count_events
 from morphoscale.screen.timing import Timing
+from morphoscale.screen.well_model import WellModel
 from morphoscale.screen.well_profiles import Profiles
 from morphoscale.track.motion import motion_features
 
 SAMPLED_FIELDS = 16
 """Those that give the spread of snippets, and the profile's response to localisation noise."""
 _STEP_SUMS = ["pairs", "products", "power", "squares", "net"]
-_NOISIER = 1.5
-"""The factor by which noise is made to raise the mean square step."""
 
 
 @dataclass(frozen=True)
@@ -36,14 +37,21 @@ class ScreenSums:
 
     wells: list[tuple[str, str]]
     arrays: dict[str, Floats]
-    """With a row for each well, the members of `ProfileSums` and the sums of its steps.
-    For the run, each column's `noise_slope`, and each period's `onset_frame` and
+    """With a row for each well, the members of `ProfileSums`, the sums of its steps and its
+    `imaging`. For the run, each column's `noise_slope`, and each period's `onset_frame` and
     `onset_h`. Empty if there are no snippets."""
     scaling: Scaling | None
 
     @cached_property
     def columns(self) -> Columns:
         return Columns.of(self.scaling) if self.scaling else Columns.plain(1)
+
+    def call(self, design: PlateDesign, model: WellModel) -> Calls:
+        """Test the design's `compared` wells under a model of them."""
+        wells, artefacts = design.compared, []
+        if self.scaling:
+            artefacts = find_artefacts(self._of(wells, "imaging"), self.scaling, self.columns)
+        return call_hits(model, self.profiles(wells), self.columns, artefacts, self.jitter(wells))
 
     def profiles(self, wells: pd.DataFrame) -> Profiles:
         if not self.arrays:
@@ -66,6 +74,7 @@ class ScreenSums:
 class _WellSums(Sums):
     profile: ProfileSums
     steps: "pd.Series[Floats]"
+    imaging: Floats
     noise_shift: Floats
     """What added noise did to the sums of the profile, and last, the number of snippets."""
 
@@ -82,6 +91,7 @@ def sum_profiles(
         return ScreenSums([], {}, None)
     scaling, timing = space.scaling, Timing.of(times.times_h, space.length, dosing_time_h, window_h)
     columns = list(dict.fromkeys([*cell_columns(scaling.features), *lineages.COLUMNS]))
+    columns += [name for name in IMAGING_COLUMNS if name not in columns]
     sample = replace(tables, keys=tables.keys[:: -(-len(tables.keys) // SAMPLED_FIELDS)])
     variances = pd.DataFrame(sample.map(partial(_variance, scaling, space.length), columns))
     spread = np.sqrt(variances.where(variances > 0).median().fillna(np.inf).to_numpy())
@@ -90,10 +100,10 @@ def sum_profiles(
 
     rows, shift = [], np.zeros(1)
     for well in tables.sum_by_well(work, columns):
-        rows.append(asdict(well.profile) | well.steps[_STEP_SUMS].to_dict())
+        rows.append(asdict(well.profile) | dict(well.steps[_STEP_SUMS], imaging=well.imaging))
         shift = shift + well.noise_shift
     arrays = {name: np.stack([row[name] for row in rows]) for name in rows[0]}
-    arrays["noise_slope"] = shift[:-1] / max(shift[-1], 1) / np.log(_NOISIER)
+    arrays["noise_slope"] = shift[:-1] / max(shift[-1], 1) / TRIAL_AMOUNT
     arrays |= {"onset_frame": timing.onsets, "onset_h": times.hours(timing.onsets)}
     return ScreenSums([keys[0][:2] for keys in tables.wells], arrays, scaling)
 
@@ -117,17 +127,16 @@ def _sum_field(
     sums = profiler.sum(cells, frame)
     shift = np.zeros(sums.t.shape[1] + 1)
     if add_noise and steps["squares"][0] > 0:
-        sd = np.sqrt((_NOISIER - 1) * steps["squares"][0] / steps["pairs"][0] / 4)
-        errors = np.random.default_rng(len(table)).normal(0, sd, (len(table), 2))
-        motion = motion_features(
-            lineages.Lineages.of(table).position + errors, cells.previous, frame
-        )
+        position = lineages.Lineages.of(table).position
+        errors = np.random.default_rng(len(table)).normal(size=position.shape)
+        errors *= trial_noise(position, cells.previous)
+        motion = motion_features(position + errors, cells.previous, frame)
         values = cells.values.copy()
         for name in motion.keys() & features:
             values[:, features.index(name)] = motion[name]
         noisier = profiler.sum(replace(cells, values=values), frame)
         shift = np.r_[np.sum(noisier.t - sums.t, axis=0), sums.m.sum()]
-    return _WellSums(sums, pd.Series(steps), shift)
+    return _WellSums(sums, pd.Series(steps), imaging_sums(table, profiler.timing), shift)
 
 
 def _count_events(n_frames: int, key: FieldKey, table: pd.DataFrame) -> pd.DataFrame:

@@ -8,7 +8,7 @@ import numpy as np
 from morphoscale.arrays import Image, Labels
 from morphoscale.features.frame import measure_frame
 from morphoscale.features.properties import Properties
-from morphoscale.features.quality import frame_quality
+from morphoscale.features.quality import frame_quality, imaging_columns
 from morphoscale.features.scale import FeatureScale
 from morphoscale.features.settings import FeatureSettings
 from morphoscale.pipeline.step import FrameColumns, Step, StepInput
@@ -41,9 +41,9 @@ def _features(
         cells = measure_frame(image, labels, scale, settings, mask)
         row = {"n_cells": len(cells["label"]), "status": record.status, "problem": record.problem}
         row |= {"corrections": record.corrections} if record.corrections else {}
-        yield FrameColumns(
-            frame, cells, row | (frame_quality(image, labels, scale) if seen else {})
-        )
+        quality = frame_quality(image, labels, scale) if seen else {}
+        cells |= imaging_columns(quality, len(cells["label"]))
+        yield FrameColumns(frame, cells, row | quality)
 
 
 def _properties_task(given: StepInput, field: FieldStore, frames: list[int]) -> Task:
