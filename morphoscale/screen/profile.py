@@ -149,7 +149,8 @@ def _means(values: Floats, rows: Ints, frames: Ints) -> Floats:
             for column in range(len(frames)):
                 if back < frames[column]:
                     means[snippet, column] += values[row, column]
-    return means / np.maximum(frames, 1).astype(np.float32)
+    means /= np.maximum(frames, 1).astype(np.float32)
+    return means
 
 
 @kernel

@@ -185,12 +185,13 @@ class WellModel:
     @cached_property
     def _solver(self) -> LeastSquares:
         """The blocks are days that each have controls, or else plates."""
-        block, unit, terms = self.plate, None, np.zeros((len(self.plate), 0))
+        block, unit = self.plate, None
         if self.replicate is not None:
             unit = self._unit
             with_control = self.replicate[self.used & np.isin(self.treatment, self.reference)]
             if np.isin(self.replicate[self.used], with_control).all():
                 block = self.replicate
+        terms: Floats = np.zeros((len(self.plate), 0))
         if self.places and self.patterns:
             terms = self.places.terms(self.patterns)
         weight = self.weight * self.share
