@@ -31,6 +31,7 @@ WHOLE_RUNS = (
     "stages",
     "syncing",
     "api",
+    "corrections",
     "more_wells",
     "full_plate",
     "out_of_core",

@@ -32,12 +32,15 @@ FRAMES, CELLS = 97, 500
 SHAPE = (1020, 1280)
 
 _IN_A_NEW_PROCESS = """
+import time
 import morphoscale as ms
-from morphoscale.corrections import *
+from morphoscale.corrections import Delete, Link
 run = ms.open({out!r})
+start = time.process_time()
 run.corrections.add({edit})
 cells = run.field_cells(run.fields[0]).query("frame == 50").set_index("label")
 assert {check}
+print(time.process_time() - start)
 """
 _EDITS = {
     "link": ('Link(well="A01", parent=(49, 1), child=(50, 2))', 'cells["parent_label"][2] == 1'),
@@ -66,8 +69,9 @@ def _timed(command: list[str]) -> dict[str, float]:
         return times.children_user + times.children_system
 
     start, cpu_start = time.perf_counter(), cpu_s()
-    subprocess.run(command, check=True)
-    return {"seconds": time.perf_counter() - start, "cpu_seconds": cpu_s() - cpu_start}
+    once_open = float(subprocess.check_output(command))
+    whole = {"seconds": time.perf_counter() - start, "cpu_seconds": cpu_s() - cpu_start}
+    return whole | {"cpu_seconds_once_open": once_open}
 
 
 def _write_field(folder: Path) -> None:

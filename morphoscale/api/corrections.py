@@ -23,6 +23,7 @@ from morphoscale.corrections.importing import differences
 from morphoscale.corrections.listing import TABLE, list_corrections, with_names
 from morphoscale.corrections.of_run import RunCorrections
 from morphoscale.corrections.training import TrainingFrame, training_frames
+from morphoscale.corrections.update import update_field
 from morphoscale.design.plate_design import well_keys
 from morphoscale.errors import DamagedFileError, InputError, MorphoscaleError
 from morphoscale.keys import MARKED_DEAD, FieldKey
@@ -134,8 +135,6 @@ class Corrections:
             warnings.warn(f"The change is kept, and the next run applies it. {error}", stacklevel=3)
 
     def _update(self, keys: Sequence[FieldKey]) -> None:
-        from morphoscale.corrections.update import update_field
-
         with _UPDATING, self._folder.claim() as (manifest, _):
             show_notices(self._folder, manifest)
             for key in sorted(set(keys) & set(manifest.good_fields)):

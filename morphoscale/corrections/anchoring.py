@@ -1,7 +1,6 @@
 """From an edit to a correction: finding the cells that it names, and checking that it applies."""
 
 from contextlib import suppress
-from dataclasses import replace
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from morphoscale.corrections.edits import Approve, Cell, Exclude, LinkEdit, Mask
 from morphoscale.corrections.field import CorrectedField
 from morphoscale.corrections.fingerprints import MOST_KEPT
 from morphoscale.corrections.masks import Masks
-from morphoscale.corrections.places import anchors_of
+from morphoscale.corrections.places import Places, anchors_of
 from morphoscale.corrections.region import Region
 from morphoscale.errors import DamagedFileError, InputError
 
@@ -91,12 +90,10 @@ def _on_cells(field: CorrectedField, edit: LinkEdit) -> Correction:
                 raise InputError(f"Cell {edit.label} of frame {edit.frame} has no parent.")
             rows = [row_of(parent), child]
     anchors = anchors_of(cells.loc[rows], has_masks=field.has_masks)
+    if list(map(Places(cells).find, anchors)) != rows:
+        raise InputError("Two cells are in the very same place, and cannot be told apart.")
     fingerprints = _fingerprints(field, *(each.frame for each in anchors))
-    correction = Correction(edit=edit, anchors=anchors, fingerprints=fingerprints)
-    _, problems = replace(field, corrections=[*field.corrections, correction]).cells()
-    if correction.id in problems:
-        raise InputError(problems[correction.id])
-    return correction
+    return Correction(edit=edit, anchors=anchors, fingerprints=fingerprints)
 
 
 def _exclusion(field: CorrectedField, edit: Exclude) -> Correction:

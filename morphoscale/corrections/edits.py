@@ -167,3 +167,5 @@ MASK_KINDS = ("delete", "add", "merge", "split")
 LINK_KINDS = ("link", "unlink", "divide", "death")
 OF_LABELS = (*MASK_KINDS, "exclude")
 """The kinds that change a field's label images or their records."""
+OF_TABLES = {"features": ("exclude",), "links": ("exclude", *LINK_KINDS)}
+"""And those that change each column group of a table of tracks."""

@@ -25,7 +25,6 @@ from morphoscale.corrections import (
 from morphoscale.keys import FieldKey
 from morphoscale.store.folder import RunFolder
 from morphoscale.store.location import Location
-from morphoscale.store.lock import InUseError
 
 KEY = FieldKey("1", "A01", 1)
 SQUARE = [(40, 40), (40, 50), (50, 50), (50, 40)]
@@ -96,10 +95,15 @@ def test_corrected_masks_give_what_masks_edited_by_hand_give(movies, tmp_path):
 
 def test_corrected_links_reach_the_table_and_only_links_are_written(movies):
     run, before = movies.open(), movies.written()
-    for edit in LINK_EDITS:
-        run.corrections.add(edit, update=False)
+    with RunFolder(Location.of(movies.out)).claim():
+        for edit in LINK_EDITS:
+            with pytest.warns(UserWarning, match="is kept, and the next run applies it. Another"):
+                run.corrections.add(edit)
     assert_links_are_corrected(run.corrections.cells(KEY))
+    being_written = movies.out / "corrections" / ".new.partial"
+    being_written.touch()
     cells = movies.run().field_cells(KEY)
+    assert being_written.exists()
     assert movies.rewritten_since(before) == {"tables/links/plate-1/A01_1.parquet"}
     assert_links_are_corrected(cells)
     rows = cells.set_index(["frame", "label"])
@@ -133,9 +137,9 @@ def test_an_update_is_a_runs_own_and_undoing_gives_back_the_uncorrected(movies, 
 
     before, run = movies.written(), movies.run()
     assert (movies.rewritten_since(before), run.outdated) == (set(), [])
-    shutil.rmtree(movies.out / "tables")
-    shutil.rmtree(movies.out / "plates")
-    pd.testing.assert_frame_equal(movies.run().field_cells(KEY), updated, check_exact=True)
+    shutil.copytree(movies.out / "corrections", movies.folder / "new" / "corrections")
+    afresh = movies.run(out=movies.folder / "new")
+    pd.testing.assert_frame_equal(afresh.field_cells(KEY), updated, check_exact=True)
 
     for correction in made:
         run.corrections.undo(correction, update=False)
@@ -222,12 +226,12 @@ def test_a_segmenter_is_not_called_again(movies):
     before, n_calls = run.labels("A01").compute(), calls.stat().st_size
     made = run.corrections.add(Delete(well="A01", frame=3, label=1), update=False)
     assert 1 not in movies.run(**options).labels("A01")[3].compute()
-    run.corrections.undo(made.id, update=False)
-    np.testing.assert_array_equal(movies.run(**options).labels("A01"), before)
+    run.corrections.undo(made.id)
+    np.testing.assert_array_equal(run.labels("A01"), before)
     assert calls.stat().st_size == n_calls
 
 
-def test_a_lost_or_damaged_copy_of_the_links_is_made_anew(movies, uncorrected):
+def test_a_damaged_copy_of_the_links_is_made_anew(movies, uncorrected):
     run = movies.open()
     made = run.corrections.add(LINK_EDITS[0])
     (copy,) = movies.out.rglob("*uncorrected*")
@@ -235,24 +239,6 @@ def test_a_lost_or_damaged_copy_of_the_links_is_made_anew(movies, uncorrected):
     with pytest.warns(UserWarning, match="is kept, and the next run applies it"):
         run.corrections.undo(made)
     assert_same(movies.run(), uncorrected.open())
-
-
-def test_one_made_during_a_run_is_kept_for_the_next(movies):
-    run = movies.open()
-    with RunFolder(Location.of(movies.out)).claim():
-        run.corrections.add(MASK_EDITS[0], update=False)
-        with pytest.raises(InUseError):
-            run.corrections.update(KEY)
-    being_written = movies.out / "corrections" / ".new.partial"
-    being_written.touch()
-    assert 1 not in movies.run().labels("A01")[1].compute()
-    assert being_written.exists()
-
-
-def test_the_folder_of_corrections_alone_starts_a_new_run(movies, tmp_path):
-    movies.open().corrections.add(MASK_EDITS[0], update=False)
-    shutil.copytree(movies.out / "corrections", tmp_path / "new" / "corrections")
-    assert movies.run(out=tmp_path / "new").table("corrections")["applied"].item()
 
 
 def test_training_keeps_what_was_vouched_for_when_the_masks_change(movies):

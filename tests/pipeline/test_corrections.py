@@ -29,8 +29,8 @@ def test_states_are_carried_until_a_run_refits_them_and_their_names_follow(done)
     assert run.corrections.state_names() == {1: "spread"}
     run.corrections.add(edit)
     run.corrections.add(Exclude(well=run.fields[1].well, field=1, frame=5), update=False)
-    run = done.again()
+    run = done.again(until="analyze")
     assert run.table("states")["name"].tolist().count("spread") == 1
     assert run.table("corrections")["applied"].tolist() == [True] * 3
     assert run.field_cells(key).query("frame == 3 and label in @labels")["state"].item() > 0
-    assert run.outdated == []
+    assert run.outdated == ["report"]

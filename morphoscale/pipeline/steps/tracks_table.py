@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from morphoscale.corrections.edits import LINK_KINDS
+from morphoscale.corrections.edits import OF_TABLES
 from morphoscale.pipeline.step import Columns, Step, StepInput
 from morphoscale.sources.tracks.read import TrackTable
 from morphoscale.store.field import FieldStore
@@ -43,7 +43,7 @@ def _step(name: str, stage: Stage, make: Callable[[TrackTable, FieldStore], Colu
         per="field",
         when=lambda given: given.has("tracks"),
         on="driver",
-        corrected_by=("exclude", *LINK_KINDS) if name == "links" else ("exclude",),
+        corrected_by=OF_TABLES[name],
     )
 
 
