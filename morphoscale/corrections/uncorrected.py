@@ -6,6 +6,7 @@ that replaces is kept: for a frame as a difference in its record, and for a tabl
 
 from base64 import b64decode, b64encode
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from typing import Any
 
 import numcodecs
@@ -53,14 +54,12 @@ def table(
     file, copy = files(field, name)
     if APPLIED not in (record := read_record(file)):
         rows = read_parquet(file, columns)
-        if read_record(file) != record:
+        if APPLIED in read_record(file):
             raise DamagedFileError(file.url, "being replaced")
         return rows, record
-    try:
+    with suppress(DamagedFileError):
         if (original := read_record(copy))["digest"] == record["digest"]:
             return read_parquet(copy, columns), original
-    except DamagedFileError:
-        pass
     # Only making the table anew brings its copy back.
     raise DamagedFileError(file.url)
 

@@ -221,7 +221,10 @@ def test_a_segmenter_is_not_called_again(movies):
             file.write(".")
         return ndimage.label(ndimage.binary_opening(image > 112))[0]
 
-    options = {"masks": None, "segmenter": threshold, "overwrite": True}
+    def size(mask):
+        return float(mask.sum())
+
+    options = {"masks": None, "segmenter": threshold, "extra_properties": [size], "overwrite": True}
     run = movies.run(**options)
     before, n_calls = run.labels("A01").compute(), calls.stat().st_size
     made = run.corrections.add(Delete(well="A01", frame=3, label=1), update=False)
@@ -229,6 +232,10 @@ def test_a_segmenter_is_not_called_again(movies):
     run.corrections.undo(made.id)
     np.testing.assert_array_equal(run.labels("A01"), before)
     assert calls.stat().st_size == n_calls
+    # An update has no function to measure the cell that came back with.
+    cells = run.field_cells(KEY).set_index(["frame", "label"])
+    assert list(cells.index[cells["size"] != cells["area_px"]]) == [(3, 1)]
+    assert np.isnan(cells.loc[(3, 1), "size"])
 
 
 def test_a_damaged_copy_of_the_links_is_made_anew(movies, uncorrected):
