@@ -7,9 +7,11 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 from pydantic import TypeAdapter, ValidationError
 
 from morphoscale.corrections import Approve, Correction, Edit
+from morphoscale.corrections.edits import OF_LABELS
 from morphoscale.errors import InputError
 from morphoscale.keys import FieldKey
 from morphoscale.store.lock import InUseError
+from morphoscale.store.published import outdated
 from morphoscale.viewer import doubts
 from morphoscale.viewer.open_run import OpenRun
 from morphoscale.viewer.parameters import Frame, TheField, TheRun
@@ -80,6 +82,13 @@ def of_field(run: TheRun, field: TheField) -> Response:
     return plain({**_listed(run, field.key, 0), "approved": approved})
 
 
+@router.get("/behind")
+def results_are_behind(run: TheRun) -> Response:
+    """Whether corrections were made or undone that the results do not hold yet."""
+    manifest = run.manifest
+    return plain(bool(set(outdated(run.folder, manifest)) - {*manifest.outdated, "corrections"}))
+
+
 @router.get("/doubts")
 def run_doubts(run: TheRun, start: Annotated[int, Query(ge=0)] = 0) -> Response:
     return plain(doubts.next_fields(run, start))
@@ -92,8 +101,15 @@ def field_doubts(run: TheRun, field: TheField) -> Response:
 
 def _changed(run: OpenRun, correction: Correction) -> Response:
     run.forget(correction.key)
-    field = correction.key and correction.key._asdict()
-    return plain({"id": correction.id, "sentence": correction.sentence, "field": field})
+    return plain(
+        {
+            "id": correction.id,
+            "sentence": correction.sentence,
+            "field": correction.key and correction.key._asdict(),
+            "frame": correction.frame,
+            "changes_cells": correction.kind in OF_LABELS,
+        }
+    )
 
 
 def _listed(run: OpenRun, key: FieldKey | None, start: int) -> dict[str, Any]:

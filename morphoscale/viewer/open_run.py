@@ -36,7 +36,8 @@ class OpenRun:
         manifest, progress = self.folder.manifest(), self.folder.progress.read_json()
         if manifest != self.manifest or not self.version:
             self.data = _results(self.folder, manifest)
-        if (version := digest(manifest.model_dump_json(), progress)) != self.version:
+        version = digest(manifest.model_dump_json(), progress, self.corrections.version())
+        if version != self.version:
             self.manifest, self.progress, self.version = manifest, progress or {}, version
             self.forget()
 

@@ -121,8 +121,10 @@ def test_masks_are_deleted_drawn_split_merged_and_redrawn(editor):
     untouched = editor.look.pixels()
     assert editor.is_drawn(*rim(before, gone))
 
+    editor.click(editor.centre(gone))
     editor.press("d")
     editor.click(editor.centre(gone))
+    assert editor.said.startswith("Delete the mask")
     assert not editor.is_drawn(*rim(before, gone))
     assert np.array_equal(editor.labels(), before * (before != gone))
 
@@ -215,9 +217,11 @@ def test_approvals_exclusions_and_names(editor):
     assert editor.is_drawn(y, x)
     editor.press("ArrowRight", "f")
     assert editor.said == "Approve the masks in frame 4."
+    expect(page.locator(".behind")).to_be_hidden()
     page.get_by_label("Why").press_sequentially("a bubble")
     for name in ("Frame", "Field", "Well"):
         editor.button(name)
+    expect(page.locator(".behind")).to_be_visible()
     stored = [each.edit for each in ms.open(editor.folder).corrections.list()]
     assert stored[0].box == pytest.approx((y, x, y + 10, x + 10), abs=1)
     assert (stored[1].frame, stored[1].box) == (4, None)

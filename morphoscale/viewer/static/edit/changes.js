@@ -11,7 +11,7 @@ let updating = false;
 
 export function onCorrected(listener, signal) {
   listeners.add(listener);
-  signal.addEventListener("abort", () => listeners.delete(listener));
+  signal?.addEventListener("abort", () => listeners.delete(listener));
 }
 
 export const correct = (edit) => make("edit/add", {}, edit);
@@ -42,14 +42,15 @@ function inTurn(work) {
   return done;
 }
 
-async function changed({ field }, message) {
+async function changed(correction, message) {
+  const { field } = correction;
   say(message);
   if (field) stale.set(JSON.stringify(field), field);
-  await tell();
+  await tell(correction);
   busy(update());
 }
 
-const tell = () => Promise.all([...listeners].map((listener) => listener()));
+const tell = (correction = {}) => Promise.all([...listeners].map((listener) => listener(correction)));
 
 // An edit shows at once. The links and measurements that follow from it take a little longer.
 async function update() {

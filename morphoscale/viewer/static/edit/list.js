@@ -38,6 +38,7 @@ export async function correctionsPage(page, signal) {
   const [made, names] = [el("section", { "aria-label": "Corrections" }), el("div")];
   const show = latest(async () => {
     const [listed, { states }] = await Promise.all([get("edit/list", { start }), get("run")]);
+    run.states = states;
     const next = start + listed.rows.length;
     put(
       made,

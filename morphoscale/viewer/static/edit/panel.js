@@ -50,7 +50,7 @@ export function toolPanel(movie) {
     if (!isOpen) return;
     const listed = await get("edit/field-list", movie.field);
     approved = listed.approved;
-    const all = el("a", { href: href({ page: "corrections" }) }, "All of the run's");
+    const all = el("a", { href: href({ page: "corrections" }) }, "List all");
     put(made, el("p", { class: "muted" }, `${tally(listed)} here. `, all), correctionList(listed.rows.slice(0, LISTED)));
     movie.redraw();
   });

@@ -7,7 +7,7 @@ const fieldOf = ({ plate, well, field }) => ({ plate, well, field });
 const nameOf = ({ plate, well, field, frame, label, kind }) => [plate, well, field, frame, label, kind].join();
 
 // How much of an image to show around one cell. A table of tracks is shown whole.
-export const closeUp = () => run.diameter_px && Math.round(12 * run.diameter_px);
+export const closeUp = () => run.diameter_px && Math.round(9 * run.diameter_px);
 
 // `scope` is "run" or "field".
 export class Queue {
@@ -38,8 +38,9 @@ export class Queue {
   }
 
   async searchOn() {
-    const { doubts, end, fields } = await get("edit/doubts", { start: this.searched });
-    if (end <= this.searched && this.searched) return;
+    const start = this.searched;
+    const { doubts, end, fields } = await get("edit/doubts", { start });
+    if (start !== this.searched) return; // A second click was quicker.
     this.#all = [...this.#all, ...doubts].sort((a, b) => b.doubt - a.doubt);
     [this.searched, this.fields] = [end, fields];
   }

@@ -18,8 +18,8 @@ export async function reviewPage(page) {
 
   function show() {
     const { doubts, searched, fields } = queue;
-    const found = doubts.length ? `${doubts.length.toLocaleString("en")} doubts` : "Nothing doubtful";
-    count.textContent = `${found} in ${searched} of ${fields} fields.`;
+    const found = doubts.length ? `Doubts: ${doubts.length.toLocaleString("en")}` : "Nothing looks doubtful";
+    count.textContent = `${found}. Fields searched: ${searched} of ${fields}.`;
     more.hidden = searched >= fields;
     put(cards, doubts.slice(0, SHOWN).map((doubt, number) => card(doubt, queue.placeOf(number))));
   }

@@ -34,7 +34,10 @@ export function reviewPanel(movie) {
     movie.panel.closest(".page").classList.add("blind");
     document.title = `Review · ${run.name}`;
   }
-  movie.addLayer((ctx, px) => ring(ctx, px, doubt.y, doubt.x, 1.2 * run.diameter_px || 14 * px, movie.frame !== doubt.frame));
+  // In the frames around it, where the cell may have no mask to show its place.
+  movie.addLayer((ctx, px) => {
+    if (movie.frame !== doubt.frame) ring(ctx, px, doubt.y, doubt.x, 0.7 * run.diameter_px || 14 * px, true);
+  });
   const canApprove = doubt.kind === "mask" && movie.about.has_images;
   const element = el(
     "section",
