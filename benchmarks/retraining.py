@@ -25,7 +25,8 @@ from morphoscale.config import Settings
 from morphoscale.corrections import Add, Approve, Delete, Edit, Merge, Region, Split
 from morphoscale.segment.scores import MatchCounts, match_nuclei
 
-CORRECTED = range(10, 206, 20)
+CORRECTED = range(8, 206, 17)
+"""Twelve frames, which hold 147 nuclei."""
 SCORED = [t for t in range(206) if min(abs(t - each) for each in CORRECTED) >= 5]
 """At least 75 minutes from any corrected frame."""
 DRAWN_RADIUS_PX = 24
