@@ -20,7 +20,7 @@ COLUMNS = (
     *LINK_COLUMNS,
     *("y", "x", "drift_y", "drift_x", "area_px", "on_edge", "dead", "link_probability"),
 )
-"""What is read of the cell table. The drift, `dead` and `link_probability` may be absent."""
+"""What is read of the cell table. All but the links and the places may be absent."""
 
 KINDS = ("mask", "link", "division")
 LEAST_DOUBT = 0.2
@@ -28,6 +28,7 @@ LEAST_DOUBT = 0.2
 _REACH = 1.5
 """In cell diameters: how far a neighbour may be that a mask merges with or splits from."""
 _NEIGHBOURS = 3
+_STEPS_ACROSS = 4
 _USUAL_SPREAD = 0.1
 """The least change in log area from frame to frame that is put down to the cells themselves."""
 
@@ -54,17 +55,22 @@ class _Cells:
     def of(cls, table: pd.DataFrame) -> "_Cells":
         given = table.reindex(columns=list(COLUMNS))
         frame, parent = table["frame"].to_numpy(), parent_rows(table)
-        linked, area = np.flatnonzero(parent >= 0), table["area_px"].to_numpy(float)
+        linked, area = np.flatnonzero(parent >= 0), given["area_px"].where(given["area_px"] > 0)
         children, child = np.bincount(parent[linked], minlength=len(frame)), np.full(len(frame), -1)
         child[parent[linked]] = linked
         drift = np.nan_to_num(given[["drift_y", "drift_x"]].to_numpy(float))
-        place = (table[["y", "x"]].to_numpy() + drift) / np.sqrt(4 / np.pi * np.median(area))
+        place = table[["y", "x"]].to_numpy() + drift
+        if area.notna().any():
+            usual = area.median()
+        else:  # A table of tracks may have no sizes. A cell is then taken to be a few steps wide.
+            steps = np.hypot(*(place[linked] - place[parent[linked]]).T)
+            usual = (_STEPS_ACROSS * steps.sum() / max(len(steps), 1)) ** 2 or 1
         inside = ~(given[["on_edge", "dead"]].to_numpy(float) == 1).any(axis=1)
         scanned = np.bincount(frame + 1, minlength=frame[-1] + 3) > 0
         return cls(
             frame,
-            place,
-            area / np.median(area),
+            place / np.sqrt(4 / np.pi * usual),
+            (area / usual).fillna(1).to_numpy(float),
             parent,
             children,
             np.where(children == 1, child, -1),

@@ -46,6 +46,8 @@ def open_doubts(run: OpenRun, field: OpenField) -> list[dict[str, Any]]:
         return []
     drift_y, drift_x = field.drift[cells["frame"].to_numpy()].T
     doubts = rank_doubts(cells.assign(drift_y=drift_y, drift_x=drift_x))
+    if not field.layout.channels:  # A table of tracks has no masks to correct.
+        doubts = doubts[doubts["kind"] != "mask"]
     doubts = doubts[~_answered(doubts, run.corrections.list(field.key))]
     first = doubts.groupby("kind").head(MOST_OF_A_KIND).assign(**field.key._asdict())
     return list(first.to_dict("records"))

@@ -44,6 +44,10 @@ MISTAKES = {
     "swollen": (field(track(1, area={6: 900})), (6, 1, "mask", "size jumps")),
     "weak link": (field(track(1, link_probability={2: 0.5})), (2, 1, "link", "unsure")),
     "broken link": (field(track(1, range(4)), track(2, range(4, 9))), (3, 1, "link", "ends here")),
+    "broken link without sizes": (
+        field(track(1, range(4)), track(2, range(4, 9))).drop(columns="area_px"),
+        (3, 1, "link", "ends here"),
+    ),
     "weak division": (dividing(link_probability={5: 0.4}), (4, 1, "division", "divide")),
     "neighbour for a daughter": (dividing(x=335), (4, 1, "division", "divide")),
 }
