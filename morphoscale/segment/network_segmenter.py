@@ -72,9 +72,14 @@ class NetworkSegmenter:
         if self._model.stain_threshold is not None:
             # What it outlines is stained, and need not be the whole cell.
             return self._model.diameter_px
-        diameter_px = self._model.diameter_px or max(
-            TRIAL_DIAMETERS_PX, key=lambda trial: self._confidence(images, trial)
-        )
+        if self._model.diameter_px:
+            return self._refined(images, self._model.diameter_px)
+        confidence = {trial: self._confidence(images, trial) for trial in TRIAL_DIAMETERS_PX}
+        # In a frame of few cells one blot can win, and be gone when it is seen at its own size.
+        trials = sorted(filter(confidence.get, confidence), key=lambda trial: -confidence[trial])
+        return next(filter(None, (self._refined(images, trial) for trial in trials)), None)
+
+    def _refined(self, images: Sequence[Image], diameter_px: float) -> float | None:
         for _ in range(_MOST_REFINEMENTS):
             side = frame_side(2 * _TRIAL_SIDE_PX, diameter_px)
             found = median_diameter(self._labels(middle(i, side), diameter_px) for i in images)
