@@ -17,6 +17,7 @@ from morphoscale.segment.network_segmenter import NetworkSegmenter
 from morphoscale.segment.prepare import resize
 from morphoscale.segment.scores import median_diameter
 from morphoscale.segment.stains import cells_around_nuclei, find_nuclei, split_stained
+from training.lamellae import with_lamellae
 from training.segment_anything import cells_around_cores
 
 INCUCYTE_DIAMETER_PX = 30.0
@@ -107,20 +108,17 @@ def incucyte(data: Path, frame: int, teacher: NetworkSegmenter) -> Field:
     nuclei = incucyte_nuclei(data, frame, INCUCYTE_SEEN)
     rough, known = cells_around_nuclei(image, nuclei, INCUCYTE_DIAMETER_PX)
     (found,) = teacher.segment([image], INCUCYTE_DIAMETER_PX)
-    holders, labels = found[tuple(nuclei.T)], np.zeros_like(found)
+    holders, bodies = found[tuple(nuclei.T)], found.copy()
     for holder in np.unique(holders):
         held, cell = nuclei[holders == holder], found == holder
-        if holder and np.hypot(*np.ptp(held, axis=0)) < BINUCLEATE_PX:
-            labels[cell] = holder
-        else:
-            cell &= np.isin(rough, rough[tuple(held.T)])
-            labels[cell] = found.max() + rough[cell]
-    known = (labels > 0) | (known & (found == 0) & (rough == 0))
-    # Both take in the halo. Peeling what is brighter than the ground stops at the dark edge.
-    halo = ndimage.gaussian_filter(image.astype(np.float32), 0.7) > np.median(image) + 6
-    known |= ndimage.binary_dilation(labels > 0, iterations=2) & halo
-    inside = ndimage.binary_erosion(labels > 0, iterations=2, mask=halo, border_value=1)
-    return Field(image, labels * ndimage.binary_opening(inside, disk(1)), known)
+        if not holder or np.hypot(*np.ptp(held, axis=0)) >= BINUCLEATE_PX:
+            own = np.isin(rough, rough[tuple(held.T)]) & (rough > 0)
+            bodies[cell] = np.where(own, found.max() + rough, 0)[cell]
+    cells = with_lamellae(image, bodies)
+    labels = cells * np.isin(cells, bodies[tuple(nuclei.T)])
+    # Texture too faint to outline may still be a lamella, unless it is a cell's halo.
+    halo = ndimage.binary_dilation(labels > 0, iterations=3) & (image > np.median(image) + 3)
+    return Field(image, labels, (labels > 0) | ((known | halo) & (cells == 0)))
 
 
 def cellphe(data: Path, frame: int) -> Field:

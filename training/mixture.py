@@ -32,45 +32,40 @@ class Source:
     """How often it is drawn, relative to the others."""
     layouts: int = 0
     """How many are made."""
-    first_round: int = 1
 
 
 SOURCES = (
-    Source("usiigaci", "real", 19),
-    Source("usiigaci", "crowded", 5, 64),
-    Source("usiigaci", "bright", 4, 64),
-    Source("incucyte", "real", 9),
-    Source("incucyte", "crowded", 9, 88),
-    Source("cellapp", "real", 5),
-    Source("cellapp", "crowded", 2, 24),
-    Source("a549", "real", 2),
-    Source("a549", "crowded", 3, 30),
-    Source("brifiseg", "real", 1.5),
-    Source("brifiseg", "crowded", 1.5, 16),
-    Source("qpi", "real", 3),
-    Source("qpi", "crowded", 2, 26),
-    Source("qpi", "reimaged", 5, 40),
+    Source("usiigaci", "real", 30),
+    Source("usiigaci", "crowded", 4, 64),
+    Source("usiigaci", "bright", 9, 96),
+    Source("usiigaci", "rendered", 12, 130),
+    Source("incucyte", "real", 10),
+    Source("incucyte", "crowded", 7, 110),
+    Source("incucyte", "bright", 2, 44),
+    Source("incucyte", "rendered", 4, 50),
+    Source("cellapp", "real", 4),
+    Source("cellapp", "crowded", 1, 24),
+    Source("a549", "real", 1.5),
+    Source("a549", "crowded", 1.5, 30),
+    Source("brifiseg", "real", 1),
+    Source("brifiseg", "crowded", 1, 16),
+    Source("qpi", "real", 2.5),
+    Source("qpi", "crowded", 1, 26),
+    Source("qpi", "reimaged", 3, 26),
     Source("cellphe", "real", 1),
-    Source("cellphe", "reimaged", 2, 16),
-    Source("suspension", "real", 4),
-    Source("suspension", "crowded", 3, 90, first_round=2),
-    Source("usiigaci", "rendered", 24, 220),
-    Source("incucyte", "rendered", 7, 100, first_round=4),
-    Source("suspension", "real", 3, first_round=4),
-    Source("usiigaci", "real", 40, first_round=4),
-    Source("usiigaci", "bright", 9, 64, first_round=4),
+    Source("cellphe", "reimaged", 1, 16),
+    Source("suspension", "real", 3.5),
+    Source("suspension", "crowded", 1, 60),
 )
 
 _fields = cache(training_fields)
 
 
-def training_set(data: Path, work: Path, weights: Path, round_: int) -> tuple[Floats, Floats]:
-    """A round's tiles, and the share of the draws that each gets. Tiles are kept in `work`."""
+def training_set(data: Path, work: Path, weights: Path) -> tuple[Floats, Floats]:
+    """All tiles, and the share of the draws that each gets. Tiles are kept in `work`."""
     tiles, shares = [], []
-    for source in (source for source in SOURCES if source.first_round <= round_):
-        # Rendering never runs out, and the Incucyte set is labelled anew by the latest weights.
-        renewed = source.use == "rendered" or source.dataset == "incucyte"
-        name = f"{source.dataset}-{source.use}-{round_ if renewed else 1}"
+    for source in SOURCES:
+        name = f"{source.dataset}-{source.use}"
         if not (path := work / f"{name}.npy").exists():
             rng = np.random.default_rng(list(name.encode()))
             made = _tiles(source, _fields(data, source.dataset, weights), rng)

@@ -10,6 +10,9 @@ from torch.nn import functional
 from morphoscale.segment.examples import FLOWS, IMAGE, TILE_PX
 from morphoscale.segment.unet import OUTPUT_STRIDE
 
+BEND_PX, BEND = 48, 0.13
+"""Points this far apart move independently, by up to this share of their distance."""
+
 
 @dataclass(frozen=True)
 class BatchRandom:
@@ -44,7 +47,7 @@ class BatchRandom:
 def random_views(
     tiles: Tensor, size: int, zoom: Tensor, random: BatchRandom
 ) -> tuple[Tensor, Tensor]:
-    """Turn, mirror, stretch and crop each tile, zooming in or out by up to its `zoom`.
+    """Turn, mirror, stretch, bend and crop each tile, zooming in or out by up to its `zoom`.
 
     Returns the images, and all the planes at the resolution of the network's output.
     """
@@ -52,20 +55,33 @@ def random_views(
     # Half the views stay square to the pixels, as the frames that the network will meet are.
     angle = torch.where(random.chance(0.5), angle, (angle / (math.pi / 2)).floor() * (math.pi / 2))
     reach = size / TILE_PX * zoom ** (random.uniform(-1, 1) + random.uniform(-1, 1)).clamp(-1, 1)
-    stretch = random.log_uniform(0.87, 1.15)
+    stretch = random.log_uniform(0.84, 1.19)
     along_x, along_y = reach * stretch * (1 - 2 * random.chance(0.5)), reach / stretch
     xx, xy = along_x * angle.cos(), -along_y * angle.sin()
     yx, yy = along_x * angle.sin(), along_y * angle.cos()
     shift_x, shift_y = (random.uniform(-1, 1) * (1.1 - reach).clamp(min=0.1) for _ in "xy")
     to_tile = torch.cat([xx, xy, shift_x, yx, yy, shift_y], dim=1).view(-1, 2, 3)
-    fine, coarse = (_grid(to_tile, side) for side in (size, size // OUTPUT_STRIDE))
+    bend = random.chance(0.6) * random.uniform(0, BEND) * reach * 2 * BEND_PX / size
+    knots = 1 + size // BEND_PX
+    offsets = torch.cat([bend * random.waves(knots, size) for _ in "xy"], dim=1)
+    fine = _grid(to_tile, size) + offsets.permute(0, 2, 3, 1)
+    coarse = functional.avg_pool2d(fine.permute(0, 3, 1, 2), OUTPUT_STRIDE)
     images = functional.grid_sample(tiles[:, IMAGE], fine, "bicubic", "reflection", False)
-    views = functional.grid_sample(tiles, coarse, align_corners=False)
+    views = functional.grid_sample(tiles, coarse.permute(0, 2, 3, 1), align_corners=False)
     if views[:, FLOWS].numel():
-        flow_y, flow_x = views[:, FLOWS].split(1, dim=1)
-        views[:, FLOWS] = torch.cat([xy * flow_x + yy * flow_y, xx * flow_x + yx * flow_y], 1)
-        views[:, FLOWS] /= reach
+        views[:, FLOWS] = _carried(views[:, FLOWS], coarse)
     return images, views
+
+
+def _carried(flows: Tensor, places: Tensor) -> Tensor:
+    """The (y, x) flows in a view whose pixels come from the (x, y) `places`, at their own length.
+
+    They are gradients, and so follow the chain rule.
+    """
+    slopes = torch.gradient(places, dim=(2, 3))
+    y, x = ((slope * flows.flip(1)).sum(dim=1) for slope in slopes)
+    length = torch.hypot(*flows.unbind(dim=1)) / torch.hypot(y, x).clamp(min=1e-12)
+    return torch.stack([y * length, x * length], dim=1)
 
 
 def _grid(to_tile: Tensor, side: int) -> Tensor:

@@ -1,6 +1,5 @@
 """The training loop, shared by `morphoscale train` and the recipe of the shipped weights."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -17,6 +16,7 @@ from morphoscale.segment.prepare import normalise
 from morphoscale.segment.unet import UNet, channels_last
 
 FLOW_WEIGHT = 4.0
+WARM_UP_STEPS = 20
 
 
 @dataclass(frozen=True)
@@ -24,13 +24,20 @@ class Schedule:
     """How long and how broadly to train."""
 
     steps: int
-    batch: int = 8
-    view_px: int = 160
-    learning_rate: float = 1.5e-3
+    batch: int = 4
+    view_px: int = 224
+    """In a smaller view, every cell is near an edge, as few are in a frame."""
+    learning_rate: float = 1e-3
     variety: float = 0.0
     """The share of views made to look like other microscopes. It widens the range of sizes too."""
     least_gain: float = 0.5
     """Beside a wall or a saturated cell elsewhere in its frame, a view is this much fainter."""
+    unfrozen: float = 0.0
+    """The share of the steps, at the start, in which batch normalisation follows the batch.
+
+    A new network needs that. Later it does harm: each batch mixes other microscopes, and no one
+    set of statistics then does in use what they did in training.
+    """
     bfloat16: bool = False
     """Twice as fast on hardware that has it, and many times slower on the rest."""
     seed: int = 0
@@ -47,11 +54,12 @@ def fit(
     """Train `network` in place on `tiles`, drawing each in proportion to its share."""
     generator = torch.Generator(device).manual_seed(schedule.seed)
     pool, odds = torch.from_numpy(tiles).to(device), torch.from_numpy(shares).to(device)
-    channels_last(network, device).train()
+    channels_last(network, device)
     optimiser = Optimiser(network)
     precision = partial(torch.autocast, device.type, torch.bfloat16, schedule.bfloat16)
     chosen = torch.empty((schedule.batch, *pool.shape[1:]), device=device)
     for step in range(schedule.steps):
+        network.train(step < schedule.unfrozen * schedule.steps)
         drawn = torch.multinomial(odds, schedule.batch, replacement=True, generator=generator)
         for place, tile in zip(chosen, drawn.tolist(), strict=True):
             place.copy_(pool[tile])
@@ -68,9 +76,9 @@ def fit(
 
 
 def _learning_rate(step: int, schedule: Schedule) -> float:
-    """A short warm-up, then a cosine down to zero, so that the last step is the one to keep."""
-    done = (step + 0.5) / schedule.steps
-    return schedule.learning_rate * min(1, done / 0.03) * (1 + math.cos(math.pi * done)) / 2
+    """A short warm-up, level to halfway, then down to zero, so that the last step is the best."""
+    left = 2 * (1 - step / schedule.steps)
+    return schedule.learning_rate * min((step + 1) / WARM_UP_STEPS, 1, left)
 
 
 def _batch(tiles: Tensor, schedule: Schedule, random: BatchRandom) -> tuple[Tensor, Tensor]:

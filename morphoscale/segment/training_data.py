@@ -83,7 +83,7 @@ def learn(
         threshold = None
     network = _network(1 if predict_stain else CELL_OUTPUTS, start, schedule.seed)
     device = torch.device(best_device())
-    schedule = replace(schedule, bfloat16=has_bfloat16(device.type))
+    schedule = replace(schedule, bfloat16=has_bfloat16(device.type), unfrozen=0 if start else 0.5)
     fit(network, tiles, draw_shares(tiles), schedule, device, on_step)
     return Model(network, diameter_px, threshold)
 

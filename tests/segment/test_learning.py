@@ -8,11 +8,16 @@ from skimage.draw import disk
 
 from morphoscale.segment.augment import BatchRandom, random_views
 from morphoscale.segment.examples import cell_tiles
+from morphoscale.segment.fit import Schedule
 from morphoscale.segment.flows import flows_from_labels
+from morphoscale.segment.model_file import load_model
+from morphoscale.segment.network_segmenter import BUILTIN_WEIGHTS
 from morphoscale.segment.scores import MatchCounts, match_nuclei, match_outlines
 from morphoscale.segment.stains import cells_around_nuclei, find_nuclei, split_stained, stain_level
+from morphoscale.segment.training_data import LabelledFrame, learn
 from training.crowding import crowded
 from training.datasets import Field
+from training.lamellae import with_lamellae
 from training.layouts import add_round_cells, sheet
 from training.optics import photograph
 from training.rendering import phase_delay
@@ -44,6 +49,24 @@ def test_flows_turn_and_mirror_with_the_image():
         agreement = np.sum(view[3:] * flows_from_labels(cell.astype(np.uint32)), axis=0)
         assert agreement[cell].mean() > 0.85
         assert np.mean((image[0].numpy() > 0.5) != cell) < 1e-3
+
+
+def test_only_a_new_network_takes_its_normalisation_from_the_batches():
+    frames, start = [LabelledFrame(stained(discs(15)), discs(15))], load_model(BUILTIN_WEIGHTS)
+    schedule = Schedule(steps=2, batch=2, view_px=64)
+    given, taught, new = (
+        model.network.bottom
+        for model in (start, learn(frames, 30, start, schedule), learn(frames, 30, None, schedule))
+    )
+    assert not torch.equal(taught.convolution.weight, given.convolution.weight)
+    assert torch.equal(taught.norm.running_mean, given.norm.running_mean)
+    assert new.norm.running_mean.any()
+
+
+def test_a_cell_grows_over_its_faint_edge_and_no_further():
+    image = np.random.default_rng(0).normal(100, np.where(discs(20) > 0, 4, 1))
+    cells = with_lamellae(image, discs(8) * (discs(8) == 3))
+    assert match_outlines(cells, discs(20)) == MatchCounts(1, 1, 4)
 
 
 def test_bright_dim_and_neighbouring_nuclei_are_each_found_once():

@@ -59,6 +59,7 @@ def test_simulated_cells_are_found_whatever_the_camera(builtin, frame, camera):
         pytest.param(RNG.poisson(100, (300, 400)), id="shot noise"),
         pytest.param(RNG.random((300, 400)) < 0.001, id="a few counts"),
         pytest.param((40 * RAMP + np.zeros((300, 1))).astype(np.uint8), id="gradient"),
+        pytest.param((100 * RAMP + np.zeros((300, 1))).astype(np.uint8), id="steep gradient"),
     ],
 )
 def test_a_frame_without_cells_gives_none(builtin, image):
@@ -129,15 +130,10 @@ def test_an_absent_gpu_is_an_error():
         NetworkSegmenter(BUILTIN_WEIGHTS, "cuda:99")
 
 
-@pytest.mark.xfail(
-    strict=True,
-    raises=AssertionError,
-    reason="the builtin weights score 0.844 on these fields, below the bound that 0.1.0's met",
-)
 def test_real_phase_contrast_fields_that_it_never_saw(builtin, data):
     counts = MatchCounts()
     for name in datasets.usiigaci_names(data, "test"):
         field = datasets.usiigaci(data, name)
         [labels] = builtin.segment([field.image], field.diameter_px)
         counts += match_outlines(labels, field.labels, field.known)
-    assert counts.f1 >= 0.86
+    assert counts.f1 >= 0.87
