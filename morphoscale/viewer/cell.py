@@ -8,12 +8,12 @@ import pandas as pd
 
 from morphoscale.arrays import Ints, Pixels
 from morphoscale.report import pictures, words
-from morphoscale.report.cutouts.strips import PATH_PX
 from morphoscale.report.style import FAINT, state_colour
 from morphoscale.viewer.features import MAP, feature, values_of
 from morphoscale.viewer.frames import Region, read_image, read_labels, tails
 from morphoscale.viewer.open_field import OpenField
 
+PORTRAIT_PX = 120
 _PATH_FRAMES = 24
 _FATES = {
     "death": "dies",
@@ -58,7 +58,7 @@ def portrait(
     side: int,
     state: int,
     channel: str | None,
-    limits: tuple[float, float] | None,
+    limits: tuple[float, float],
 ) -> Pixels | None:
     """A square around a cell, outlined in its state's colour. Without images, its recent path."""
     if not field.layout.channels:
@@ -71,16 +71,15 @@ def portrait(
     if image is None or labels is None:
         return None
     colours = {label: state_colour(state) if state else pictures.NO_STATE}
-    limits = limits or pictures.grey_limits(image)
-    return np.asarray(pictures.outlined(image, labels, colours, limits, 160))
+    return np.asarray(pictures.outlined(image, labels, colours, limits, PORTRAIT_PX))
 
 
 def _path(field: OpenField, frame: int, label: int, side: int, colour: str) -> Pixels:
     path = tails(field, np.array([field.row(frame, label)]), frame, _PATH_FRAMES)[0, ::-1]
     path = path[np.isfinite(path).all(axis=1)]
-    canvas = pictures.blank(PATH_PX, PATH_PX)
+    canvas = pictures.blank(PORTRAIT_PX, PORTRAIT_PX)
     if len(path):
-        points = PATH_PX * (0.5 + (path - (path.min(axis=0) + path.max(axis=0)) / 2) / side)
+        points = PORTRAIT_PX * (0.5 + (path - (path.min(axis=0) + path.max(axis=0)) / 2) / side)
         pictures.draw_paths(canvas, [(points, colour)], dot_px=3.5)
     return np.asarray(canvas)
 
@@ -93,7 +92,7 @@ def portrait_side(field: OpenField, diameter_px: float) -> int:
         return 1
     frame = int(field.cells["frame"].iloc[len(field.cells) * 3 // 4])
     rows = np.arange(len(field.cells))[field.rows(frame)]
-    paths = pd.DataFrame(tails(field, rows, frame, _PATH_FRAMES).swapaxes(1, 2).reshape(-1, 25))
+    paths = pd.DataFrame(tails(field, rows, frame, _PATH_FRAMES).swapaxes(1, 2).reshape(2 * len(rows), -1))
     return int(np.nan_to_num((paths.max(axis=1) - paths.min(axis=1)).quantile(0.95)) * 1.15) + 1
 
 
@@ -106,9 +105,9 @@ def _descent(parent: Ints, row: int) -> Ints:
 
 def _facts(track: pd.Series) -> list[tuple[str, str]]:
     length, time = track["length_unit"], track["time_unit"]
-    start, end, speed = (words.number(track[name]) for name in ("start", "end", "speed"))
+    start, end, speed = round(track["start"], 2), round(track["end"], 2), words.number(track["speed"])
     facts = [
-        ("Followed", f"{start} to {end} {time}"),
+        ("Followed", f"{start:g} to {end:g} {time}"),
         ("Then it", _FATES[track["fate"]]),
         ("Mother", f"track {track['mother']}" if track["mother"] else "not seen"),
     ]

@@ -17,7 +17,6 @@ MAP = ("umap_1", "umap_2")
 _TITLES = {
     "area_px": "area",
     "step_px": "step since the frame before",
-    "sqrt_step": "square root of the step",
     "sqrt_net_step": "square root of the distance gained over two frames",
     "link_probability": "chance that the link is right",
     "state_probability": "chance that the state is right",
@@ -43,8 +42,8 @@ def features_of(field: OpenField) -> dict[str, Feature]:
     first = [name for name in ("area_px", "step_px") if name in stored]
     if not field.layout.channels and "area_px" in first and field.cells["area_px"].isna().all():
         first.remove("area_px")
-    names = [name for name in averaged_columns(stored) if name != "area_px"]
-    names.sort(key=lambda name: name.startswith(_NUMBERED))
+    names = [name for name in averaged_columns(stored) if name not in ("area_px", "sqrt_step")]
+    names.sort(key=lambda name: (name.startswith(_NUMBERED), name in motion.MOTION))
     last = [name for name in ("link_probability", "state_probability", *MAP) if name in stored]
     return {name: _feature(name, field.units) for name in (*first, *names, *last)}
 

@@ -70,6 +70,8 @@ def to_grey(image: Image, black: float, white: float) -> Pixels:
 
 def contrast(field: OpenField, channel: str | None) -> dict[str, float] | None:
     """Black and white for the whole movie, from its middle, and how far a user may take them."""
+    if not field.layout.channels:
+        return None
     n_frames, (height, width) = field.layout.n_frames, field.layout.shape
     step = 2 ** max(0, int(math.log2(min(height, width) / _SAMPLE_PX)))
     region = Region(0, 0, height, width, step).within((height, width))

@@ -14,6 +14,7 @@ from morphoscale.errors import InputError
 from morphoscale.keys import FieldKey
 from morphoscale.viewer.cell import portrait_side
 from morphoscale.viewer.features import MAP, features_of, values_of
+from morphoscale.viewer.frames import contrast
 from morphoscale.viewer.open_run import OpenRun
 
 MOST_FIELDS, MOST_POINTS = 24, 6000
@@ -36,6 +37,7 @@ def sample(run: OpenRun, axes: Sequence[str | None], treatment: str | None) -> d
                 names = [a if a in features else u for a, u in zip(axes, usual, strict=True)]
                 side = portrait_side(field, run.data.diameter_px)
                 about = {"axes": names, "features": list(features.values()), "side": side}
+                about["contrast"] = contrast(field, None)
             across, up = (values_of(field, name) for name in names)
             known = np.flatnonzero(np.isfinite(across + up))
             rows = draw(known, MOST_POINTS // len(keys), key, 0)

@@ -78,7 +78,7 @@ def about(run: TheRun, field: TheField) -> Response:
 
 @router.get("/contrast")
 def contrast(field: TheField, channel: str | None = None) -> Response:
-    return plain(frames.contrast(field, channel) if field.layout.channels else None)
+    return plain(frames.contrast(field, channel))
 
 
 @router.get("/range")
@@ -137,13 +137,12 @@ def portrait(
     side: Annotated[int, Query(ge=1)],
     state: int = 0,
     channel: str | None = None,
-    black: FiniteFloat | None = None,
-    white: FiniteFloat | None = None,
+    black: FiniteFloat = 0,
+    white: FiniteFloat = 1,
 ) -> Response:
     seen = run.glance(FieldKey(plate, well, field))
-    limits = None if black is None or white is None else (black, white)
     where = checked_frame(seen, frame), label, (y, x), side
-    return picture(cell.portrait(seen, *where, state, channel, limits))
+    return picture(cell.portrait(seen, *where, state, channel, (black, white)))
 
 
 @router.get("/map")

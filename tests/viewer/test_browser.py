@@ -198,7 +198,7 @@ def test_zoom_pan_and_contrast_are_in_an_address_that_outlasts_a_restart(
 
 
 def test_a_cell_shows_its_filmstrip_traces_and_path_and_is_followed(
-    look, page, served, screen_run, lasting
+    look, page, served, lasting
 ):
     look.open(served, "movie", well="A02", frame=1, tails=0)
     page.mouse.click(*look.point(*lasting.loc[1, ["y", "x"]]))
@@ -206,7 +206,7 @@ def test_a_cell_shows_its_filmstrip_traces_and_path_and_is_followed(
     panel = page.get_by_role("region", name="Cell")
     assert panel.get_by_role("heading").inner_text() == f"Track {lasting['track_id'][0]} in A02"
     strip = panel.get_by_role("group", name="Filmstrip").get_by_role("img")
-    assert strip.evaluate_all("all => all.map(each => each.naturalWidth)") == [160] * 8
+    assert strip.evaluate_all("all => all.map(each => each.naturalWidth)") == [120] * 8
     expect(panel.get_by_role("img", name="path on the map")).to_have_accessible_name(
         "The cell's path on the map of all snippets, through 6 places"
     )
@@ -216,11 +216,25 @@ def test_a_cell_shows_its_filmstrip_traces_and_path_and_is_followed(
     now = lasting.loc[6]
     values = now["area_px"] / 4, now["step_px"] / 2, now["elongation"]
     assert panel.locator("figcaption b").all_inner_texts() == list(map(words.number, values))
-    colours = outline_colours(look, screen_run.labels("A02")[6].compute())
-    assert colours[now["label"]].tolist() == [255] * 3
+    haloed = look.pixels()
     trace = panel.get_by_role("img", name="area (µm²) over time")
     trace.locator(".thread").click(position={"x": 1, "y": 1}, force=True)
     assert int(look.place()["frame"]) < 3
+    page.get_by_role("slider", name="Frame").fill("6")
+    panel.get_by_role("button", name="Close").click()
+    look.settle()
+    box, halo = look.canvas().bounding_box(), np.argwhere((haloed != look.pixels()).any(axis=2))
+    middle = halo.mean(axis=0)[::-1] + (box["x"], box["y"])
+    np.testing.assert_allclose(middle, look.point(now["y"], now["x"]), atol=6)
+
+
+def test_the_view_keeps_up_with_a_chosen_cell(look, page, served, lasting):
+    y, x = lasting.loc[0, ["y", "x"]]
+    look.open(served, "movie", well="A02", cell=f"0-{lasting['label'][0]}", y=y, x=x, span=1)
+    far = np.hypot(lasting["y"] - y, lasting["x"] - x).idxmax()
+    page.get_by_role("slider", name="Frame").fill(str(far))
+    look.settle()
+    assert float(look.place()["y"]) == pytest.approx(lasting["y"][far], abs=0.01)
 
 
 def test_the_movie_works_by_keyboard_alone(look, page, served, cells):

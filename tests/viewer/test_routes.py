@@ -116,10 +116,10 @@ def test_a_cells_life_is_its_track_as_the_run_measures_it(served, screen_run):
 def test_a_portrait_has_the_one_cell_in_its_states_colour(served, screen_run):
     cell = screen_run.field_cells(KEY).query("state == 2").iloc[0]
     params = cell[["frame", "label", "y", "x", "state"]].to_dict()
-    pixels = picture(served, "portrait", side=64, **params)
+    pixels = picture(served, "portrait", side=64, black=0, white=4000, **params)
     outline = np.argwhere(np.abs(pixels / 255 - to_rgb(state_colour(2))).max(axis=2) < 0.15)
     assert len(outline) > 100
-    assert np.ptp(outline, axis=0).max() < 160 / 64 * (cell["length_px"] * 1.3 + 4)
+    assert np.ptp(outline, axis=0).max() < len(pixels) / 64 * (cell["length_px"] * 1.3 + 4)
 
 
 def test_each_point_of_a_plot_is_a_cell_of_the_condition(served, screen_run, awkward):

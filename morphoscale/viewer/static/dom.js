@@ -42,3 +42,5 @@ export const clamp = (value, least, most) => Math.min(Math.max(value, least), mo
 // To three significant digits, as the report has them.
 export const number = (value) =>
   value == null || Number.isNaN(value) ? "–" : value.toLocaleString("en", { maximumSignificantDigits: 3 });
+
+export const when = (hours, frame) => (hours == null ? `frame ${frame}` : `${Number(hours.toFixed(2))} h`);

@@ -8,9 +8,16 @@ const LONGEST_SIDE = 4096;
 
 const middle = ([top, left, bottom, right]) => ({ y: (top + bottom) / 2, x: (left + right) / 2 });
 
+// About the middle of the first, and as large as any.
+export function boundsForAll(all) {
+  const { y, x } = middle(all[0]);
+  const [down, across] = [0, 1].map((axis) => Math.max(...all.map((b) => b[axis + 2] - b[axis])) / 2);
+  return [y - down, x - across, y + down, x + across];
+}
+
 export class Camera {
-  // The address holds the view of the field with the `leading` bounds. Another shows the same
-  // scale, as far from its own middle.
+  // The address holds a view of the `leading` bounds. Each field is shown at that scale, and as far
+  // from its own middle.
   constructor(canvas, about, leading) {
     Object.assign(this, { canvas, about, leading });
   }

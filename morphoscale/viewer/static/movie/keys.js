@@ -101,7 +101,11 @@ export function useKeys(movie, player) {
 }
 
 function drawCross(ctx, px, { y, x }) {
-  const path = new Path2D(`M${x - 9 * px} ${y}h${18 * px}M${x} ${y - 9 * px}v${18 * px}`);
+  const path = new Path2D();
+  for (const [down, across] of Object.values(ARROWS)) {
+    path.moveTo(x + 4 * across * px, y + 4 * down * px);
+    path.lineTo(x + 13 * across * px, y + 13 * down * px);
+  }
   for (const [strokeStyle, width] of [["#000", 4], ["#fff", 1.5]]) {
     Object.assign(ctx, { strokeStyle, lineWidth: width * px }).stroke(path);
   }

@@ -3,6 +3,7 @@
 import { go, numberAt, onMove, place } from "../address.js";
 import { get, latest } from "../api.js";
 import { clamp, el, put } from "../dom.js";
+import { boundsForAll } from "./camera.js";
 import { colourChoices, colouring } from "./colours.js";
 import { Pane } from "./pane.js";
 import { Reel } from "./reel.js";
@@ -21,9 +22,12 @@ export class Movie {
   #reel = new Reel();
   #known = new Map();
   #drawn = "";
+  #followed = null;
+  #lastView = "";
 
   constructor(sources, signal) {
-    this.panes = sources.map((source) => new Pane(source, sources[0].about));
+    const bounds = boundsForAll(sources.map(({ about }) => about.bounds));
+    this.panes = sources.map((source) => new Pane(source, bounds));
     [{ field: this.field, about: this.about }] = sources;
     this.signal = signal;
     this.update = latest(() => this.#update());
@@ -102,7 +106,7 @@ export class Movie {
     if (!this.colours || !this.#isShown) return;
     const outlines = place().outlines !== "0" || !this.about.has_images;
     for (const pane of this.panes) {
-      const [chosen, related] = [this.chosenIn(pane), this.#labelsIn(pane, "family")];
+      const [chosen, related] = [this.chosenIn(pane), new Set(["family", "line"].flatMap((part) => this.#labelsIn(pane, part)))];
       pane.draw({ colourOf: this.colours.colourOf, outlines, chosen, related });
     }
   }
@@ -142,8 +146,19 @@ export class Movie {
     // A new cell's life may take longer than the frame, which does not wait for it.
     if (life.isNew) this.redraw();
     this.life = await life.promise;
+    this.#follow();
     this.redraw();
     if (!this.signal.aborted) this.#events.dispatchEvent(new Event("change"));
+  }
+
+  // A cell that was in view is kept there as it moves.
+  #follow() {
+    const { pane } = this.life ?? {};
+    const cell = pane && this.chosenIn(pane) && pane.scene.cell(this.chosenIn(pane));
+    const before = this.#followed;
+    this.#followed = cell && { life: this.life, frame: pane.scene.frame, isInView: pane.camera.contains(cell) };
+    const hasMoved = cell && before?.life === this.life && before.frame !== pane.scene.frame;
+    if (hasMoved && before.isInView && !this.#followed.isInView) pane.camera.look(cell);
   }
 
   #life() {
@@ -185,7 +200,7 @@ export class Movie {
   // While a new region is on its way, the old one moves with the pointer.
   #soon() {
     const view = JSON.stringify(this.panes[0].camera.view);
-    if (view !== this.lastView) requestAnimationFrame(() => this.redraw());
-    this.lastView = view;
+    if (view !== this.#lastView) requestAnimationFrame(() => this.redraw());
+    this.#lastView = view;
   }
 }

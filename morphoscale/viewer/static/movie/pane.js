@@ -1,20 +1,19 @@
 // One field's canvas, with its caption, clock and scale bar.
 
-import { el, number, put } from "../dom.js";
+import { el, number, put, when } from "../dom.js";
 import { wellTitle } from "../run.js";
 import { Camera } from "./camera.js";
 
-export const timeOf = (about, frame) =>
-  about.times_h[frame] == null ? `frame ${frame}` : `${Number(about.times_h[frame].toFixed(2))} h`;
+export const timeOf = (about, frame) => when(about.times_h[frame], frame);
 
 export class Pane {
   scene = null;
   layers = [];
 
-  constructor({ well, field, about }, leading) {
+  constructor({ well, field, about }, bounds) {
     Object.assign(this, { well, field, about });
     this.canvas = el("canvas", { tabindex: 0, role: "img", "aria-describedby": "keys" });
-    this.camera = new Camera(this.canvas, about, leading.bounds);
+    this.camera = new Camera(this.canvas, about, bounds);
     this.clock = el("span", { class: "clock" });
     this.ruler = el("span", { class: "ruler" });
     this.absence = el("p", { class: "absence" });
@@ -47,7 +46,7 @@ export class Pane {
     this.canvas.ariaLabel = `Movie of ${this.title}, frame ${scene.frame}: ${scene.absence || cells}`;
   }
 
-  // `look` has colourOf, outlines, and the labels that are `chosen` and `related`.
+  // `look` has colourOf, outlines, and the labels that are `related`, of which one may be `chosen`.
   draw(look) {
     const { canvas, scene } = this;
     const size = [canvas.clientWidth, canvas.clientHeight].map((side) => Math.round(side * devicePixelRatio));
@@ -65,8 +64,7 @@ export class Pane {
     scene.drawImage(ctx, px);
     scene.drawTails(ctx, px, look.colourOf);
     if (look.outlines) scene.drawCells(ctx, px, look.colourOf);
-    for (const label of look.related) scene.highlight(ctx, px, label, 1);
-    if (look.chosen) scene.highlight(ctx, px, look.chosen, 2.5);
+    for (const label of look.related) scene.highlight(ctx, px, label, look.colourOf, label === look.chosen);
     for (const layer of this.layers) {
       ctx.save();
       layer(ctx, px);

@@ -72,16 +72,18 @@ export class Scene {
     stroke(ctx, paths, px, this.border_vertex.length / 2 < MOST_ADORNED, RIM);
   }
 
-  highlight(ctx, px, label, width) {
+  // A halo round the chosen cell's own colour, and a broken one round its relatives'.
+  highlight(ctx, px, label, colourOf, isChosen) {
     const { y, x } = this.cell(label);
     const path = new Path2D();
     if (!this.region && y !== undefined) path.arc(x, y, 7 * px, 0, 2 * Math.PI);
     this.border_label?.forEach((own, border) => own === label && this.#trace(path, border));
-    const [outer, inner] = this.region ? ["#000", "#fff"] : ["#fff", "#1d2733"];
-    for (const [colour, wide] of [[outer, width + 2.5], [inner, width]]) {
-      Object.assign(ctx, { strokeStyle: colour, lineWidth: wide * px });
-      ctx.stroke(path);
-    }
+    const pass = (strokeStyle, width) => Object.assign(ctx, { strokeStyle, lineWidth: width * px }).stroke(path);
+    ctx.setLineDash(isChosen ? [] : [4 * px, 5 * px]);
+    if (this.region && isChosen) pass("#000", 8);
+    pass(this.region ? "#fff" : "#1d2733", this.region ? 5.5 : 2);
+    ctx.setLineDash([]);
+    if (this.region) pass(colourOf(this.cell(label)), 2);
   }
 
   #drawDots(ctx, px, colourOf) {

@@ -29,7 +29,7 @@ export function chart({ width, height, across, up, label }) {
         text({ x: x(at), y: bottom + 14, "text-anchor": "middle" }, name),
       ]),
     !up.bare &&
-      ticks(up.range, height / 45 + 1).map(([at, name]) => [
+      ticks(up.range, Math.max(height / 55, 5)).map(([at, name]) => [
         svg("path", { class: "rule", d: `M${left} ${y(at)}H${width - MARGIN.right}` }),
         text({ x: left - 6, y: y(at) + 3.5, "text-anchor": "end" }, name),
       ]),

@@ -2,7 +2,7 @@
 
 import { addPage, go, href, onMove, place } from "../address.js";
 import { get, url } from "../api.js";
-import { choice, dot, el, number, put } from "../dom.js";
+import { choice, dot, el, number, put, when } from "../dom.js";
 import { run, stateColour, stateName, wellAt, wellTitle } from "../run.js";
 import { scatter } from "./scatter.js";
 
@@ -42,7 +42,7 @@ async function open(page, signal) {
         { class: "row legend" },
         states.map((state) => el("span", {}, dot(stateColour(state)), stateName(state))),
         el("span", { class: "gap" }),
-        `A point is a cell in one frame: a random ${count} from ${sample.n_shown} of ${sample.n_fields} fields.`,
+        `${count} cells, each in one frame, drawn at random from ${sample.n_shown} of ${sample.n_fields} fields`,
       ),
     ),
     picked,
@@ -61,20 +61,20 @@ const hint = () => [
   el("p", { class: "muted" }, "Click, or drag a box. By keyboard: the arrows move the box, and + and − size it."),
 ];
 
-function gallery({ points, fields, side }, titles, rows) {
+function gallery({ points, fields, side, contrast }, titles, rows) {
   const count = Math.min(rows.length, MOST_PICTURES);
   const pictures = Array.from({ length: count }, (_, n) => {
     const row = rows[Math.floor((n * rows.length) / count)];
     const [plate, well, field] = fields[points.key[row]];
     const [frame, label, y, x, state] = ["frame", "label", "y", "x", "state"].map((name) => points[name][row]);
     const where = { plate, well, field, frame, y, x };
-    const time = points.h[row] == null ? `frame ${frame}` : `${number(points.h[row])} h`;
+    const time = when(points.h[row], frame);
     const values = `${titles[0]} ${number(points.across[row])}, ${titles[1]} ${number(points.up[row])}`;
     const text = `${wellTitle(wellAt(plate, well))}, ${time}: ${stateName(state)}, ${values}`;
     return el(
       "a",
       { href: href({ page: "movie", ...where, cell: `${frame}-${label}`, span: 8 * side }), title: text },
-      el("img", { src: url("portrait", { ...where, label, side, state }), alt: text }),
+      el("img", { src: url("portrait", { ...where, label, side, state, black: contrast?.black, white: contrast?.white }), alt: text }),
       [wellAt(plate, well).name, `${well}, ${time}`].map((line) => el("small", { "aria-hidden": true }, line)),
     );
   });
