@@ -14,13 +14,13 @@ from typing import Any
 
 import numcodecs
 import numpy as np
-import pyarrow as pa
 import zarr
 from zarr.codecs import BloscCodec, ZstdCodec
 from zarr.storage import MemoryStore
 
 from morphoscale.arrays import Image, Ints
 from morphoscale.store.location import Location
+from morphoscale.store.sifting import blosc_pieces, sift, zstd_pieces
 
 Place = tuple[int, int, int, int]
 """Of a chunk in its shard: frame, channel, and the row and column of its tile."""
@@ -30,7 +30,7 @@ WHOLE: Window = np.s_[:, :]
 
 _WHOLE_FRAME_PX = 4096
 _TILE_PX = 2048
-_SMALL_SHARE, _BAND_ROWS = 0.25, 32
+_SMALL_SHARE = 0.5
 _ABSENT = np.iinfo(np.uint64).max
 _INDEX_TYPE = np.dtype("<u8")
 _CHECKSUM = numcodecs.CRC32C(location="end")
@@ -126,26 +126,15 @@ class ShardFormat:
             place = (channel * self._grid[2] + y) * self._grid[3] + x
             if checksums and _CHECKSUM.checksum(chunk) != checksums[place]:
                 raise ValueError("a chunk differs from the one that was written")
-            if self._is_labels and self.tile == self.shape and 0 < share <= _SMALL_SHARE:
-                return self._sift(chunk, range(top, bottom, down), window[1])
+            if self.tile == self.shape and 0 < share <= _SMALL_SHARE:
+                pieces = zstd_pieces(chunk) if self._is_labels else blosc_pieces(chunk)
+                row = np.dtype((self._stored_type, (width,)))
+                return sift(pieces, row, range(top, bottom, down), window[1])
             self._codec.decode(chunk, out=tile)
         joined = tiles.swapaxes(1, 2).reshape(len(rows) * height, len(columns) * width)
         return joined[top % height :, left % width :][
             : bottom - top : down, : right - left : across
         ]
-
-    def _sift(self, chunk: bytes, rows: range, columns: slice) -> Image:
-        """Decode a few rows at a time and keep those wanted: a plane of labels may be 64 MB."""
-        band = np.empty((rows.step * -(-_BAND_ROWS // rows.step), self.shape[1]), self._stored_type)
-        parts = []
-        with pa.CompressedInputStream(pa.BufferReader(chunk), "zstd") as stream:
-            for start in range(0, rows.stop, len(band)):
-                filled = band[: rows.stop - start]
-                if stream.readinto(filled.data.cast("B")) != filled.nbytes:
-                    raise ValueError("a chunk is cut short")
-                first = max(rows.start - start, rows.start % rows.step)
-                parts.append(filled[first :: rows.step, columns].copy())
-        return np.concatenate(parts)
 
     def _parse_index(self, content: bytes) -> Ints:
         return np.frombuffer(_CHECKSUM.decode(content), _INDEX_TYPE).reshape(*self._grid, 2)

@@ -92,7 +92,9 @@ def portrait_side(field: OpenField, diameter_px: float) -> int:
         return 1
     frame = int(field.cells["frame"].iloc[len(field.cells) * 3 // 4])
     rows = np.arange(len(field.cells))[field.rows(frame)]
-    paths = pd.DataFrame(tails(field, rows, frame, _PATH_FRAMES).swapaxes(1, 2).reshape(2 * len(rows), -1))
+    paths = pd.DataFrame(
+        tails(field, rows, frame, _PATH_FRAMES).swapaxes(1, 2).reshape(2 * len(rows), -1)
+    )
     return int(np.nan_to_num((paths.max(axis=1) - paths.min(axis=1)).quantile(0.95)) * 1.15) + 1
 
 
@@ -105,7 +107,11 @@ def _descent(parent: Ints, row: int) -> Ints:
 
 def _facts(track: pd.Series) -> list[tuple[str, str]]:
     length, time = track["length_unit"], track["time_unit"]
-    start, end, speed = round(track["start"], 2), round(track["end"], 2), words.number(track["speed"])
+    start, end, speed = (
+        round(track["start"], 2),
+        round(track["end"], 2),
+        words.number(track["speed"]),
+    )
     facts = [
         ("Followed", f"{start:g} to {end:g} {time}"),
         ("Then it", _FATES[track["fate"]]),

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from morphoscale.arrays import Floats, Image, Ints, Pixels
 from morphoscale.errors import InputError
 from morphoscale.report.pictures import grey_limits
+from morphoscale.store.shard import Window
 from morphoscale.viewer.open_field import OpenField
 from morphoscale.viewer.outlines import borders
 
@@ -21,7 +22,7 @@ _LARGE_PX = 2048**2
 _LARGE_IMAGES, _LARGE_LABELS = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
 """A browser asks for six frames at a time. Large ones take turns, and always in the same thread,
 since the allocator keeps memory for each thread that has used it."""
-_SAMPLE_PX = 512
+_SAMPLE_PX = 400
 
 
 class Region(NamedTuple):
@@ -45,9 +46,14 @@ class Region(NamedTuple):
 
 
 def read_image(field: OpenField, frame: int, channel: str | None, region: Region) -> Image | None:
+    """A square's grey is the mean of four of its pixels: less grainy than one, cheaper than all."""
+
     def read(rows: slice, columns: slice) -> Image | None:
-        image = field.image(frame, channel, (rows, columns))
-        return None if image is None else _mean(image, region.step)
+        image = field.image(frame, channel, _every(max(region.step // 2, 1), rows, columns))
+        if image is None or region.step == 1:
+            return image
+        corners = (image[y::2, x::2].astype(np.float32) for y, x in np.ndindex(2, 2))
+        return np.asarray(sum(corners) / 4)
 
     layout = field.layout
     tile = layout.shape if layout.source else field.store.images.format.tile
@@ -55,9 +61,8 @@ def read_image(field: OpenField, frame: int, channel: str | None, region: Region
 
 
 def read_labels(field: OpenField, frame: int, region: Region) -> Image | None:
-    def read(*spans: slice) -> Image | None:
-        rows, columns = (slice(s.start + region.step // 2, s.stop, region.step) for s in spans)
-        labels = field.labels(frame, (rows, columns))
+    def read(rows: slice, columns: slice) -> Image | None:
+        labels = field.labels(frame, _every(region.step, rows, columns))
         return None if labels is None else labels.copy()  # A view would keep the whole tile.
 
     return _by_tile(field, region, field.store.labels.format.tile, read, _LARGE_LABELS)
@@ -148,8 +153,7 @@ def _cut(start: int, stop: int, tile: int) -> list[slice]:
     return [slice(*span) for span in pairwise(edges)]
 
 
-def _mean(image: Image, step: int) -> Image:
-    """Of four pixels in each square: less grainy than one, and far cheaper than all."""
-    offsets = {step // 4, 3 * step // 4}
-    parts = (image[y::step, x::step].astype(np.float32) for y in offsets for x in offsets)
-    return np.asarray(sum(parts) / len(offsets) ** 2)
+def _every(step: int, rows: slice, columns: slice) -> Window:
+    """The middle pixel of each square."""
+    rows, columns = (slice(span.start + step // 2, span.stop, step) for span in (rows, columns))
+    return rows, columns

@@ -2,7 +2,7 @@
 
 import threading
 from contextlib import suppress
-from functools import cache, cached_property, lru_cache, partial
+from functools import cache, cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -41,12 +41,12 @@ class OpenField:
         self.key, self.layout, self._data = store.key, store.layout, data
         self.store = store.showing(_finished_groups(store, data.manifest))
         self.units = Units(data.manifest.pixel_size_um, data.manifest.interval_min)
+        # No cache refers to the field itself, so its cells are freed as soon as it is dropped.
         self._reader = cache(lambda array, channel: store.arrays[array].reader(channel))
-        self._records = cache(self._read_records)
-        self.column = lru_cache(_COLUMNS_KEPT)(self._column)
+        self._records = cache(partial(_read_records, store, data.manifest))
+        self._columns: dict[str, Floats] = {}
         self._lock, self._cells = threading.Lock(), None
         self._corrections = Corrections(RunFolder(store.root))
-        self._corrected_labels = lru_cache(2)(partial(self._corrections.labels, self.key))
 
     # Pixels
 
@@ -68,10 +68,11 @@ class OpenField:
         """None until the frame is segmented."""
         if not self.layout.channels or not self._record("labels", frame):
             return None
-        if self._is_corrected:
-            return self._corrected_labels(frame)[window]
-        labels: Labels = self._reader("labels", 0)(frame, window)
-        return labels
+        if frame in self._corrected_frames:
+            return self._corrections.labels(self.key, frame)[window]
+        if self._corrected_frames:  # Its shard may be replaced at any moment.
+            return patiently(lambda: self.store.label_reader()(frame, window))
+        return self._reader("labels", 0)(frame, window)
 
     def absence(self, frame: int) -> str:
         """Why a frame has no image; empty if it has one."""
@@ -89,17 +90,11 @@ class OpenField:
     def _record(self, array: str, frame: int) -> FrameRecord | None:
         return self._records(array, frame // self.layout.block_frames).get(frame)
 
-    def _read_records(self, array: str, block: int) -> dict[int, FrameRecord]:
-        """Once a stage is complete, a file that is not there has been lost, and that raises."""
-        stored, stage = self.store.arrays[array], "ingest" if array == "images" else "segment"
-        is_complete = stage in self._data.manifest.completed
-        return stored.read_record(block) if is_complete else stored.finished(block)
-
     @cached_property
-    def _is_corrected(self) -> bool:
-        """Then its files may lag behind the corrections, or be replaced while they are read."""
+    def _corrected_frames(self) -> set[int | None]:
+        """Those in which the field's files may lag behind a correction, or behind its undoing."""
         files = CorrectionFiles(self.store.root)
-        return bool(files.ids(self.key) or files.read(self.key, undone=True))
+        return {each.frame for each in (*files.read(self.key), *files.read(self.key, undone=True))}
 
     # Cells
 
@@ -120,6 +115,13 @@ class OpenField:
         if not len(found := np.flatnonzero(self.cells["label"].to_numpy()[rows] == label)):
             raise InputError(f"Frame {frame} of {self.key} has no measured cell {label}.")
         return int(rows.start + found[0])
+
+    def column(self, name: str) -> Floats:
+        """A stored column for the rows of `cells`, with NaN where there is no value."""
+        if (values := self._columns.get(name)) is None:
+            values = self._read_column(name)
+            self._columns = dict([*self._columns.items(), (name, values)][-_COLUMNS_KEPT:])
+        return values
 
     @cached_property
     def types(self) -> pd.Series:
@@ -150,7 +152,7 @@ class OpenField:
 
     def _linked(self) -> pd.DataFrame:
         cells = self._stored(list(_UNTIL_KNOWN))
-        if _LINKS in self.store.groups and self._is_corrected:
+        if _LINKS in self.store.groups and self._corrected_frames:
             cells = self._with_corrections(cells)
         if "state" not in cells and "state" in (microstates := self._data.table("microstates")):
             # In format 1, a state belongs to a microstate.
@@ -169,8 +171,7 @@ class OpenField:
         cells = cells.merge(stored[["frame", "label", *others]], how="left").fillna(others)
         return cells.astype({name: type(blank) for name, blank in others.items()})
 
-    def _column(self, name: str) -> Floats:
-        """A stored column for the rows of `cells`, with NaN where there is no value."""
+    def _read_column(self, name: str) -> Floats:
         if name not in self.cells:
             stored = self._stored([name]).reindex(columns=["frame", "label", name])
             cells = self.cells[["frame", "label"]].merge(stored, how="left")
@@ -182,6 +183,14 @@ class OpenField:
         if not self.store.groups:
             return pd.DataFrame(columns=["frame", "label"], dtype=int)
         return patiently(lambda: self.store.cells(columns))
+
+
+def _read_records(
+    store: FieldStore, manifest: Manifest, array: str, block: int
+) -> dict[int, FrameRecord]:
+    """Once a stage is complete, a file that is not there has been lost, and that raises."""
+    stored, stage = store.arrays[array], "ingest" if array == "images" else "segment"
+    return stored.read_record(block) if stage in manifest.completed else stored.finished(block)
 
 
 def _finished_groups(store: FieldStore, manifest: Manifest) -> tuple[Group, ...]:

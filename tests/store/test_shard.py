@@ -52,12 +52,21 @@ def test_we_read_zarrs_shards(format):
             np.testing.assert_array_equal(format.read_plane(shard, index, *place), pixels[place])
 
 
-@pytest.mark.parametrize("dtype", ["uint16", "uint32"])
-def test_a_window_with_steps_is_that_slice_of_the_plane(dtype, tmp_path):
-    format, file = ShardFormat(1, 1, (150, 70), dtype), Location.of(tmp_path / "shard")
-    pixels = np.arange(150 * 70, dtype=dtype).reshape(format.shape)
+@pytest.mark.parametrize(
+    ("shape", "dtype", "levels"),
+    [
+        ((150, 70), "uint16", 99),
+        ((1501, 1003), "uint16", 99),
+        ((1501, 1003), "uint8", 256),  # which does not compress
+        ((1025, 1024), "float32", 99),
+        ((901, 703), "uint32", 99),
+    ],
+)
+def test_a_window_with_steps_is_that_slice_of_the_plane(shape, dtype, levels, tmp_path):
+    format, file = ShardFormat(1, 1, shape, dtype), Location.of(tmp_path / "shard")
+    pixels = np.random.default_rng(0).integers(0, levels, shape).astype(dtype)
     file.write_bytes(format.join(format.compress(0, pixels)))
-    for window in (np.s_[4::8, 4::8], np.s_[67:140:3, :9], np.s_[1::64, ::2], np.s_[1:, 5::2]):
+    for window in (np.s_[4::8, 4::8], np.s_[67:-9:3, :9], np.s_[-3:, 5:], np.s_[1::700, ::2]):
         found = format.read_plane(file, format.read_index(file), 0, 0, window)
         np.testing.assert_array_equal(found, pixels[window], strict=True)
 

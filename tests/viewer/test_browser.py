@@ -197,9 +197,7 @@ def test_zoom_pan_and_contrast_are_in_an_address_that_outlasts_a_restart(
     assert page.locator("aside").inner_text() == panel
 
 
-def test_a_cell_shows_its_filmstrip_traces_and_path_and_is_followed(
-    look, page, served, lasting
-):
+def test_a_cell_shows_its_filmstrip_traces_and_path_and_is_followed(look, page, served, lasting):
     look.open(served, "movie", well="A02", frame=1, tails=0)
     page.mouse.click(*look.point(*lasting.loc[1, ["y", "x"]]))
     look.settle()
@@ -224,7 +222,7 @@ def test_a_cell_shows_its_filmstrip_traces_and_path_and_is_followed(
     panel.get_by_role("button", name="Close").click()
     look.settle()
     box, halo = look.canvas().bounding_box(), np.argwhere((haloed != look.pixels()).any(axis=2))
-    middle = halo.mean(axis=0)[::-1] + (box["x"], box["y"])
+    middle = np.add(halo.mean(axis=0)[::-1], (box["x"], box["y"]))
     np.testing.assert_allclose(middle, look.point(now["y"], now["x"]), atol=6)
 
 

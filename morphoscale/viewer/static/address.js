@@ -62,7 +62,8 @@ export async function reopen() {
   const before = here?.page;
   here = parse(location.hash);
   write();
-  for (const [name, { link }] of pages) if (link) link.ariaCurrent = name === here.page ? "page" : null;
+  for (const [name, { link }] of pages)
+    if (link) link.ariaCurrent = name === here.page ? "page" : null;
   const main = document.querySelector("main");
   const focused = before === here.page && document.activeElement.ariaLabel;
   const content = el("div", { class: `page ${here.page}-page` });
@@ -76,7 +77,8 @@ export async function reopen() {
   }
   if (!before || signal.aborted) return;
   // The keyboard stays with the control that was used, if the new page has it too.
-  const again = focused && [...main.querySelectorAll("[aria-label]")].find((e) => e.ariaLabel === focused);
+  const again =
+    focused && [...main.querySelectorAll("[aria-label]")].find((e) => e.ariaLabel === focused);
   (again || main).focus({ preventScroll: true });
 }
 

@@ -1,10 +1,17 @@
 // Asking the server, and telling the user when that fails.
 
-const TYPES = { uint8: Uint8Array, uint16: Uint16Array, uint32: Uint32Array, float32: Float32Array };
+const TYPES = {
+  uint8: Uint8Array,
+  uint16: Uint16Array,
+  uint32: Uint32Array,
+  float32: Float32Array,
+};
 const SHOWN_MS = 6000;
 
 export function query(params = {}) {
-  const pairs = Object.entries(params).flatMap(([name, value]) => [value].flat().map((v) => [name, v]));
+  const pairs = Object.entries(params).flatMap(([name, value]) =>
+    [value].flat().map((v) => [name, v]),
+  );
   return new URLSearchParams(pairs.filter(([, value]) => value != null && value !== "")).toString();
 }
 
@@ -23,7 +30,8 @@ export async function request(address, options) {
   throw new Problem(Array.isArray(detail) ? `${detail[0].loc.at(-1)}: ${detail[0].msg}` : detail);
 }
 
-const json = (address, options) => busy(request(address, options).then((response) => response.json()));
+const json = (address, options) =>
+  busy(request(address, options).then((response) => response.json()));
 
 export const get = (path, params) => json(url(path, params));
 
@@ -51,7 +59,8 @@ let waiting = 0;
 
 // Marks the page as busy until the promise ends, and says why if it fails.
 export async function busy(promise) {
-  const mark = (change) => document.querySelector("main").setAttribute("aria-busy", (waiting += change) > 0);
+  const mark = (change) =>
+    document.querySelector("main").setAttribute("aria-busy", (waiting += change) > 0);
   mark(1);
   try {
     return await promise;
@@ -64,7 +73,10 @@ export async function busy(promise) {
 }
 
 // It has been said, and is no fault of the page's.
-addEventListener("unhandledrejection", (event) => event.reason instanceof Problem && event.preventDefault());
+addEventListener(
+  "unhandledrejection",
+  (event) => event.reason instanceof Problem && event.preventDefault(),
+);
 
 let clearing;
 

@@ -30,7 +30,9 @@ export function choice(label, options, value, onchange) {
   const select = el(
     "select",
     { onchange: () => onchange(select.value), "aria-label": label },
-    options.map(([own, text]) => el("option", { value: own, selected: `${own}` === `${value}` }, text)),
+    options.map(([own, text]) =>
+      el("option", { value: own, selected: `${own}` === `${value}` }, text),
+    ),
   );
   return el("label", {}, el("span", {}, label), select);
 }
@@ -41,6 +43,9 @@ export const clamp = (value, least, most) => Math.min(Math.max(value, least), mo
 
 // To three significant digits, as the report has them.
 export const number = (value) =>
-  value == null || Number.isNaN(value) ? "–" : value.toLocaleString("en", { maximumSignificantDigits: 3 });
+  value == null || Number.isNaN(value)
+    ? "–"
+    : value.toLocaleString("en", { maximumSignificantDigits: 3 });
 
-export const when = (hours, frame) => (hours == null ? `frame ${frame}` : `${Number(hours.toFixed(2))} h`);
+export const when = (hours, frame) =>
+  hours == null ? `frame ${frame}` : `${Number(hours.toFixed(2))} h`;

@@ -12,7 +12,8 @@ const progress = new EventTarget();
 let version, told;
 
 // After the run has finished more of its work.
-export const onProgress = (listener, signal) => progress.addEventListener("more", listener, { signal });
+export const onProgress = (listener, signal) =>
+  progress.addEventListener("more", listener, { signal });
 
 export const stateOf = (state) => run.states.find((each) => each.state === state);
 
@@ -20,7 +21,8 @@ export const stateName = (state, dead) => (dead ? "dead" : (stateOf(state)?.name
 
 export const stateColour = (state) => stateOf(state)?.colour ?? NO_STATE;
 
-export const wellAt = (plate, well) => run.wells.find((each) => each.plate === plate && each.well === well);
+export const wellAt = (plate, well) =>
+  run.wells.find((each) => each.plate === plate && each.well === well);
 
 export const wellTitle = (well) => `${well.short} · ${well.name}`;
 
@@ -35,7 +37,8 @@ export const movieOf = (well, beside) => ({
 
 export const besideOf = (well) => ({ beside_plate: well?.plate, beside: well?.well });
 
-export const shade = (ramp, share) => ramp[Math.round(Math.min(Math.max(share, 0), 1) * (ramp.length - 1))];
+export const shade = (ramp, share) =>
+  ramp[Math.round(Math.min(Math.max(share, 0), 1) * (ramp.length - 1))];
 
 export async function follow() {
   await update();
@@ -67,5 +70,8 @@ async function update() {
 
 function showNotices(notices) {
   if (told === (told = notices.join())) return;
-  put(document.getElementById("notices"), notices.map((text) => el("p", { class: "notice" }, text)));
+  put(
+    document.getElementById("notices"),
+    notices.map((text) => el("p", { class: "notice" }, text)),
+  );
 }

@@ -22,7 +22,10 @@ function cursor(plot, clock) {
   plot.element.append(line);
   return (frame) => {
     const isInside = clock.at(frame) >= clock.range[0] && clock.at(frame) <= clock.range[1];
-    line.setAttribute("d", isInside ? `M${plot.x(clock.at(frame))} ${plot.top}V${plot.bottom}` : "");
+    line.setAttribute(
+      "d",
+      isInside ? `M${plot.x(clock.at(frame))} ${plot.top}V${plot.bottom}` : "",
+    );
   };
 }
 
@@ -33,7 +36,13 @@ function thread(points, states, size) {
 }
 
 const byState = (points, states, size) =>
-  [...new Set(states)].map((state) => dots(points.filter((p, n) => p && states[n] === state), stateColour(state), size));
+  [...new Set(states)].map((state) =>
+    dots(
+      points.filter((p, n) => p && states[n] === state),
+      stateColour(state),
+      size,
+    ),
+  );
 
 function onPick(plot, points, pick) {
   plot.element.addEventListener("click", (event) => {
@@ -55,12 +64,17 @@ export function traces({ line, traces, pane }, visit) {
       up: { range: extent(values, 0.1) },
       label: `${title} over time: ${values.some(Number.isFinite) ? `${number(low)} to ${number(high)}` : "no values"}`,
     });
-    const points = values.map((value, row) => (value == null ? null : [plot.x(clock.at(line.frame[row])), plot.y(value)]));
+    const points = values.map((value, row) =>
+      value == null ? null : [plot.x(clock.at(line.frame[row])), plot.y(value)],
+    );
     const moveCursor = cursor(plot, clock);
     plot.element.append(...thread(points, line.state, 4));
     onPick(plot, points, (row) => visit(line.frame[row]));
     const now = el("b");
-    const mark = (frame) => (moveCursor(frame), (now.textContent = number(values[line.frame.indexOf(frame)])));
+    const mark = (frame) => (
+      moveCursor(frame),
+      (now.textContent = number(values[line.frame.indexOf(frame)]))
+    );
     return { element: figure([title, now], plot), mark };
   });
 }
@@ -81,11 +95,17 @@ export function lineageTree({ tracks, family, track, pane }, visit) {
   const plot = chart({
     width: WIDTH,
     height: 46 + Math.min(18 * leaves, 260),
-    across: { range: [clock.range[0], clock.range[1] + 0.03 * (clock.range[1] - clock.range[0])], title: clock.title },
+    across: {
+      range: [clock.range[0], clock.range[1] + 0.03 * (clock.range[1] - clock.range[0])],
+      title: clock.title,
+    },
     up: { range: [leaves - 0.5, -0.5], bare: true },
     label: `Lineage tree with ${divisions} ${divisions === 1 ? "division" : "divisions"}`,
   });
-  const points = family.frame.map((frame, row) => [plot.x(clock.at(frame)), plot.y(level.get(family.track_id[row]))]);
+  const points = family.frame.map((frame, row) => [
+    plot.x(clock.at(frame)),
+    plot.y(level.get(family.track_id[row])),
+  ]);
   const ends = (id) => [rowsOf.get(id)[0], rowsOf.get(id).at(-1)].map((row) => points[row]);
   const mark = cursor(plot, clock);
   tracks.track_id.forEach((id, n) => {
@@ -99,13 +119,20 @@ export function lineageTree({ tracks, family, track, pane }, visit) {
   const choose = (row) => visit(family.frame[row], family.label[row]);
   onPick(plot, points, choose);
   const relative = (role, id, end) =>
-    el("button", { onclick: () => choose(rowsOf.get(id).at(end)), "aria-label": role }, `${role}: track ${id}`);
+    el(
+      "button",
+      { onclick: () => choose(rowsOf.get(id).at(end)), "aria-label": role },
+      `${role}: track ${id}`,
+    );
   const mother = tracks.mother[tracks.track_id.indexOf(track)];
   const relatives = [
     mother > 0 && relative("Mother", mother, -1),
     daughtersOf.get(track)?.map((id, n) => relative(`Daughter ${n + 1}`, id, 0)),
   ];
-  const element = figure(["Lineage", el("span", { class: "muted" }, "× dies, ? lost, › leaves")], plot);
+  const element = figure(
+    ["Lineage", el("span", { class: "muted" }, "× dies, ? lost, › leaves")],
+    plot,
+  );
   element.append(el("div", { class: "row" }, relatives));
   return { element, mark };
 }
@@ -121,14 +148,26 @@ export function mapPath({ line }, map, visit) {
     label: `The cell's path on the map of all snippets, through ${count} places`,
   });
   const [wide, tall] = [plot.x(map.size[0]) - plot.x(0), plot.y(0) - plot.y(map.size[1])];
-  const bins = map.umap_1.map((x, n) => `M${plot.x(x) - wide / 2} ${plot.y(map.umap_2[n]) - tall / 2}h${wide}v${tall}h${-wide}z`);
-  const points = line.umap_1.map((x, row) => (x == null ? null : [plot.x(x), plot.y(line.umap_2[row])]));
+  const bins = map.umap_1.map(
+    (x, n) =>
+      `M${plot.x(x) - wide / 2} ${plot.y(map.umap_2[n]) - tall / 2}h${wide}v${tall}h${-wide}z`,
+  );
+  const points = line.umap_1.map((x, row) =>
+    x == null ? null : [plot.x(x), plot.y(line.umap_2[row])],
+  );
   const ring = svg("circle", { class: "ring" });
-  plot.element.append(svg("path", { class: "backdrop", d: bins.join("") }), ...thread(points, line.state, 5), ring);
+  plot.element.append(
+    svg("path", { class: "backdrop", d: bins.join("") }),
+    ...thread(points, line.state, 5),
+    ring,
+  );
   onPick(plot, points, (row) => visit(line.frame[row]));
   const mark = (frame) => {
     const [cx, cy, r] = points[line.frame.indexOf(frame)]?.concat(6) ?? [0, 0, 0];
     for (const [name, value] of Object.entries({ cx, cy, r })) ring.setAttribute(name, value);
   };
-  return { element: figure(count ? "Path on the map" : "Not on the map: it has no whole snippet", plot), mark };
+  return {
+    element: figure(count ? "Path on the map" : "Not on the map: it has no whole snippet", plot),
+    mark,
+  };
 }

@@ -11,7 +11,9 @@ const middle = ([top, left, bottom, right]) => ({ y: (top + bottom) / 2, x: (lef
 // About the middle of the first, and as large as any.
 export function boundsForAll(all) {
   const { y, x } = middle(all[0]);
-  const [down, across] = [0, 1].map((axis) => Math.max(...all.map((b) => b[axis + 2] - b[axis])) / 2);
+  const [down, across] = [0, 1].map(
+    (axis) => Math.max(...all.map((b) => b[axis + 2] - b[axis])) / 2,
+  );
   return [y - down, x - across, y + down, x + across];
 }
 
@@ -33,13 +35,19 @@ export class Camera {
 
   toImage({ clientX, clientY }) {
     const [box, { y, x, px }] = [this.canvas.getBoundingClientRect(), this.view];
-    return { y: y + (clientY - box.top - box.height / 2) * px, x: x + (clientX - box.left - box.width / 2) * px };
+    return {
+      y: y + (clientY - box.top - box.height / 2) * px,
+      x: x + (clientX - box.left - box.width / 2) * px,
+    };
   }
 
   contains(point, margin = 0) {
     const { y, x, px } = this.view;
     const reach = (side) => (side * px * (1 - margin)) / 2;
-    return Math.abs(point.y - y) <= reach(this.canvas.clientHeight) && Math.abs(point.x - x) <= reach(this.canvas.clientWidth);
+    return (
+      Math.abs(point.y - y) <= reach(this.canvas.clientHeight) &&
+      Math.abs(point.x - x) <= reach(this.canvas.clientWidth)
+    );
   }
 
   pan(down, across) {
@@ -52,13 +60,20 @@ export class Camera {
     const { y, x, px } = this.view;
     const share = this.#limited(px / factor) / px;
     if (px * share >= this.#whole && factor < 1) return this.fit();
-    this.look({ y: about.y + (y - about.y) * share, x: about.x + (x - about.x) * share }, px * share);
+    this.look(
+      { y: about.y + (y - about.y) * share, x: about.x + (x - about.x) * share },
+      px * share,
+    );
   }
 
   look({ y, x }, px = this.view.px) {
     const [own, lead] = [middle(this.about.bounds), middle(this.leading)];
     const short = (value) => Number(value.toPrecision(6));
-    go({ y: short(y - own.y + lead.y), x: short(x - own.x + lead.x), span: short(px * this.canvas.clientWidth) });
+    go({
+      y: short(y - own.y + lead.y),
+      x: short(x - own.x + lead.x),
+      span: short(px * this.canvas.clientWidth),
+    });
   }
 
   fit() {
@@ -71,9 +86,14 @@ export class Camera {
     const { y, x, px } = this.view;
     const [height, width] = [this.canvas.clientHeight * px, this.canvas.clientWidth * px];
     const least = Math.max(height, width) / (LONGEST_SIDE - 2 * SNAP);
-    const power = Math.max(0, Math.floor(Math.log2((1.25 * px) / devicePixelRatio)), Math.ceil(Math.log2(least)));
+    const power = Math.max(
+      0,
+      Math.floor(Math.log2((1.25 * px) / devicePixelRatio)),
+      Math.ceil(Math.log2(least)),
+    );
     const step = 2 ** Math.min(power, Math.floor(Math.log2(Math.min(...this.about.shape))));
-    const edge = (value, round, axis) => clamp(round(value / (SNAP * step)) * SNAP * step, 0, this.about.shape[axis]);
+    const edge = (value, round, axis) =>
+      clamp(round(value / (SNAP * step)) * SNAP * step, 0, this.about.shape[axis]);
     return {
       top: edge(y - height / 2, Math.floor, 0),
       left: edge(x - width / 2, Math.floor, 1),
@@ -85,11 +105,18 @@ export class Camera {
 
   get #whole() {
     const [top, left, bottom, right] = this.leading;
-    const px = Math.max((bottom - top) / this.canvas.clientHeight, (right - left) / this.canvas.clientWidth);
+    const px = Math.max(
+      (bottom - top) / this.canvas.clientHeight,
+      (right - left) / this.canvas.clientWidth,
+    );
     return (px || 1) * (this.about.has_images ? 1 : 1.08);
   }
 
   #limited(px) {
-    return clamp(px, this.about.has_images ? Math.min(1 / 24, this.#whole) : this.#whole / 200, this.#whole);
+    return clamp(
+      px,
+      this.about.has_images ? Math.min(1 / 24, this.#whole) : this.#whole / 200,
+      this.#whole,
+    );
   }
 }

@@ -21,14 +21,19 @@ export async function colouring(name, field, about) {
     const states = run.states.map((each) => entry(each.colour, each.name, each.description));
     return {
       colourOf: ({ state, dead }) => (dead ? DEAD : (stateOf(state)?.colour ?? blank)),
-      legend: [states, entry(DEAD, "dead"), entry(blank, "no state", "At the edge, or not analysed")],
+      legend: [
+        states,
+        entry(DEAD, "dead"),
+        entry(blank, "no state", "At the edge, or not analysed"),
+      ],
     };
   }
   if (name === "track") {
     // Neighbouring numbers get distant hues.
     const hue = (track) => (((track * 7) % TRACK_COLOURS) * 360) / TRACK_COLOURS;
     return {
-      colourOf: ({ track }) => (track ? `hsl(${hue(track)} 90% ${about.has_images ? 62 : 42}%)` : blank),
+      colourOf: ({ track }) =>
+        track ? `hsl(${hue(track)} 90% ${about.has_images ? 62 : 42}%)` : blank,
       legend: "A cell keeps its colour until it divides or is lost.",
     };
   }
@@ -37,10 +42,17 @@ export async function colouring(name, field, about) {
   const background = `linear-gradient(to right, ${run.cell_ramp})`;
   return {
     value: name,
-    colourOf: ({ value }) => (Number.isFinite(value) ? shade(run.cell_ramp, (value - low) / (high - low)) : blank),
+    colourOf: ({ value }) =>
+      Number.isFinite(value) ? shade(run.cell_ramp, (value - low) / (high - low)) : blank,
     describe: ({ value }) => `${title}: ${number(value)}`,
     legend: [
-      el("span", {}, `${title}: ${number(low)}`, el("i", { class: "ramp", style: { background } }), number(high)),
+      el(
+        "span",
+        {},
+        `${title}: ${number(low)}`,
+        el("i", { class: "ramp", style: { background } }),
+        number(high),
+      ),
       entry(blank, "no value"),
     ],
   };

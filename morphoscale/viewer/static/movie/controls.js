@@ -6,7 +6,10 @@ import { besideOf, run, wellTitle } from "../run.js";
 import { colourChoices } from "./colours.js";
 import { TAIL_FRAMES } from "./movie.js";
 
-const TAILS = [[0, "none"], ...[TAIL_FRAMES, 24, 100].map((frames) => [frames, `${frames} frames`])];
+const TAILS = [
+  [0, "none"],
+  ...[TAIL_FRAMES, 24, 100].map((frames) => [frames, `${frames} frames`]),
+];
 
 // Another well or field keeps the frame and the look, but not the cell.
 const reopenWith = (changes) => go({ ...place(), cell: null, cell_beside: null, ...changes });
@@ -16,7 +19,11 @@ export function wellControls(movie, control) {
   const wells = run.wells.map((well, index) => [index, wellTitle(well)]);
   const setWell = (index) => {
     const { plate, well, fields } = run.wells[index];
-    reopenWith({ plate, well, field: fields.includes(movie.field.field) ? movie.field.field : fields[0] });
+    reopenWith({
+      plate,
+      well,
+      field: fields.includes(movie.field.field) ? movie.field.field : fields[0],
+    });
   };
   const setBeside = (well) => reopenWith(besideOf(well));
   return el(
@@ -24,12 +31,23 @@ export function wellControls(movie, control) {
     { class: "row" },
     choice("Well", wells, run.wells.indexOf(own), setWell),
     own.fields.length > 1 &&
-      choice("Field", own.fields.map((n) => [n, n]), movie.field.field, (field) => reopenWith({ field })),
+      choice(
+        "Field",
+        own.fields.map((n) => [n, n]),
+        movie.field.field,
+        (field) => reopenWith({ field }),
+      ),
     wells.length > 1 &&
-      choice("Beside", [[-1, "nothing"], ...wells], run.wells.indexOf(other), (index) => setBeside(run.wells[index])),
+      choice("Beside", [[-1, "nothing"], ...wells], run.wells.indexOf(other), (index) =>
+        setBeside(run.wells[index]),
+      ),
     control && !other && el("button", { onclick: () => setBeside(control) }, "Beside a control"),
     el("span", { class: "gap" }),
-    el("button", { onclick: () => movie.panes[0].camera.zoom(1 / 1.5), "aria-label": "Zoom out" }, "−"),
+    el(
+      "button",
+      { onclick: () => movie.panes[0].camera.zoom(1 / 1.5), "aria-label": "Zoom out" },
+      "−",
+    ),
     el("button", { onclick: () => movie.panes[0].camera.zoom(1.5), "aria-label": "Zoom in" }, "+"),
     el("button", { onclick: () => movie.panes[0].camera.fit() }, "Fit"),
   );
@@ -50,10 +68,20 @@ export function lookControls(movie) {
     choice("Tails", TAILS, numberAt("tails", TAIL_FRAMES), (tails) => go({ tails })),
     about.has_images && [
       el("label", {}, outlines, el("span", {}, "Outlines")),
-      about.channels.length > 1 && choice("Channel", about.channels.map((c) => [c, c]), movie.channel, setChannel),
+      about.channels.length > 1 &&
+        choice(
+          "Channel",
+          about.channels.map((c) => [c, c]),
+          movie.channel,
+          setChannel,
+        ),
       level(movie, "black", "Black"),
       level(movie, "white", "White"),
-      el("button", { onclick: () => go({ black: null, white: null }), "aria-label": "Auto contrast" }, "Auto"),
+      el(
+        "button",
+        { onclick: () => go({ black: null, white: null }), "aria-label": "Auto contrast" },
+        "Auto",
+      ),
     ],
   );
 }
@@ -68,7 +96,11 @@ function level(movie, name, label) {
   movie.on("change", () => {
     slider.disabled = !movie.contrast;
     if (!movie.contrast) return;
-    Object.assign(slider, { min: movie.contrast.least, max: movie.contrast.most, value: movie.limits[name] });
+    Object.assign(slider, {
+      min: movie.contrast.least,
+      max: movie.contrast.most,
+      value: movie.limits[name],
+    });
   });
   return el("label", {}, el("span", {}, label), slider);
 }

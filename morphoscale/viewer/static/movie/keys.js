@@ -22,19 +22,25 @@ export const keyHelp = () =>
     {},
     el("summary", {}, "Mouse and keys"),
     el("p", {}, "Click a cell to follow it. Drag to move, and scroll to zoom."),
-    el("dl", { id: "keys", class: "facts" }, KEYS.map(([key, does]) => [el("dt", {}, key), el("dd", {}, does)])),
+    el(
+      "dl",
+      { id: "keys", class: "facts" },
+      KEYS.map(([key, does]) => [el("dt", {}, key), el("dd", {}, does)]),
+    ),
   );
 
 export function useKeys(movie, player) {
   let cross = null;
-  for (const pane of movie.panes) pane.layers.push((ctx, px) => cross?.pane === pane && drawCross(ctx, px, cross));
+  for (const pane of movie.panes)
+    pane.layers.push((ctx, px) => cross?.pane === pane && drawCross(ctx, px, cross));
 
   function moveCross(pane, [down, across], event) {
     const { px } = pane.camera.view;
     if (cross?.pane !== pane || !pane.camera.contains(cross)) cross = { ...pane.camera.view, pane };
     cross.y += down * CROSS_STEP_PX * px;
     cross.x += across * CROSS_STEP_PX * px;
-    if (!pane.camera.contains(cross, 0.1)) pane.camera.pan(down * CROSS_STEP_PX, across * CROSS_STEP_PX);
+    if (!pane.camera.contains(cross, 0.1))
+      pane.camera.pan(down * CROSS_STEP_PX, across * CROSS_STEP_PX);
     const point = { y: cross.y, x: cross.x, label: movie.labelAt(cross.y, cross.x, pane), event };
     if (pane === movie.panes[0]) movie.tool?.move?.(point);
     movie.redraw();
@@ -65,15 +71,18 @@ export function useKeys(movie, player) {
     const pane = focused ?? movie.panes[0];
     // Elsewhere these keys have their usual meanings.
     const isFree = focused || event.target.matches("body, main");
-    if (event.target.matches("select, textarea, input:not([type=range], [type=checkbox])")) return null;
-    if (ARROWS[event.key] && event.shiftKey && isFree) return () => moveCross(pane, ARROWS[event.key], event);
+    if (event.target.matches("select, textarea, input:not([type=range], [type=checkbox])"))
+      return null;
+    if (ARROWS[event.key] && event.shiftKey && isFree)
+      return () => moveCross(pane, ARROWS[event.key], event);
     const stepping = !event.target.matches("input") && {
       ArrowLeft: () => player.seek(movie.wantedFrame - 1),
       ArrowRight: () => player.seek(movie.wantedFrame + 1),
       Home: () => player.seek(0),
       End: () => player.seek(Infinity),
     };
-    const zoom = (factor) => () => pane.camera.zoom(factor, cross?.pane === pane ? cross : undefined);
+    const zoom = (factor) => () =>
+      pane.camera.zoom(factor, cross?.pane === pane ? cross : undefined);
     return {
       ...stepping,
       ...((isFree || event.target.type === "range") && { " ": () => player.toggle() }),
@@ -90,8 +99,10 @@ export function useKeys(movie, player) {
 
   const onKey = (event) => {
     // Some keyboards need Alt for the brackets.
-    const isShortcut = event.metaKey || ((event.ctrlKey || event.altKey) && !"[]".includes(event.key));
-    const action = !event.defaultPrevented && !isShortcut && movie.panes[0].scene && actionFor(event);
+    const isShortcut =
+      event.metaKey || ((event.ctrlKey || event.altKey) && !"[]".includes(event.key));
+    const action =
+      !event.defaultPrevented && !isShortcut && movie.panes[0].scene && actionFor(event);
     if (!action) return;
     event.preventDefault();
     action();
@@ -106,7 +117,10 @@ function drawCross(ctx, px, { y, x }) {
     path.moveTo(x + 4 * across * px, y + 4 * down * px);
     path.lineTo(x + 13 * across * px, y + 13 * down * px);
   }
-  for (const [strokeStyle, width] of [["#000", 4], ["#fff", 1.5]]) {
+  for (const [strokeStyle, width] of [
+    ["#000", 4],
+    ["#fff", 1.5],
+  ]) {
     Object.assign(ctx, { strokeStyle, lineWidth: width * px }).stroke(path);
   }
 }

@@ -5,6 +5,7 @@ import { get, latest } from "../api.js";
 import { clamp, el, put } from "../dom.js";
 import { boundsForAll } from "./camera.js";
 import { colourChoices, colouring } from "./colours.js";
+import { Life } from "./life.js";
 import { Pane } from "./pane.js";
 import { Reel } from "./reel.js";
 import { Scene } from "./scene.js";
@@ -16,13 +17,12 @@ export class Movie {
   panel = el("div");
   legend = el("p", { class: "row legend" });
   tool = null;
-  // The chosen cell's life, as the server tells it, with the `pane` that it is in.
   life = null;
   #events = new EventTarget();
   #reel = new Reel();
   #known = new Map();
   #drawn = "";
-  #followed = null;
+  #awaited = null;
   #lastView = "";
 
   constructor(sources, signal) {
@@ -43,7 +43,7 @@ export class Movie {
   }
 
   get selected() {
-    const label = this.#labelsIn(this.panes[0], "line")[0];
+    const label = this.chosenIn(this.panes[0]);
     return label ? { frame: this.frame, label } : null;
   }
 
@@ -63,7 +63,9 @@ export class Movie {
   // Both movies have the leading one's, so that what differs is not the display.
   get limits() {
     const usual = this.contrast;
-    return usual && { black: numberAt("black", usual.black), white: numberAt("white", usual.white) };
+    return (
+      usual && { black: numberAt("black", usual.black), white: numberAt("white", usual.white) }
+    );
   }
 
   get traced() {
@@ -77,7 +79,10 @@ export class Movie {
   }
 
   select(pane, label, frame = pane.scene.frame) {
-    go({ cell: label ? `${frame}-${label}` : null, cell_beside: label && pane !== this.panes[0] ? 1 : null });
+    go({
+      cell: label ? `${frame}-${label}` : null,
+      cell_beside: label && pane !== this.panes[0] ? 1 : null,
+    });
   }
 
   // Go to a frame of either pane's own numbering.
@@ -86,7 +91,7 @@ export class Movie {
   }
 
   chosenIn(pane) {
-    return this.#labelsIn(pane, "line")[0];
+    return this.life?.pane === pane ? this.life.label : undefined;
   }
 
   setTool(tool) {
@@ -106,7 +111,7 @@ export class Movie {
     if (!this.colours || !this.#isShown) return;
     const outlines = place().outlines !== "0" || !this.about.has_images;
     for (const pane of this.panes) {
-      const [chosen, related] = [this.chosenIn(pane), new Set(["family", "line"].flatMap((part) => this.#labelsIn(pane, part)))];
+      const { label: chosen, related = [] } = this.life?.pane === pane ? this.life : {};
       pane.draw({ colourOf: this.colours.colourOf, outlines, chosen, related });
     }
   }
@@ -134,7 +139,8 @@ export class Movie {
       this.#once("colours", colourName, () => colouring(colourName, field, about)),
     ]);
     if (!this.#isShown) return;
-    const wanted = this.#wanted(wantedFrame, Object.assign(this, { contrast }).limits, colours.value);
+    this.contrast = contrast;
+    const wanted = this.#wanted(wantedFrame, colours.value);
     const key = JSON.stringify(wanted);
     if (key !== this.#drawn) {
       const reel = this.#reel;
@@ -144,41 +150,34 @@ export class Movie {
     }
     if (colours !== this.colours) put(this.legend, (this.colours = colours).legend);
     // A new cell's life may take longer than the frame, which does not wait for it.
-    if (life.isNew) this.redraw();
-    this.life = await life.promise;
-    this.#follow();
+    if (life !== this.#awaited) this.redraw();
+    this.life = await (this.#awaited = life);
+    this.life?.keepInView();
     this.redraw();
     if (!this.signal.aborted) this.#events.dispatchEvent(new Event("change"));
-  }
-
-  // A cell that was in view is kept there as it moves.
-  #follow() {
-    const { pane } = this.life ?? {};
-    const cell = pane && this.chosenIn(pane) && pane.scene.cell(this.chosenIn(pane));
-    const before = this.#followed;
-    this.#followed = cell && { life: this.life, frame: pane.scene.frame, isInView: pane.camera.contains(cell) };
-    const hasMoved = cell && before?.life === this.life && before.frame !== pane.scene.frame;
-    if (hasMoved && before.isInView && !this.#followed.isInView) pane.camera.look(cell);
   }
 
   #life() {
     const [, frame, label] = place().cell?.match(/^(\d+)-(\d+)$/) ?? [];
     const pane = this.panes[place().cell_beside ? 1 : 0];
-    if (!frame || !pane) return { promise: null };
+    if (!frame || !pane) return null;
     const params = { ...pane.field, frame, label, trace: this.traced };
-    let isNew = false;
-    const promise = this.#once("life", JSON.stringify(params), () => {
-      isNew = true;
-      return get("cell", params).then((life) => life && { ...life, pane }, () => null);
-    });
-    return { promise, isNew };
+    return this.#once("life", JSON.stringify(params), () => Life.fetch(pane, params));
   }
 
-  #wanted(frame, limits = this.limits, value = this.colours?.value) {
+  #wanted(frame, value = this.colours?.value) {
+    const { limits, channel } = this;
     const tail = clamp(Math.round(numberAt("tails", TAIL_FRAMES)), 0, 100);
     return this.panes.map((pane) => {
-      const where = { ...pane.field, frame: pane.frameBeside(this.about, frame), ...pane.camera.region };
-      return { image: limits && { ...where, channel: this.channel, ...limits }, cells: { ...where, tail, value } };
+      const where = {
+        ...pane.field,
+        frame: pane.frameBeside(this.about, frame),
+        ...pane.camera.region,
+      };
+      return {
+        image: limits && { ...where, channel, ...limits },
+        cells: { ...where, tail, value },
+      };
     });
   }
 
@@ -189,12 +188,6 @@ export class Movie {
       this.#known.get(kind).answer.catch(() => this.#known.delete(kind));
     }
     return this.#known.get(kind).answer;
-  }
-
-  #labelsIn(pane, part) {
-    if (this.life?.pane !== pane || !pane.scene) return [];
-    const { frame, label } = this.life[part];
-    return label.filter((_, row) => frame[row] === pane.scene.frame);
   }
 
   // While a new region is on its way, the old one moves with the pointer.

@@ -33,7 +33,10 @@ async function open(page, signal) {
 
   movie = new Movie(sources, signal);
   const controls = player(movie);
-  const wells = wellTable(sources.map(({ well }) => well), sources.map(({ card }) => card));
+  const wells = wellTable(
+    sources.map(({ well }) => well),
+    sources.map(({ card }) => card),
+  );
   document.title = `${movie.panes[0].title} · ${run.name}`;
   put(
     page,
@@ -43,7 +46,11 @@ async function open(page, signal) {
       el("h1", { class: "unseen" }, movie.panes[0].title),
       wellControls(movie, wellAt(...(sources[0].card.control ?? []))),
       movie.toolbar,
-      el("div", { class: "panes" }, movie.panes.map((pane) => pane.element)),
+      el(
+        "div",
+        { class: "panes" },
+        movie.panes.map((pane) => pane.element),
+      ),
       [controls.element, lookControls(movie), movie.legend],
     ),
     el("aside", {}, movie.panel, cellPanel(movie), wells, keyHelp()),
@@ -68,7 +75,14 @@ async function fetchSource(plate, name, isBeside) {
   const well = wellAt(plate, name);
   if (!well) throw new Problem(`This run has no well ${name} on plate ${plate}.`);
   const number = numberAt("field", well.fields[0]);
-  const field = { plate, well: name, field: isBeside && !well.fields.includes(number) ? well.fields[0] : number };
-  const [about, card] = await Promise.all([get("field", field), get("well", { plate, well: name })]);
+  const field = {
+    plate,
+    well: name,
+    field: isBeside && !well.fields.includes(number) ? well.fields[0] : number,
+  };
+  const [about, card] = await Promise.all([
+    get("field", field),
+    get("well", { plate, well: name }),
+  ]);
   return { well, field, about, card };
 }

@@ -49,7 +49,9 @@ export class Pane {
   // `look` has colourOf, outlines, and the labels that are `related`, of which one may be `chosen`.
   draw(look) {
     const { canvas, scene } = this;
-    const size = [canvas.clientWidth, canvas.clientHeight].map((side) => Math.round(side * devicePixelRatio));
+    const size = [canvas.clientWidth, canvas.clientHeight].map((side) =>
+      Math.round(side * devicePixelRatio),
+    );
     if (canvas.width !== size[0] || canvas.height !== size[1]) [canvas.width, canvas.height] = size;
     const ctx = canvas.getContext("2d", { alpha: false });
     const { y, x, px } = this.camera.view;
@@ -64,7 +66,8 @@ export class Pane {
     scene.drawImage(ctx, px);
     scene.drawTails(ctx, px, look.colourOf);
     if (look.outlines) scene.drawCells(ctx, px, look.colourOf);
-    for (const label of look.related) scene.highlight(ctx, px, label, look.colourOf, label === look.chosen);
+    for (const label of look.related)
+      scene.highlight(ctx, px, label, look.colourOf, label === look.chosen);
     for (const layer of this.layers) {
       ctx.save();
       layer(ctx, px);
@@ -78,6 +81,10 @@ export class Pane {
     const longest = (this.canvas.clientWidth * px * size) / 5;
     const decade = 10 ** Math.floor(Math.log10(longest));
     const length = decade * [5, 2, 1].find((step) => step * decade <= longest || step === 1);
-    put(this.ruler, el("i", { style: { width: `${length / size / px}px` } }), `${number(length)} ${unit}`);
+    put(
+      this.ruler,
+      el("i", { style: { width: `${length / size / px}px` } }),
+      `${number(length)} ${unit}`,
+    );
   }
 }

@@ -31,7 +31,8 @@ export function player(movie) {
         go({ frame });
         const shown = movie.update();
         // A failure is told when its frame is shown.
-        for (let n = 0; n <= FETCHED_AHEAD; n++) movie.prefetch((frame + n) % (last + 1)).catch(() => {});
+        for (let n = 0; n <= FETCHED_AHEAD; n++)
+          movie.prefetch((frame + n) % (last + 1)).catch(() => {});
         await shown;
         // A late frame is not skipped, and those after it make up for one interval at most.
         due = Math.max(due + 1000 / rate(), performance.now() - 1000 / rate());
@@ -58,6 +59,15 @@ export function player(movie) {
     slider.ariaValueText = timeOf(movie.about, movie.wantedFrame);
     count.textContent = `frame ${movie.frame} of 0–${last}`;
   });
-  const rates = choice("Frames a second", RATES.map((each) => [each, each]), rate(), (value) => go({ rate: value }));
-  return { element: el("div", { class: "row player" }, button, slider, count, rates), toggle, seek };
+  const rates = choice(
+    "Frames a second",
+    RATES.map((each) => [each, each]),
+    rate(),
+    (value) => go({ rate: value }),
+  );
+  return {
+    element: el("div", { class: "row player" }, button, slider, count, rates),
+    toggle,
+    seek,
+  };
 }

@@ -5,7 +5,10 @@ import { stateName } from "../run.js";
 const CLICK_PX = 4;
 
 export const cellTitle = (cell) =>
-  [cell.track ? `track ${cell.track}` : `cell ${cell.label}`, stateName(cell.state, cell.dead)].join(" · ");
+  [
+    cell.track ? `track ${cell.track}` : `cell ${cell.label}`,
+    stateName(cell.state, cell.dead),
+  ].join(" · ");
 
 export function usePointer(movie, pane) {
   const { canvas, camera, tip } = pane;
@@ -34,7 +37,8 @@ export function usePointer(movie, pane) {
   });
   listen("pointerup", (event) => {
     if (!drag) tool()?.up?.(pointAt(event));
-    else if (!drag.hasMoved && event.button === 0 && pane.scene) movie.select(pane, pointAt(event).label);
+    else if (!drag.hasMoved && event.button === 0 && pane.scene)
+      movie.select(pane, pointAt(event).label);
     drag = null;
   });
   listen("pointercancel", () => (drag = null));
@@ -42,13 +46,21 @@ export function usePointer(movie, pane) {
   listen("contextmenu", (event) => tool() && event.preventDefault());
   listen("wheel", (event) => {
     event.preventDefault();
-    camera.zoom(Math.exp(-event.deltaY * (event.deltaMode ? 0.05 : event.ctrlKey ? 0.01 : 0.002)), camera.toImage(event));
+    camera.zoom(
+      Math.exp(-event.deltaY * (event.deltaMode ? 0.05 : event.ctrlKey ? 0.01 : 0.002)),
+      camera.toImage(event),
+    );
   });
 
   function showTip({ label, event }) {
     const cell = label && pane.scene.cell(label);
-    tip.textContent = cell ? [cellTitle(cell), movie.colours.describe?.(cell)].filter(Boolean).join(" · ") : "";
+    tip.textContent = cell
+      ? [cellTitle(cell), movie.colours.describe?.(cell)].filter(Boolean).join(" · ")
+      : "";
     const left = Math.min(event.offsetX + 14, canvas.clientWidth - tip.offsetWidth);
-    Object.assign(tip.style, { left: `${Math.max(left, 0)}px`, top: `${Math.max(event.offsetY - 30, 0)}px` });
+    Object.assign(tip.style, {
+      left: `${Math.max(left, 0)}px`,
+      top: `${Math.max(event.offsetY - 30, 0)}px`,
+    });
   }
 }

@@ -19,7 +19,11 @@ export class Reel {
   // The same, ready to draw.
   async load(wanted) {
     const [jpeg, buffer] = await this.fetch(wanted);
-    return { ...unpack(buffer), frame: wanted.cells.frame, bitmap: jpeg?.size ? await createImageBitmap(jpeg) : null };
+    return {
+      ...unpack(buffer),
+      frame: wanted.cells.frame,
+      bitmap: jpeg?.size ? await createImageBitmap(jpeg) : null,
+    };
   }
 
   #get(address, read) {
@@ -32,7 +36,8 @@ export class Reel {
   async #download(address, read, entry) {
     try {
       const content = await read(await request(address));
-      if (this.#kept.get(address) === entry) this.#bytes += entry.bytes = content.size ?? content.byteLength;
+      if (this.#kept.get(address) === entry)
+        this.#bytes += entry.bytes = content.size ?? content.byteLength;
       for (const [oldest, { bytes }] of this.#kept) {
         if (this.#bytes <= MOST_BYTES) break;
         this.#kept.delete(oldest);

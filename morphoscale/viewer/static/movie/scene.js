@@ -16,7 +16,9 @@ export class Scene {
   cell(label) {
     const row = this.rowOf.get(label);
     if (row === undefined) return { label };
-    const [y, x, track, state, dead] = [this.y, this.x, this.track_id, this.state, this.dead].map((of) => of[row]);
+    const [y, x, track, state, dead] = [this.y, this.x, this.track_id, this.state, this.dead].map(
+      (of) => of[row],
+    );
     return { label, y, x, track, state, dead: dead === 1, value: this.value?.[row] };
   }
 
@@ -28,7 +30,10 @@ export class Scene {
   labelAt(y, x, px) {
     if (!this.region) {
       const distances = this.y.map((own, row) => Math.hypot(own - y, this.x[row] - x));
-      const nearest = distances.reduce((least, distance) => (distance < least ? distance : least), PICK_PX * px);
+      const nearest = distances.reduce(
+        (least, distance) => (distance < least ? distance : least),
+        PICK_PX * px,
+      );
       return this.label[distances.indexOf(nearest)] ?? 0;
     }
     const { top, left, step } = this.region;
@@ -56,18 +61,28 @@ export class Scene {
 
   drawTails(ctx, px, colourOf) {
     const points = this.tail.length / this.tail_owner.length / 2;
-    const paths = this.#byColour("tails", colourOf, this.tail_owner.length, (n) => this.label[this.tail_owner[n]], (path, n) => {
-      for (let i = n * points; i < (n + 1) * points && !Number.isNaN(this.tail[2 * i]); i++) {
-        path[i === n * points ? "moveTo" : "lineTo"](this.tail[2 * i + 1], this.tail[2 * i]);
-      }
-    });
+    const paths = this.#byColour(
+      "tails",
+      colourOf,
+      this.tail_owner.length,
+      (n) => this.label[this.tail_owner[n]],
+      (path, n) => {
+        for (let i = n * points; i < (n + 1) * points && !Number.isNaN(this.tail[2 * i]); i++) {
+          path[i === n * points ? "moveTo" : "lineTo"](this.tail[2 * i + 1], this.tail[2 * i]);
+        }
+      },
+    );
     stroke(ctx, paths, px, this.tail.length / 2 < MOST_ADORNED, this.region && RIM);
   }
 
   drawCells(ctx, px, colourOf) {
     if (!this.region) return this.#drawDots(ctx, px, colourOf);
-    const paths = this.#byColour("borders", colourOf, this.border_label.length, (n) => this.border_label[n], (path, n) =>
-      this.#trace(path, n),
+    const paths = this.#byColour(
+      "borders",
+      colourOf,
+      this.border_label.length,
+      (n) => this.border_label[n],
+      (path, n) => this.#trace(path, n),
     );
     stroke(ctx, paths, px, this.border_vertex.length / 2 < MOST_ADORNED, RIM);
   }
@@ -78,7 +93,8 @@ export class Scene {
     const path = new Path2D();
     if (!this.region && y !== undefined) path.arc(x, y, 7 * px, 0, 2 * Math.PI);
     this.border_label?.forEach((own, border) => own === label && this.#trace(path, border));
-    const pass = (strokeStyle, width) => Object.assign(ctx, { strokeStyle, lineWidth: width * px }).stroke(path);
+    const pass = (strokeStyle, width) =>
+      Object.assign(ctx, { strokeStyle, lineWidth: width * px }).stroke(path);
     ctx.setLineDash(isChosen ? [] : [4 * px, 5 * px]);
     if (this.region && isChosen) pass("#000", 8);
     pass(this.region ? "#fff" : "#1d2733", this.region ? 5.5 : 2);
@@ -101,7 +117,8 @@ export class Scene {
     const [v, half] = [this.border_vertex, step / 2];
     path.moveTo(left - 0.5 + v[2 * end - 1] * half, top - 0.5 + v[2 * end - 2] * half);
     // Not closePath, whose cost in Chromium grows with the path.
-    for (let i = first; i < end; i++) path.lineTo(left - 0.5 + v[2 * i + 1] * half, top - 0.5 + v[2 * i] * half);
+    for (let i = first; i < end; i++)
+      path.lineTo(left - 0.5 + v[2 * i + 1] * half, top - 0.5 + v[2 * i] * half);
   }
 
   // One path for each colour, made once for each way of colouring.

@@ -8,24 +8,39 @@ const ARROWS = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], Arrow
 const HINT = "Choose a well to watch its movie. Controls have a ring.";
 
 export function plateGrid(plate, measure) {
-  const wells = run.wells.map((well, index) => ({ ...well, index })).filter((well) => well.plate === plate);
-  const extent = (axis) => [Math.min(...wells.map((w) => w[axis])), Math.max(...wells.map((w) => w[axis]))];
+  const wells = run.wells
+    .map((well, index) => ({ ...well, index }))
+    .filter((well) => well.plate === plate);
+  const extent = (axis) => [
+    Math.min(...wells.map((w) => w[axis])),
+    Math.max(...wells.map((w) => w[axis])),
+  ];
   const [[top], [left, right]] = [extent("row"), extent("column")];
   const at = (row, column) => ({ gridRow: row - top + 2, gridColumn: column - left + 2 });
   // From zero, so that a plate with no real differences looks even.
-  const most = measure?.values.reduce((best, value, i, all) => (value > (all[best] ?? -Infinity) ? i : best), 0);
+  const most = measure?.values.reduce(
+    (best, value, i, all) => (value > (all[best] ?? -Infinity) ? i : best),
+    0,
+  );
   const caption = el("p", { class: "pointed", "aria-hidden": true }, HINT);
   const links = wells.map((well) => {
     const value = measure?.values[well.index];
     const text = measure ? measure.texts[well.index] : "";
-    const [background, color] = value == null ? [] : shade(run.well_ramp, value / (measure.values[most] || 1) || 0);
-    const label = [wellTitle(well), well.excluded && "excluded", measure && `${measure.title} ${text}`];
+    const [background, color] =
+      value == null ? [] : shade(run.well_ramp, value / (measure.values[most] || 1) || 0);
+    const label = [
+      wellTitle(well),
+      well.excluded && "excluded",
+      measure && `${measure.title} ${text}`,
+    ];
     const point = () => (caption.textContent = label.filter(Boolean).join(", "));
     return el(
       "a",
       {
         href: href(movieOf(well)),
-        class: [well.is_control && "control", well.excluded && "excluded"].filter(Boolean).join(" "),
+        class: [well.is_control && "control", well.excluded && "excluded"]
+          .filter(Boolean)
+          .join(" "),
         style: { ...at(well.row, well.column), background, color },
         tabindex: well === wells[0] ? 0 : -1,
         "data-index": well.index,
@@ -39,7 +54,10 @@ export function plateGrid(plate, measure) {
   });
   const heads = [
     ...[...new Set(wells.map((w) => w.column))].map((c) => [at(top - 1, c), c + 1]),
-    ...[...new Map(wells.map((w) => [w.row, w.letters]))].map(([r, letters]) => [at(r, left - 1), letters]),
+    ...[...new Map(wells.map((w) => [w.row, w.letters]))].map(([r, letters]) => [
+      at(r, left - 1),
+      letters,
+    ]),
   ];
   const grid = el(
     "div",
@@ -60,7 +78,14 @@ export function plateGrid(plate, measure) {
 function key(measure, highest) {
   const background = `linear-gradient(to right, ${run.well_ramp.map(([colour]) => colour)})`;
   const ramp = el("i", { class: "ramp", style: { background } });
-  return el("p", { class: "row muted" }, "0", ramp, highest, el("span", {}, `Colour is the ${measure.meaning}.`));
+  return el(
+    "p",
+    { class: "row muted" },
+    "0",
+    ramp,
+    highest,
+    el("span", {}, `Colour is the ${measure.meaning}.`),
+  );
 }
 
 // To the nearest well that way, across any empty places.

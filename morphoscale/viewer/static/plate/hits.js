@@ -25,9 +25,12 @@ export function hitList(mark) {
 }
 
 function entry(hit, mark) {
-  const [wells, [control, treated]] = [hit.wells, hit.pair].map((keys) => keys.map((key) => wellAt(...key)));
+  const [wells, [control, treated]] = [hit.wells, hit.pair].map((keys) =>
+    keys.map((key) => wellAt(...key)),
+  );
   const [enter, leave] = [() => mark([...wells, control]), () => mark([])];
-  const watch = (well, attributes, text) => el("a", { href: href(movieOf(well, control)), ...attributes }, text);
+  const watch = (well, attributes, text) =>
+    el("a", { href: href(movieOf(well, control)), ...attributes }, text);
   return el(
     "li",
     { onpointerenter: enter, onpointerleave: leave, onfocusin: enter, onfocusout: leave },
@@ -44,7 +47,9 @@ function entry(hit, mark) {
       "div",
       { class: "row wells" },
       treated && watch(treated, { class: "button" }, "Watch beside a control"),
-      wells.slice(0, MOST_WELLS).map((well) => watch(well, { "aria-label": wellTitle(well) }, well.short)),
+      wells
+        .slice(0, MOST_WELLS)
+        .map((well) => watch(well, { "aria-label": wellTitle(well) }, well.short)),
     ),
   );
 }

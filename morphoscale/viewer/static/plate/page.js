@@ -13,7 +13,8 @@ async function open(page) {
   const plates = [...new Set(run.wells.map((well) => well.plate))];
   const drawn = el("div");
   const plate = () => (plates.includes(place().plate) ? place().plate : plates[0]);
-  const measure = () => run.measures.find((each) => each.name === place().measure) ?? run.measures[0];
+  const measure = () =>
+    run.measures.find((each) => each.name === place().measure) ?? run.measures[0];
   const draw = () => put(drawn, plateGrid(plate(), measure()));
   const setter = (name) => (value) => {
     go({ [name]: value });
@@ -21,7 +22,10 @@ async function open(page) {
   };
   const mark = (wells) => {
     for (const link of drawn.querySelectorAll("a")) {
-      link.classList.toggle("dimmed", wells.length > 0 && !wells.includes(run.wells[link.dataset.index]));
+      link.classList.toggle(
+        "dimmed",
+        wells.length > 0 && !wells.includes(run.wells[link.dataset.index]),
+      );
     }
   };
   const [headline, intro] = run.headline;
@@ -35,9 +39,20 @@ async function open(page) {
       el(
         "div",
         { class: "row" },
-        plates.length > 1 && choice("Plate", plates.map((name) => [name, name]), plate(), setter("plate")),
+        plates.length > 1 &&
+          choice(
+            "Plate",
+            plates.map((name) => [name, name]),
+            plate(),
+            setter("plate"),
+          ),
         measure() &&
-          choice("Colour by", run.measures.map((m) => [m.name, m.title]), measure().name, setter("measure")),
+          choice(
+            "Colour by",
+            run.measures.map((m) => [m.name, m.title]),
+            measure().name,
+            setter("measure"),
+          ),
       ),
       drawn,
     ),

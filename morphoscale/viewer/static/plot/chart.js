@@ -18,7 +18,10 @@ export function extent(values, pad = 0) {
 export function chart({ width, height, across, up, label }) {
   const left = (up.bare ? 6 : MARGIN.left) + (up.title ? TITLE_PX : 0);
   const bottom = height - (across.bare ? 4 : MARGIN.bottom) - (across.title ? TITLE_PX : 0);
-  const [x, y] = [scale(across.range, left, width - MARGIN.right), scale(up.range, bottom, MARGIN.top)];
+  const [x, y] = [
+    scale(across.range, left, width - MARGIN.right),
+    scale(up.range, bottom, MARGIN.top),
+  ];
   const text = (attributes, content) => svg("text", attributes, content);
   const element = svg(
     "svg",
@@ -33,11 +36,17 @@ export function chart({ width, height, across, up, label }) {
         svg("path", { class: "rule", d: `M${left} ${y(at)}H${width - MARGIN.right}` }),
         text({ x: left - 6, y: y(at) + 3.5, "text-anchor": "end" }, name),
       ]),
-    across.title && text({ x: (left + width) / 2, y: height - 4, "text-anchor": "middle" }, across.title),
-    up.title && text({ transform: `translate(11 ${bottom / 2}) rotate(-90)`, "text-anchor": "middle" }, up.title),
+    across.title &&
+      text({ x: (left + width) / 2, y: height - 4, "text-anchor": "middle" }, across.title),
+    up.title &&
+      text(
+        { transform: `translate(11 ${bottom / 2}) rotate(-90)`, "text-anchor": "middle" },
+        up.title,
+      ),
   );
   // Where a pointer is, in the chart's own pixels.
-  const locate = ({ clientX, clientY }) => new DOMPoint(clientX, clientY).matrixTransform(element.getScreenCTM().inverse());
+  const locate = ({ clientX, clientY }) =>
+    new DOMPoint(clientX, clientY).matrixTransform(element.getScreenCTM().inverse());
   return { element, x, y, locate, top: MARGIN.top, bottom };
 }
 
@@ -59,7 +68,9 @@ export function nearest(list, distance) {
 
 function scale([low, high], from, to) {
   const forward = (value) => from + ((value - low) / (high - low)) * (to - from);
-  return Object.assign(forward, { invert: (at) => low + ((at - from) / (to - from)) * (high - low) });
+  return Object.assign(forward, {
+    invert: (at) => low + ((at - from) / (to - from)) * (high - low),
+  });
 }
 
 function ticks([low, high], most) {

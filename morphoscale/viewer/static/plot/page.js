@@ -18,7 +18,9 @@ async function open(page, signal) {
   const { points, features, axes } = sample;
   const titles = axes.map((name) => features.find(([own]) => own === name)[1]);
   const reopenWith = (changes) => go({ ...place(), across: axes[0], up: axes[1], ...changes });
-  const plot = scatter(points, titles, (box) => go({ box: box.map((edge) => Number(edge.toPrecision(6))).join("_") }));
+  const plot = scatter(points, titles, (box) =>
+    go({ box: box.map((edge) => Number(edge.toPrecision(6))).join("_") }),
+  );
   const picked = el("section", { "aria-label": "Picked cells" });
   const states = [...new Set(points.state)].sort((a, b) => a - b);
   const treatments = [["", "all"], ...run.treatments.map((name) => [name, name])];
@@ -34,7 +36,8 @@ async function open(page, signal) {
         { class: "row" },
         choice("Across", features, axes[0], (across) => reopenWith({ across, box: null })),
         choice("Up", features, axes[1], (up) => reopenWith({ up, box: null })),
-        treatments.length > 2 && choice("Condition", treatments, treatment, (name) => reopenWith({ treatment: name })),
+        treatments.length > 2 &&
+          choice("Condition", treatments, treatment, (name) => reopenWith({ treatment: name })),
       ),
       plot.element,
       el(
@@ -58,7 +61,11 @@ async function open(page, signal) {
 
 const hint = () => [
   el("h2", {}, "Pick points to see their cells"),
-  el("p", { class: "muted" }, "Click, or drag a box. By keyboard: the arrows move the box, and + and − size it."),
+  el(
+    "p",
+    { class: "muted" },
+    "Click, or drag a box. By keyboard: the arrows move the box, and + and − size it.",
+  ),
 ];
 
 function gallery({ points, fields, side, contrast }, titles, rows) {
@@ -66,16 +73,33 @@ function gallery({ points, fields, side, contrast }, titles, rows) {
   const pictures = Array.from({ length: count }, (_, n) => {
     const row = rows[Math.floor((n * rows.length) / count)];
     const [plate, well, field] = fields[points.key[row]];
-    const [frame, label, y, x, state] = ["frame", "label", "y", "x", "state"].map((name) => points[name][row]);
+    const [frame, label, y, x, state] = ["frame", "label", "y", "x", "state"].map(
+      (name) => points[name][row],
+    );
     const where = { plate, well, field, frame, y, x };
     const time = when(points.h[row], frame);
     const values = `${titles[0]} ${number(points.across[row])}, ${titles[1]} ${number(points.up[row])}`;
     const text = `${wellTitle(wellAt(plate, well))}, ${time}: ${stateName(state)}, ${values}`;
     return el(
       "a",
-      { href: href({ page: "movie", ...where, cell: `${frame}-${label}`, span: 8 * side }), title: text },
-      el("img", { src: url("portrait", { ...where, label, side, state, black: contrast?.black, white: contrast?.white }), alt: text }),
-      [wellAt(plate, well).name, `${well}, ${time}`].map((line) => el("small", { "aria-hidden": true }, line)),
+      {
+        href: href({ page: "movie", ...where, cell: `${frame}-${label}`, span: 8 * side }),
+        title: text,
+      },
+      el("img", {
+        src: url("portrait", {
+          ...where,
+          label,
+          side,
+          state,
+          black: contrast?.black,
+          white: contrast?.white,
+        }),
+        alt: text,
+      }),
+      [wellAt(plate, well).name, `${well}, ${time}`].map((line) =>
+        el("small", { "aria-hidden": true }, line),
+      ),
     );
   });
   const heading = `${rows.length.toLocaleString("en")} picked${rows.length > count ? `, ${count} shown` : ""}`;
