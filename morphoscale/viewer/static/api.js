@@ -78,13 +78,14 @@ addEventListener(
   (event) => event.reason instanceof Problem && event.preventDefault(),
 );
 
-let clearing;
+let fading;
 
 export function say(text) {
   const line = document.getElementById("status");
   line.textContent = text;
-  clearTimeout(clearing);
-  clearing = setTimeout(() => (line.textContent = ""), SHOWN_MS);
+  line.classList.add("fresh");
+  clearTimeout(fading);
+  fading = setTimeout(() => line.classList.remove("fresh"), SHOWN_MS);
 }
 
 // Wraps an async function so that one call runs at a time, and the last that was asked for follows.
