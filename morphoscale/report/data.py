@@ -9,19 +9,35 @@ import pandas as pd
 
 from morphoscale.config import Settings
 from morphoscale.design.plate_design import PlateDesign, treatment_names, well_names
+from morphoscale.embed.scaling import Scaling
 from morphoscale.keys import POOLED, TREATMENT
+from morphoscale.readouts.units import Units
 from morphoscale.report import words
+from morphoscale.report.units import Unit
 from morphoscale.store.manifest import Manifest
 
 ALL = "all cells"
 MOST_SHOWN = 8
 """Conditions that get panels of their own."""
+MOST_HITS = 200
+"""Hits that get a card."""
+_MOST_FEATURES = 5
+_CONTINUUM = "The cells form a continuum"
 
 
 @dataclass(frozen=True)
 class Picture:
     jpeg: bytes
     caption: str
+
+
+@dataclass(frozen=True)
+class HitPictures:
+    control: Picture
+    treated: Picture
+    caption: str
+    has_ribbons: bool = False
+    """Whether each cell has its past states below it."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +52,9 @@ class ClusterPictures:
 class Pictures:
     """Real cells. From a table of tracks, their paths stand in for images."""
 
-    wells: Mapping[tuple[str, str], Picture] = field(default_factory=dict)
+    hits: Mapping[int, HitPictures] = field(default_factory=dict)
+    """By their rows in `hit_details`."""
+    wells: Mapping[tuple[str, str], Sequence[Picture]] = field(default_factory=dict)
     overlays: Sequence[Picture] = ()
     states: Mapping[int, Sequence[Picture]] = field(default_factory=dict)
     trajectories: Sequence[Picture] = ()
@@ -58,6 +76,7 @@ class ReportData:
     length: int | None
     """Frames in a snippet; None if the run has no model."""
     simulated: bool = False
+    scaling: Scaling | None = None
     pictures: Pictures = field(default_factory=Pictures)
 
     @property
@@ -98,9 +117,21 @@ class ReportData:
         labels = labels.where(repeat == 0, labels + " #" + (repeat + 1).astype(str))
         return table[[*TREATMENT, "name"]].assign(label=labels).reset_index(drop=True)
 
+    @cached_property
+    def hits(self) -> pd.DataFrame:
+        """The rows of `hit_details` that get a card, the largest effect first."""
+        details = self.table("hit_details")
+        return details[details["hit"]].head(MOST_HITS) if len(details) else details
+
     def rows(self, name: str, most: int = MOST_SHOWN) -> pd.DataFrame:
         """A table's rows for the leading conditions. `label` is a category for each of them."""
-        return self.labelled(self.table(name), most)
+        if (name, most) not in self._rows:
+            self._rows[name, most] = self.labelled(self.table(name), most)
+        return self._rows[name, most].copy(deep=False)
+
+    @cached_property
+    def _rows(self) -> dict[tuple[str, int], pd.DataFrame]:
+        return {}
 
     def labelled(self, table: pd.DataFrame, most: int = MOST_SHOWN) -> pd.DataFrame:
         if table.empty:
@@ -142,6 +173,29 @@ class ReportData:
         }
 
     @cached_property
+    def feature_scales(self) -> dict[str, tuple[float, float]]:
+        """Each feature's mean and standard deviation over all cells."""
+        if (scaling := self.scaling) is None:
+            return {}
+        return dict(zip(scaling.features, zip(scaling.mean, scaling.sd, strict=True), strict=True))
+
+    def state_features(self, state: int) -> pd.DataFrame:
+        """The rows of that table by which a state is shown, its description's first."""
+        table = self.table("state_features")
+        rows = table[table["state"] == state].dropna(subset="difference_sd")
+        return rows.drop_duplicates("description").head(_MOST_FEATURES)
+
+    @property
+    def is_continuum(self) -> bool:
+        """Whether the states are arbitrary cuts. Only the verdict says so whatever the dynamics."""
+        return bool(self.table("verdicts")["sentence"].str.startswith(_CONTINUUM).any())
+
+    @cached_property
+    def has_rates(self) -> bool:
+        table = self.table("transitions")
+        return len(table) > 0 and bool(table["rate_per_frame"].notna().any())
+
+    @cached_property
     def trajectories(self) -> list[pd.DataFrame]:
         """Single cells to show: four at most, from as many conditions as can be."""
         table = self.table("trajectories")
@@ -150,6 +204,11 @@ class ReportData:
         shown = self.conditions.head(MOST_SHOWN).reset_index(names="place")
         rows = shown[[*TREATMENT, "name", "place"]].merge(table, on=TREATMENT)
         return [cell for _, cell in rows.groupby(["trajectory", "place"])][:4]
+
+    def unit(self, length: int = 0, time: int = 0) -> Unit:
+        """Of a quantity with these powers, in µm and hours as far as the run knows them."""
+        units = Units(self.manifest.pixel_size_um, self.manifest.interval_min)
+        return Unit(units.factor(length, time), units.name(length, time))
 
     @property
     def clock(self) -> tuple[str, str]:

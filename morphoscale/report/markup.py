@@ -2,13 +2,17 @@
 
 import base64
 import gzip
+import re
 from functools import cache
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
 
 from morphoscale.report.style import ink_on
 from morphoscale.spreadsheet import spreadsheet_csv
+
+_CODE = re.compile(r"`(morphoscale [a-z]+)`|(?<= )(--[a-z-]{1,20})")
 
 
 def fill(template: str, **values: object) -> str:
@@ -25,8 +29,14 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {"base64": _base64, "packed_csv": _packed_csv, "ink_on": ink_on}
+    environment.filters["code"] = _with_code
     environment.filters["kind"] = lambda block: type(block).__name__
     return environment
+
+
+def _with_code(text: str) -> Markup:
+    """Commands, which stand between backticks as they do in the terminal, and their options."""
+    return Markup(_CODE.sub(r"<code>\1\2</code>", str(escape(text))))
 
 
 def _base64(content: bytes | str) -> str:

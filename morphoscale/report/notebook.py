@@ -11,7 +11,7 @@ from morphoscale.report.blocks import Chart
 from morphoscale.report.data import ReportData
 from morphoscale.report.markup import fill
 from morphoscale.report.page import SECTIONS, facts
-from morphoscale.report.sections.answer import headline
+from morphoscale.report.sections.answer import answer, headline
 from morphoscale.report.style import house_style
 from morphoscale.store.manifest import Manifest
 from morphoscale.store.published import earlier
@@ -35,7 +35,8 @@ def summary(path: str, manifest: Manifest, data: ReportData | None) -> str:
 
 def charts(data: ReportData) -> dict[str, Chart]:
     """By their titles, in lower case and with underscores."""
-    blocks = (block for build in SECTIONS for block in build(data).blocks)
+    # The answer has no charts, and it needs tables that a run of an earlier release lacks.
+    blocks = (block for build in SECTIONS if build is not answer for block in build(data).blocks)
     return {
         re.sub(r"\W+", "_", block.title.lower()).strip("_"): block
         for block in blocks

@@ -10,7 +10,7 @@ from morphoscale.report.blocks import Chart, Section
 from morphoscale.report.data import ReportData
 from morphoscale.report.markup import fill
 from morphoscale.report.sections.answer import answer
-from morphoscale.report.sections.cells import cells
+from morphoscale.report.sections.cells import cells, well_reading
 from morphoscale.report.sections.checks import checks
 from morphoscale.report.sections.cluster_dynamics import cluster_dynamics
 from morphoscale.report.sections.clusters import clusters
@@ -60,6 +60,7 @@ def render(data: ReportData, mapper: Mapper = map) -> str:
         sections=sections,
         svgs=dict(zip(charts, svgs, strict=True)),
         wells=well_cards(data),
+        well_reading=well_reading(data),
         version=data.manifest.versions["morphoscale"],
     )
 

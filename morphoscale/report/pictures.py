@@ -3,6 +3,7 @@
 import io
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 
 import numpy as np
 from matplotlib.font_manager import findfont
@@ -11,6 +12,7 @@ from PIL import ImageColor, ImageDraw, ImageFont
 from scipy import ndimage
 
 from morphoscale.arrays import Floats, Image, Labels
+from morphoscale.report.style import state_colour
 from morphoscale.segment.tiles import middle
 
 NO_STATE, TRACK, OUTLINE = "#ffffff", "#ffff66", "#ffd92f"
@@ -27,6 +29,10 @@ def grey_limits(image: Image) -> tuple[float, float]:
     low, median, high = np.percentile(np.nan_to_num(image), [0.3, 50, 99.7])
     low, high = min(low, median - (high - median) / 8), max(high, median + (median - low) * 0.7)
     return float(low), float(high if high > low else low + 1)
+
+
+def outline_colour(state: int) -> str:
+    return state_colour(state) if state else NO_STATE
 
 
 def outlined(
@@ -63,30 +69,37 @@ def draw_paths(canvas: Canvas, paths: Iterable[tuple[Floats, str]], dot_px: floa
     layer = Pillow.new("RGBA", (canvas.width * _SMOOTHING, canvas.height * _SMOOTHING))
     pen, width = ImageDraw.Draw(layer), 4 if canvas.width > _WIDE_PX else 3
     for path, colour in paths:
-        points = [(x, y) for y, x in path * _SMOOTHING]
+        points = [(x, y) for y, x in (path * _SMOOTHING).tolist()]
         if colour == TRACK:
             pen.line(points, _SHADE, width=width + 4)
         pen.line(points, colour, width=width)
         if dot_px:
             pen.circle(points[-1], dot_px * _SMOOTHING, colour)
-    layer = layer.reduce(_SMOOTHING)
-    canvas.paste(layer, mask=layer)
+    if drawn := layer.getbbox():
+        left, top = (edge - edge % _SMOOTHING for edge in drawn[:2])
+        right, bottom = (edge + -edge % _SMOOTHING for edge in drawn[2:])
+        layer = layer.crop((left, top, right, bottom)).reduce(_SMOOTHING)
+        canvas.paste(layer, (left // _SMOOTHING, top // _SMOOTHING), layer)
 
 
+@cache
 def lettering(size_px: int) -> ImageFont.FreeTypeFont:
     """Matplotlib's own font, since Pillow's has no µ and no accents."""
     return ImageFont.truetype(findfont("DejaVu Sans"), size_px)
 
 
-def draw_scale_bar(canvas: Canvas, units_per_px: float, unit: str) -> None:
-    """A round length, up to a fifth of the width, in the lower left corner."""
-    longest = canvas.width * units_per_px / 5
+def draw_scale_bar(
+    canvas: Canvas, reduction: float, pixel_size_um: float | None, longest_px: float | None = None
+) -> None:
+    """A round length in the upper left corner. `reduction` is the movie's pixels in one of its."""
+    units_per_px, unit = reduction * (pixel_size_um or 1), "µm" if pixel_size_um else "px"
+    longest = (longest_px or canvas.width / 5) * units_per_px
     decade = 10.0 ** np.floor(np.log10(longest))
     length = max(step * decade for step in (1, 2, 5) if step * decade <= longest or step == 1)
-    pen, size = ImageDraw.Draw(canvas, "RGBA"), max(11, canvas.width // 50)
+    pen, size = ImageDraw.Draw(canvas, "RGBA"), max(12, canvas.width // 45)
     font, text = lettering(size), f"{length:g} {unit}"
-    end, level = size / 2 + length / units_per_px, canvas.height - size * 0.8
-    pen.rectangle((0, level - size * 0.8, end + size + font.getlength(text), canvas.height), _SHADE)
+    end, level = size / 2 + length / units_per_px, size * 0.7
+    pen.rectangle((0, 0, end + size + font.getlength(text), 2 * level), _SHADE)
     pen.line((size / 2, level, end, level), "white", size // 5)
     pen.text((end + size / 2, level), text, "white", font, "lm")
 

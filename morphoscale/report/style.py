@@ -27,7 +27,8 @@ _STATE_COLOURS = (
     *("#44aa99", "#999933", "#aa4499", "#117733", "#cc6677", "#6699cc", "#997700", "#661100"),
     *("#ee8866", "#99ddff", "#bbcc33", "#555555"),
 )
-WIDTH_IN = 9.6
+WIDTH_IN, PANEL_IN = 9.6, 5.3
+"""Of a figure; and at most of a panel with its labels, which a phone shows at full width."""
 _LETTER_IN = 0.072
 _RC: Any = {
     "font.size": 9,
@@ -81,7 +82,11 @@ def house_style() -> Iterator[None]:
 def to_svg(draw: Callable[[], Figure]) -> str:
     buffer = io.StringIO()
     with house_style():
-        draw().savefig(buffer, format="svg", metadata={"Date": None, "Creator": None})
+        figure = draw()
+        for axis in (axis for ax in figure.axes for axis in (ax.xaxis, ax.yaxis)):
+            if not axis.get_label_text():  # To place even an empty one, every tick is measured.
+                axis.set_label_coords(0, 0)
+        figure.savefig(buffer, format="svg", metadata={"Date": None, "Creator": None})
     return buffer.getvalue()
 
 
@@ -95,11 +100,13 @@ def panels(
     gap_in: float = 0.6,
     below_in: float = 0.5,
     legend: Mapping[str, Artist] | None = None,
+    is_wide: bool = False,
 ) -> tuple[Figure, list[Axes]]:
     """A figure of page width with rows of equal panels, and the legend above them."""
     rows = -(-count // columns)
     columns = -(-count // rows)
     width = min((WIDTH_IN - left_in - 0.2 - gap_in * (columns - 1)) / columns, widest_in)
+    width = width if is_wide else min(width, PANEL_IN - left_in)
     entries = legend or {}
     per_line = max(int(WIDTH_IN / (margin_for(entries) + 0.45)), 1)
     top = 0.3 + 0.24 * -(-len(entries) // per_line) + 0.08 * bool(entries)
@@ -145,6 +152,8 @@ def name_rows(ax: Axes, labels: Sequence[str], *, show: bool = True) -> None:
     ax.set_ylim(len(labels) - 0.4, -0.6)
     ax.tick_params(axis="y", length=0, pad=7)
     ax.spines["left"].set_visible(False)
+    # By these, panels.js gives each panel its rows' names when it stacks them.
+    ax.yaxis.set_gid(f"{'named' if show else 'unnamed'}-rows-{ax.figure.axes.index(ax)}")
     ax.grid(axis="x")
 
 

@@ -30,6 +30,16 @@ def interval(low: float, high: float) -> str:
     return "" if math.isnan(low) else f"{number(low, 2)} to {number(high, 2)}"
 
 
+def effect_interval(low: float, high: float) -> str:
+    """To one decimal, as effects are written."""
+    return "" if math.isnan(low) else f"{low:.1f} to {high:.1f}"
+
+
+def upper(text: str) -> str:
+    """With a capital first letter, and the rest as it is."""
+    return text[:1].upper() + text[1:]
+
+
 def label(name: str) -> str:
     """A user's name, fit for a chart: on one line, valid in XML, and cut in the middle if long."""
     text = "".join(letter if letter.isprintable() else " " for letter in name)

@@ -141,12 +141,12 @@ def test_the_reports_figures_agree(run):
     shown = {name: chart.numbers for name, chart in charts(run._data).items()}
     by_time = shown["states_over_time"].groupby(["condition", "state"])["n_cells"].sum()
     shares = by_time / by_time.groupby("condition").sum()
-    np.testing.assert_allclose(shown["states_by_condition"]["share"], shares)
+    np.testing.assert_allclose(shown["states_by_condition"]["share (%)"], 100 * shares)
     arrows = shown["transition_networks"].merge(run.table("transitions"))
     assert len(arrows) == len(shown["transition_networks"]) > 0
     stays = run.table("transitions").query("from_state == to_state")
     stays = (
-        shown["dwell_times"]
+        run.table("dwell_times")
         .dropna(subset="dwell_frames")
         .merge(stays.rename(columns={"from_state": "state"}), on=["condition", "state"])
     )

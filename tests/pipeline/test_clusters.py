@@ -7,6 +7,8 @@ import pytest
 import tifffile
 
 import morphoscale as ms
+from morphoscale.report.notebook import charts
+from tests.report.figure_units import unit_faults
 
 KEY = ["well", "field", "frame", "label"]
 TINY = {"latent.steps": 2, "latent.sample_size": 40}
@@ -114,6 +116,8 @@ def test_the_report_has_the_papers_figures(preset):
         *("Cluster shares in the last frame", "Speed and eccentricity"),
     )
     assert [title for title in titles if f'data-title="{title}"' not in page] == []
+    own = [chart for chart in charts(preset[0]._data).values() if chart.title in titles]
+    assert [fault for chart in own for fault in unit_faults(chart)[0]] == []
 
 
 def test_a_second_run_does_nothing_and_a_merge_needs_no_codes_or_fit(preset, tmp_path):

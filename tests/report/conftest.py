@@ -7,6 +7,8 @@ import pytest
 import morphoscale as ms
 from morphoscale.config import Settings
 from morphoscale.report.data import ReportData
+from morphoscale.store.location import Location
+from morphoscale.store.models import read_space
 
 AWKWARD = '=1+1 <img src=x onerror="document.title=1"> $a_{b$ 細胞'
 """A formula, markup, broken mathtext, and letters that matplotlib's fonts lack."""
@@ -27,7 +29,7 @@ def awkward():
 
 @pytest.fixture(scope="session")
 def tracks_run(tmp_path_factory, client):
-    """A screen from a table, with no interval: cells switch between two sizes."""
+    """A screen from a table, with a frame every 20 min: cells switch between two sizes."""
     folder, rng = tmp_path_factory.mktemp("tracks"), np.random.default_rng(0)
     track, frame = np.indices((10, 18))
     parts = []
@@ -55,6 +57,8 @@ def tracks_run(tmp_path_factory, client):
         folder / "tracks.csv",
         folder / "out",
         plate_map=folder / "map.csv",
+        interval_min=20,
+        pixel_size_um=0.5,
         settings=settings,
         client=client,
         progress=False,
@@ -66,7 +70,11 @@ def findings_of(tracks_run):
     """The findings of that run, with some tables replaced."""
     manifest = tracks_run.manifest
     own = {name: tracks_run.table(name) for name in tracks_run.tables}
-    base = ReportData(manifest, Settings.model_validate(manifest.settings), own.get, "control", 3)
+    settings, scaling = (
+        Settings.model_validate(manifest.settings),
+        read_space(Location.of(tracks_run.path)).scaling,
+    )
+    base = ReportData(manifest, settings, own.get, "control", 3, scaling=scaling)
 
     def findings_of(**tables):
         return replace(base, table=lambda name: (own | tables).get(name, pd.DataFrame()))

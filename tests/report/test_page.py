@@ -13,8 +13,8 @@ from morphoscale.design.wells import well_name
 from morphoscale.keys import POOLED
 from morphoscale.report import style
 from morphoscale.report.blocks import Chart
-from morphoscale.report.cutouts.gather import THUMBNAIL_BYTES
-from morphoscale.report.data import Picture, Pictures
+from morphoscale.report.cutouts.gather import HIT_BYTES, WELL_BYTES
+from morphoscale.report.data import MOST_HITS, HitPictures, Picture, Pictures
 from morphoscale.report.page import SECTIONS, render
 from morphoscale.report.sections.methods import methods
 
@@ -35,7 +35,13 @@ def chart(findings, title):
 def test_every_analysis_has_its_place(findings_of):
     titles = {block.title for section in SECTIONS for block in section(findings_of()).blocks}
     assert titles >= {
-        *("Hits", "Dose response", "EC50", "Assay window (Z\N{PRIME})", "Excluded wells"),
+        *(
+            "All comparisons",
+            "Dose response",
+            "EC50",
+            "Assay window (Z\N{PRIME})",
+            "Excluded wells",
+        ),
         *("Which hits resemble each other", "Cell counts", "States over time"),
         *("Density and flow", "Density over time", "Overlap between conditions", "Dwell times"),
         *("Single cells on the map", "Transition networks", "Pathways between states"),
@@ -43,16 +49,22 @@ def test_every_analysis_has_its_place(findings_of):
     }
 
 
-def test_every_note_verdict_and_failure_is_said_before_the_plates(findings_of):
+def test_every_note_failed_check_and_failure_is_said_before_the_plates(findings_of):
     findings = findings_of()
     notes = {"frames": ["A file is <torn>."], "later": ["One.", "Two."]}
     failures = {"plate 1, well A01, field 1": "OSError: no disk"}
     manifest = findings.manifest.model_copy(update={"notes": notes, "failures": failures})
-    opening = text_of(replace(findings, manifest=manifest)).partition("Click a well")[0]
-    sentences = findings.table("verdicts")["sentence"]
-    for said in ("A file is <torn>.", "One.", "Two.", "OSError: no disk", *sentences):
+    verdicts = findings.table("verdicts").assign(passed=lambda t: t["topic"] != "markov")
+    opening, _, rest = text_of(
+        replace(findings_of(verdicts=verdicts), manifest=manifest)
+    ).partition("Click a well")
+    failed = verdicts.loc[~verdicts["passed"], "sentence"]
+    for said in ("A file is <torn>.", "One.", "Two.", "OSError: no disk", *failed):
         assert said in opening
     assert "1 of 13 fields failed" in opening
+    assert "1 check failed: Markov model" in opening.partition("What changed")[0]
+    assert "Checks 1 check failed: Markov model" in rest
+    assert [said for said in verdicts["sentence"] if said not in rest] == []
 
 
 @pytest.mark.parametrize(
@@ -87,7 +99,7 @@ def test_the_methods_name_the_segmenter_that_ran(findings_of, asked, used, said)
     findings = findings_of()
     manifest = findings.manifest.model_copy(update={"channel": "P", "weights": {used: "0"}})
     settings = load_settings(values={"segment.model": asked})
-    prose = methods(replace(findings, manifest=manifest, settings=settings)).blocks[1]
+    prose = methods(replace(findings, manifest=manifest, settings=settings)).blocks[0]
     assert f"with {said}." in prose.paragraphs[0]
 
 
@@ -143,8 +155,10 @@ def test_384_wells_with_hundreds_of_conditions_stay_under_25_mb(findings_of, tra
             )
     tables["hit_details"]["hit"] = True
     noise = np.random.default_rng(0).bytes
+    side = Picture(noise(HIT_BYTES // MOST_HITS // 2), "")
     pictures = Pictures(
-        wells={("1", well): Picture(noise(THUMBNAIL_BYTES // 384), "") for well in plate["well"]},
+        hits=dict.fromkeys(range(MOST_HITS), HitPictures(side, side, "")),
+        wells={("1", well): [Picture(noise(WELL_BYTES // 384), "")] for well in plate["well"]},
         overlays=[Picture(noise(300_000), "")] * 4,
         states=dict.fromkeys((1, 2, 3), [Picture(noise(24_000), "")] * 40),
     )

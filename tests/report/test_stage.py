@@ -38,16 +38,26 @@ def page_of(run):
     return (Path(run.path) / "report.html").read_text(encoding="utf-8")
 
 
+def pixels_of(encoded):
+    return np.asarray(Image.open(io.BytesIO(base64.b64decode(encoded))), dtype=int)
+
+
 def test_a_simulated_movie_is_marked_and_its_states_have_filmstrips(run):
     page = page_of(run(3))
     assert "Simulated data." in page
     assert "Track lengths" in page
-    strip = re.search(r'class="strips">\s*<figure><img alt="" src="[^,]+,([^"]+)', page)[1]
-    pixels = np.asarray(Image.open(io.BytesIO(base64.b64decode(strip))), dtype=int)
+    strip = re.search(r'class="strips">\s*<figure><img alt="[^"]+" src="[^,]+,([^"]+)', page)[1]
+    pixels = pixels_of(strip)
     assert pixels.shape[1] // pixels.shape[0] == 3
     # State 1 is blue, and the cell is in the middle of its tile.
     blue = np.argwhere((pixels[..., 2] - pixels[..., 0])[:, : len(pixels)] > 100)
     assert blue.mean(axis=0) == pytest.approx([len(pixels) / 2] * 2, abs=6)
+    # A well's pictures are its first, middle and last frames, with dots that grow tracks.
+    well = page.partition('<template id="well-0">')[2].partition("</template>")[0]
+    assert re.findall(r"<figcaption>Field 1, frame (\d)", well) == ["0", "3", "6"]
+    views = [pixels_of(text) for text in re.findall(r'src="[^,]+,([^"]+)', well)]
+    yellow = [np.sum((view[..., :2].min(axis=2) > 200) & (view[..., 2] < 150)) for view in views]
+    assert min(yellow[1:]) > 1.5 * yellow[0] > 0
 
 
 def test_a_second_run_writes_no_report_and_starts_no_cluster(run, screen):

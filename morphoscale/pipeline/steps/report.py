@@ -8,6 +8,7 @@ import pandas as pd
 from morphoscale.pipeline.step import EVERYTHING, Outputs, Step, StepInput
 from morphoscale.store import folder
 from morphoscale.store.location import Location
+from morphoscale.store.models import read_space
 
 
 def _run(given: StepInput) -> Outputs:
@@ -22,9 +23,10 @@ def _run(given: StepInput) -> Outputs:
         return pd.DataFrame() if (found := given.table(name)) is None else found
 
     length = given["atlas"]["length"] if given.has("atlas") else None
+    scaling = read_space(given.folder.root).scaling if length else None
     manifest, control = given["manifest"], given["design.control"]
     data = ReportData(
-        manifest, given.settings, table, control, length, _is_simulated(manifest.input)
+        manifest, given.settings, table, control, length, _is_simulated(manifest.input), scaling
     )
     cutter = Cutter(given.folder.root, given.groups, given.engine, given.digest_of("code_model"))
     data = replace(data, pictures=gather_pictures(cutter, data))

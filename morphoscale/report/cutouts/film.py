@@ -1,7 +1,7 @@
 """Windows of one field's frames, drawn with their outlines."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from morphoscale.arrays import Image, Labels
+from morphoscale.arrays import Floats, Image, Labels
 from morphoscale.report import pictures
 from morphoscale.store.field import FieldStore
 
@@ -44,14 +44,26 @@ class Film:
     """One contrast for the whole field, so that a cell that brightens is seen to."""
 
     def draw(
-        self, frame: int, window: Window, colours: Mapping[int, str], width_px: int
+        self,
+        frame: int,
+        window: Window,
+        colours: Mapping[int, str],
+        width_px: int,
+        trails: Iterable[Floats],
     ) -> pictures.Canvas:
-        return pictures.outlined(*self.read(frame, window), colours, self.limits, width_px)
+        """`trails` are (n, 2) positions in the image."""
+        canvas = pictures.outlined(*self.read(frame, window), colours, self.limits, width_px)
+        corner, scale = np.array(window[:2]) - 0.5, width_px / window.width
+        paths = [((trail - corner) * scale, pictures.TRACK) for trail in trails]
+        pictures.draw_paths(canvas, paths, dot_px=1.5)
+        return canvas
 
 
 @contextmanager
-def open_film(field: FieldStore, frame: int) -> Iterator[Film]:
-    """The contrast is set on `frame`. Draw in order of frames, and each is read once."""
+def open_film(
+    field: FieldStore, frame: int, limits: tuple[float, float] | None = None
+) -> Iterator[Film]:
+    """Unless given, the contrast is set on `frame`. Draw frame by frame, and each is read once."""
     layout, read_labels = field.layout, field.label_reader()
     with field.image_reader() as read_image:
         whole = lru_cache(1)(lambda frame: (read_image(frame), read_labels(frame)))
@@ -66,11 +78,13 @@ def open_film(field: FieldStore, frame: int) -> Iterator[Film]:
             rows, above = _clip(window.top, window.height, layout.shape[0])
             columns, beside = _clip(window.left, window.width, layout.shape[1])
             image, outlines = part(frame, rows, columns)
+            if image.shape == window[2:]:
+                return image, outlines
             padded = np.pad(image, (above, beside), constant_values=np.median(image))
             return padded, np.pad(outlines, (above, beside))
 
-        sample = read(frame, Window.middle(layout.shape, _SAMPLE_PX))[0]
-        yield Film(read, pictures.grey_limits(sample))
+        sample = Window.middle(layout.shape, _SAMPLE_PX)
+        yield Film(read, limits or pictures.grey_limits(read(frame, sample)[0]))
 
 
 def _clip(start: int, size: int, limit: int) -> tuple[slice, tuple[int, int]]:

@@ -1,159 +1,181 @@
 """Choose the cells to show, and have workers cut them out. The sample is bounded at any size."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from morphoscale.arrays import Floats
 from morphoscale.keys import FIELD, TREATMENT, WELL, FieldKey
+from morphoscale.report.comparisons import of_comparison, typical_pair
+from morphoscale.report.cutouts.captions import Captions, key_of
 from morphoscale.report.cutouts.cutter import Cutter
 from morphoscale.report.cutouts.decoded import cluster_pictures
+from morphoscale.report.cutouts.snippets import (
+    EXAMPLES,
+    Found,
+    descriptions,
+    far_apart,
+    keep_closest,
+)
 from morphoscale.report.cutouts.strips import Strip, cut_strips
-from morphoscale.report.cutouts.wells import TRAIL_FRAMES, FieldTask, PictureOptions, picture_field
-from morphoscale.report.data import ALL, Picture, Pictures, ReportData
+from morphoscale.report.cutouts.trails import Movie
+from morphoscale.report.cutouts.typical import PairOptions, PairTask, picture_pair
+from morphoscale.report.cutouts.wells import FieldTask, PictureOptions, picture_field
+from morphoscale.report.data import HitPictures, Picture, Pictures, ReportData
 
-MOST_WELLS, MOST_OVERLAYS, LANDMARKS = 768, 4, 8
-THUMBNAIL_BYTES = 7_500_000
-"""For all wells together."""
-_SNIPPET_FRAMES, _TRAJECTORY_FRAMES = 8, 12
+MOST_WELLS, MOST_OVERLAYS = 768, 4
+WELL_BYTES, HIT_BYTES = 7_500_000, 2_400_000
+"""For all wells together, and all hits."""
+_MOST_WITH_ENDS = 96
+_SNIPPET_FRAMES, _TRAJECTORY_FRAMES = 6, 12
+
+Movies = Mapping[tuple[str, str], Movie]
 
 
 def gather_pictures(cutter: Cutter, data: ReportData) -> Pictures:
-    tasks = _tasks(cutter, data)
-    options, labels = _options(data, len(tasks)), _Captions(data)
+    movies, captions = _movies(cutter, data), Captions(data)
+    tasks = [FieldTask(movie, rank < MOST_OVERLAYS) for rank, movie in enumerate(movies.values())]
+    tasks = tasks[:MOST_WELLS]
     wells, overlays, lengths = {}, [], pd.Series(dtype=int)
-    nearest: list[tuple[float, pd.DataFrame]] = []
-    pictured = cutter.map(picture_field, tasks, options, unit="wells")
-    for task, of_field in zip(tasks, pictured, strict=True):
-        wells[task.field.key[:2]] = Picture(of_field.thumbnail, labels.thumbnail(task))
-        if of_field.overlay:
-            overlays.append(Picture(of_field.overlay, labels.overlay(task)))
-        lengths = lengths.add(pd.Series(of_field.track_lengths), fill_value=0)
-        if of_field.landmarks:
-            pairs = zip(nearest or of_field.landmarks, of_field.landmarks, strict=True)
-            nearest = [min(pair, key=lambda found: found[0]) for pair in pairs]
+    examples, landmarks = dict[int, list[Found]](), dict[int, list[Found]]()
+    pictured = cutter.map(picture_field, tasks, _options(data, len(tasks)), unit="wells")
+    for task, found in zip(tasks, pictured, strict=True):
+        key = task.movie.field.key
+        wells[key[:2]] = [
+            Picture(view, f"Field {key.field}, {captions.moment(key, frame)}")
+            for frame, view in found.views.items()
+        ]
+        if found.overlay:
+            caption = f"{captions.place(key)}, {captions.moment(key, found.middle)}"
+            overlays.append(Picture(found.overlay, caption))
+        lengths = lengths.add(pd.Series(found.track_lengths), fill_value=0)
+        keep_closest(examples, found.examples, EXAMPLES)
+        keep_closest(landmarks, found.landmarks, 1)
 
-    examples = data.table("examples")
-    typical = [cell for _, cell in examples.groupby(["state", "example"])] if len(examples) else []
-    landmarks = [cell for _, cell in nearest]
-    strips = _cut(
-        cutter,
-        [
-            *_strips(data, [*typical, *landmarks], _SNIPPET_FRAMES),
-            *_strips(data, data.trajectories, _TRAJECTORY_FRAMES, numbered=True),
-        ],
+    typical = [each.cells for found in examples.values() for each in found]
+    placed = [found[0].cells for found in landmarks.values()]
+    strips = [
+        *_strips(data, captions, [*typical, *placed], _SNIPPET_FRAMES),
+        *_strips(data, captions, data.trajectories, _TRAJECTORY_FRAMES, numbered=True),
+    ]
+    cut = iter(_cut(cutter, data, strips))
+    return Pictures(
+        hits=_hits(cutter, data, movies, captions),
+        wells=wells,
+        overlays=overlays,
+        states={state: [next(cut) for _ in found] for state, found in examples.items()},
+        landmarks=[(next(cut), c["umap_1"].iloc[-1], c["umap_2"].iloc[-1]) for c in placed],
+        trajectories=list(cut),
+        track_lengths=(
+            lengths[lengths > 0].astype(int).rename_axis("frames").reset_index(name="n_tracks")
+        ),
+        clusters=cluster_pictures(cutter, data),
     )
-    cut, states = iter(strips), dict[int, list[Picture]]()
-    for cell in typical:
-        states.setdefault(cell["state"].iloc[0], []).append(next(cut))
-    placed = [(next(cut), cell["umap_1"].iloc[-1], cell["umap_2"].iloc[-1]) for cell in landmarks]
-    counts = lengths[lengths > 0].astype(int).rename_axis("frames").reset_index(name="n_tracks")
-    clusters = cluster_pictures(cutter, data)
-    return Pictures(wells, overlays, states, list(cut), placed, counts, clusters)
 
 
-def _tasks(cutter: Cutter, data: ReportData) -> list[FieldTask]:
-    """The first readable field of each well. The leading conditions' wells come first."""
+def _movies(cutter: Cutter, data: ReportData) -> Movies:
+    """Of each well, the first field with a cell, or else any. Leading conditions come first."""
     frames = data.table("frames").query("status == 'ok'")
-    fields = frames[FIELD].drop_duplicates(WELL).merge(data.wells, on=WELL)
+    fields = frames.sort_values("n_cells", key=lambda n: n == 0, kind="stable")[FIELD]
+    fields = data.wells.merge(fields.drop_duplicates(WELL), on=WELL)
     places = data.conditions[TREATMENT].reset_index(names="place")
     fields = fields.merge(places, how="left", on=TREATMENT)
     fields["place"] = fields["place"].where(fields["excluded"] == "")
     # Conditions take turns, so that many controls do not crowd out the hits.
     fields["turn"] = fields.groupby("place").cumcount()
-    chosen = fields.sort_values(["turn", "place"], kind="stable").head(MOST_WELLS)
+    chosen = fields.sort_values(["turn", "place"], kind="stable")
     by_field = frames.set_index("frame").groupby(FIELD)[["drift_y", "drift_x"]]
     keys = map(FieldKey._make, chosen[FIELD].itertuples(index=False))
-    return [
-        FieldTask(cutter.field(key), by_field.get_group(key), rank < MOST_OVERLAYS)
-        for rank, key in enumerate(keys)
-    ]
+    return {key[:2]: Movie(cutter.field(key), by_field.get_group(key)) for key in keys}
 
 
 def _options(data: ReportData, n_wells: int) -> PictureOptions:
-    landmarks = _far_apart(data.table("microstates")) if data.states else np.empty((0, 2))
-    most_bytes = THUMBNAIL_BYTES // max(n_wells, 1)
+    with_ends = data.has_images and n_wells <= _MOST_WITH_ENDS
+    view_bytes = WELL_BYTES // max(n_wells, 1) // (3 if with_ends else 1)
     return PictureOptions(
-        landmarks,
+        far_apart(data.table("microstates")) if data.states else np.empty((0, 2)),
+        descriptions(data),
         data.length or 1,
         data.diameter_px,
         data.manifest.pixel_size_um,
-        # Two frames, at about a quarter of a byte a pixel.
-        thumbnail_px=min(round((2 * most_bytes) ** 0.5), 420),
-        thumbnail_bytes=most_bytes,
+        with_ends,
+        # A picture takes about a third of a byte a pixel.
+        min(round((3 * view_bytes) ** 0.5), 340 if with_ends else 480),
+        view_bytes,
     )
 
 
-def _far_apart(microstates: pd.DataFrame) -> Floats:
-    """The commonest microstate, then each time the one farthest from those chosen."""
-    used = microstates[microstates["n_snippets"] > 0]
-    centres = used[["umap_1", "umap_2"]].to_numpy(float)
-    chosen = [centres[used["n_snippets"].argmax()]]
-    while len(chosen) < min(LANDMARKS, len(centres)):
-        gaps = np.linalg.norm(centres[:, None] - np.array(chosen), axis=2).min(axis=1)
-        chosen.append(centres[gaps.argmax()])
-    return np.array(sorted(chosen, key=tuple))
+def _hits(
+    cutter: Cutter, data: ReportData, movies: Movies, captions: Captions
+) -> dict[int, HitPictures]:
+    tasks = {
+        row.Index: task for row in data.hits.itertuples() if (task := _pair(data, row, movies))
+    }
+    most_bytes = HIT_BYTES // max(2 * len(tasks), 1)
+    options = PairOptions(data.diameter_px, data.manifest.pixel_size_um, most_bytes)
+    pictured, shown = cutter.map(picture_pair, tasks.values(), options, unit="hits"), {}
+    for (index, task), (jpegs, frames) in zip(tasks.items(), pictured, strict=True):
+        if jpegs:
+            keys = [movie.field.key for movie in task.movies]
+            control, treated = map(Picture, jpegs, map(captions.well, keys))
+            what = "The centre of a field" if task.crowding else "Typical cells"
+            when = (
+                f"{what} in {captions.moment(keys[1], frames)}"
+                if data.has_images
+                else f"Typical paths over {data.duration(frames - 1)}"
+            )
+            ribbons = data.has_images and task.switching and not task.crowding
+            shown[index] = HitPictures(control, treated, when, ribbons)
+    return shown
+
+
+def _pair(data: ReportData, row: Any, movies: Movies) -> PairTask | None:
+    wells = typical_pair(data, row)[WELL].itertuples(index=False, name=None)
+    if len(pair := [movies[well] for well in wells if well in movies]) < 2:
+        return None
+    changes = of_comparison(data.table("hit_changes"), row)
+    features = changes[changes["kind"] == "feature"]
+    screen, frames = data.settings.screen, pair[1].frames.index
+    start, end = np.divide(screen.window_h or (0, np.inf), data.unit(time=1).factor)
+    dosed = (screen.dosing_time_h or 0) / data.unit(time=1).factor
+    return PairTask(
+        (pair[0], pair[1]),
+        (np.fmax(max(start, dosed), row.onset_frame), min(end, frames[-1])),
+        dict(zip(features["name"], features["difference"], strict=True)),
+        data.has_rates and bool((changes["kind"] == "rate").any()),
+        row.toxic or row.density,
+    )
 
 
 def _strips(
-    data: ReportData, cells: Sequence[pd.DataFrame], most_frames: int, *, numbered: bool = False
+    data: ReportData,
+    captions: Captions,
+    cells: Sequence[pd.DataFrame],
+    most_frames: int,
+    *,
+    numbered: bool = False,
 ) -> list[Strip]:
     if not cells:
         return []
     side = 2.8 * data.diameter_px
     if not data.has_images:
         side = 1.15 * max(np.ptp(cell[["y", "x"]].to_numpy(), axis=0).max() for cell in cells) or 1
-    captions = _Captions(data)
     return [
         Strip(cell, f"{number}. " * numbered + captions.strip(cell), most_frames, side)
         for number, cell in enumerate(cells, 1)
     ]
 
 
-def _cut(cutter: Cutter, strips: Sequence[Strip]) -> list[Picture]:
+def _cut(cutter: Cutter, data: ReportData, strips: Sequence[Strip]) -> list[Picture]:
     """A task for each field, and the pictures back in the strips' order."""
-    keys = [_key(strip.cell) for strip in strips]
+    keys = [key_of(strip.cell) for strip in strips]
     order = sorted(range(len(strips)), key=keys.__getitem__)
+    drifts = data.table("frames").set_index("frame").groupby(FIELD)[["drift_y", "drift_x"]]
     work = [
-        (cutter.field(key), [strips[place] for place in places])
+        (Movie(cutter.field(key), drifts.get_group(key)), [strips[place] for place in places])
         for key, places in groupby(order, keys.__getitem__)
     ]
     cut = [picture for part in cutter.map(cut_strips, work) for picture in part]
     return [cut[place] for place in np.argsort(order)]
-
-
-def _key(cell: pd.DataFrame) -> FieldKey:
-    plate, well, field = cell[FIELD].iloc[0]
-    return FieldKey(plate, well, int(field))
-
-
-class _Captions:
-    def __init__(self, data: ReportData) -> None:
-        wells, self.has_images = data.wells, data.has_images
-        self.names = {
-            (well.plate, well.well): short if well.name == ALL else f"{well.name}, {short}"
-            for short, well in zip(data.well_names(wells), wells.itertuples(), strict=True)
-        }
-
-    def place(self, key: FieldKey) -> str:
-        return f"{self.names[key[:2]]} field {key.field}"
-
-    def strip(self, cell: pd.DataFrame) -> str:
-        first, last = cell["frame"].iloc[[0, -1]]
-        frames = f"frame {last}" if first == last else f"frames {first} to {last}"
-        return f"{self.place(_key(cell))}, {frames}"
-
-    def overlay(self, task: FieldTask) -> str:
-        frame = f", the middle of frame {task.frames.index[-1]}" if self.has_images else ""
-        return f"{self.place(task.field.key)}{frame}; tracks of up to {TRAIL_FRAMES} frames"
-
-    def thumbnail(self, task: FieldTask) -> str:
-        field, (first, last) = task.field.key.field, task.frames.index[[0, -1]]
-        if not self.has_images:
-            return f"Field {field} at its fullest frame, with tracks coloured by state."
-        return (
-            f"The middle of field {field} in frames {first} and {last}. Outlines have the colour "
-            "of the cell's state, or white if it has none."
-        )

@@ -7,14 +7,15 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from morphoscale.arrays import Floats
 from morphoscale.report import pictures
 from morphoscale.report.cutouts.film import Window, open_film
+from morphoscale.report.cutouts.trails import TILE_TRAIL_FRAMES, Movie
 from morphoscale.report.data import Picture
 from morphoscale.report.style import state_colour
-from morphoscale.store.field import FieldStore
 
 TILE_PX, PATH_PX = 96, 124
-_BYTES_A_FRAME = 3000
+_BYTES_A_FRAME = 4000
 
 
 class Strip(NamedTuple):
@@ -25,40 +26,51 @@ class Strip(NamedTuple):
     side: float
     """Of the window around the cell, in the units of its positions."""
 
+    @property
+    def colours(self) -> list[str]:
+        """Under the paper's method, a track's first cells have no state of their own."""
+        states = self.cell["state"].to_numpy()
+        return list(map(state_colour, np.where(states > 0, states, states[-1])))
 
-def cut_strips(work: tuple[FieldStore, Sequence[Strip]]) -> list[Picture]:
-    field, strips = work
-    canvases = _filmstrips(field, strips) if field.layout.channels else list(map(_path, strips))
+    def steady(self, movie: Movie) -> Floats:
+        """Its positions without the stage's drift."""
+        drift = np.nan_to_num(movie.frames.reindex(self.cell["frame"]).to_numpy())
+        return np.asarray(self.cell[["y", "x"]].to_numpy(float) + drift)
+
+
+def cut_strips(work: tuple[Movie, Sequence[Strip]]) -> list[Picture]:
+    movie, strips = work
+    has_images = movie.field.layout.channels
+    canvases = _filmstrips(movie, strips) if has_images else [_path(movie, s) for s in strips]
     return [
         Picture(pictures.jpeg(canvas, _BYTES_A_FRAME * strip.most_frames), strip.caption)
         for canvas, strip in zip(canvases, strips, strict=True)
     ]
 
 
-def _filmstrips(field: FieldStore, strips: Sequence[Strip]) -> list[pictures.Canvas]:
-    wanted = pd.concat(
-        [_spaced(strip).assign(strip=n, side=strip.side) for n, strip in enumerate(strips)]
-    )
+def _filmstrips(movie: Movie, strips: Sequence[Strip]) -> list[pictures.Canvas]:
+    wanted = []
+    for number, strip in enumerate(strips):
+        cells, steady = list(strip.cell.itertuples()), strip.steady(movie)
+        colours, last = strip.colours, len(cells) - 1
+        for row in np.linspace(0, last, min(strip.most_frames, last + 1)).round().astype(int):
+            trail = steady[: row + 1][-TILE_TRAIL_FRAMES:] - steady[row]
+            wanted.append((number, cells[row], colours[row], trail, strip.side))
+    wanted.sort(key=lambda tile: tile[1].frame)
     tiles: list[list[pictures.Canvas]] = [[] for _ in strips]
-    with open_film(field, int(wanted["frame"].max())) as film:
-        for cell in wanted.sort_values("frame", kind="stable").itertuples():
-            window = Window.around(cell.y, cell.x, round(cell.side))
-            colours = {cell.label: state_colour(cell.state)}
-            tiles[cell.strip].append(film.draw(cell.frame, window, colours, TILE_PX))
+    with open_film(movie.field, wanted[0][1].frame) as film:
+        for number, cell, colour, trail, side in wanted:
+            window, place = Window.around(cell.y, cell.x, round(side)), np.array([cell.y, cell.x])
+            tile = film.draw(cell.frame, window, {cell.label: colour}, TILE_PX, [place + trail])
+            tiles[number].append(tile)
     return [pictures.side_by_side(row) for row in tiles]
 
 
-def _spaced(strip: Strip) -> pd.DataFrame:
-    rows = np.linspace(0, len(strip.cell) - 1, min(strip.most_frames, len(strip.cell)))
-    return strip.cell.iloc[rows.round().astype(int)]
-
-
-def _path(strip: Strip) -> pictures.Canvas:
-    size = PATH_PX * (2 if len(strip.cell) > strip.most_frames else 1)
-    positions = strip.cell[["y", "x"]].to_numpy(float)
+def _path(movie: Movie, strip: Strip) -> pictures.Canvas:
+    size = PATH_PX * (2 if strip.most_frames > TILE_TRAIL_FRAMES else 1)
+    positions, colours = strip.steady(movie), strip.colours
     middle = (positions.min(axis=0) + positions.max(axis=0)) / 2
     points = size * (0.5 + (positions - middle) / strip.side)
-    colours = list(strip.cell["state"].map(state_colour))
     canvas = pictures.blank(size, size)
     steps = zip(map(np.array, pairwise(points)), colours[1:], strict=True)
     pictures.draw_paths(canvas, steps, dot_px=1.2)

@@ -1,6 +1,7 @@
 """The map as a backdrop: its bins, and which state each belongs to."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -50,16 +51,25 @@ class Backdrop:
         """Rows of the `density` table as smoothed shares."""
         return _density(rows, self.first, self.width, self.states.shape)
 
+    def states_at(self, rows: pd.DataFrame) -> Ints:
+        """The commonest state in the bin of each row of that table."""
+        return np.asarray(self.states[_bins(rows, self.first, self.width)])
+
     @property
     def span(self) -> Floats:
         return np.asarray(self.width * self.states.shape[::-1])
 
+    @cached_property
+    def hues(self) -> Floats:
+        palette = np.array([to_rgb(style.state_colour(n)) for n in range(self.states.max() + 1)])
+        return np.asarray(ndimage.gaussian_filter(palette[self.states], (0.6, 0.6, 0)))
+
     def paint(self, ax: Axes, density: Floats, top: float, strength: float = 1) -> None:
         """Hue is the state, and depth the density, on a square-root scale up to `top`."""
-        palette = np.array([to_rgb(style.state_colour(n)) for n in range(self.states.max() + 1)])
         depth = strength * np.sqrt(np.clip(density / top, 0, 1))[..., None]
-        pixels = 1 - depth * (1 - ndimage.gaussian_filter(palette[self.states], (0.6, 0.6, 0)))
+        pixels = 1 - depth * (1 - self.hues)
         smooth = np.stack([ndimage.zoom(pixels[..., c], 3, order=1) for c in range(3)], axis=-1)
+        smooth = (255 * smooth).round().astype(np.uint8)
         low, high = self.first - self.width / 2, self.first - self.width / 2 + self.span
         extent = low[0], high[0], low[1], high[1]
         ax.imshow(smooth, origin="lower", extent=extent, aspect="auto", interpolation="none")
@@ -80,10 +90,14 @@ def peak(density: Floats) -> float:
     return float(np.quantile(density[density > density.max() / 100], 0.95)) if density.any() else 1
 
 
-def _density(rows: pd.DataFrame, first: Floats, width: Floats, shape: Any) -> Floats:
+def _bins(rows: pd.DataFrame, first: Floats, width: Floats) -> tuple[Ints, Ints]:
     x, y = ((rows[POSITION].to_numpy() - first) / width).round().astype(int).T
+    return y, x
+
+
+def _density(rows: pd.DataFrame, first: Floats, width: Floats, shape: Any) -> Floats:
     counts = np.zeros(shape)
-    np.add.at(counts, (y, x), rows["count"])
+    np.add.at(counts, _bins(rows, first, width), rows["count"])
     # Fewer snippets need more smoothing.
     sigma = np.clip(0.1 * shape[0] * max(counts.sum(), 1) ** (-1 / 5), 0.6, 2)
     return np.asarray(ndimage.gaussian_filter(counts, sigma) / max(counts.sum(), 1))

@@ -8,8 +8,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from morphoscale.keys import TREATMENT, WELL
-from morphoscale.report import style
+from morphoscale.report import alt, style, words
 from morphoscale.report.blocks import Chart, Gallery, Section, present
+from morphoscale.report.cutouts.trails import TRAIL_FRAMES
 from morphoscale.report.data import ReportData
 from morphoscale.wording import counted
 
@@ -22,20 +23,29 @@ def cells(data: ReportData) -> Section:
     return Section("Cells and tracks", blocks)
 
 
+def well_reading(data: ReportData) -> str:
+    """How to read any picture of a well."""
+    span = f"over the last {data.duration(TRAIL_FRAMES - 1)} at most"
+    if not data.has_images:
+        colours = ", in the colour of its state there" if data.states else ""
+        return f"Each line is a cell's path {span}, up to the dot{colours}."
+    colours = "Outlines have the colour of the cell's state (white: none). " * bool(data.states)
+    return f"{colours}Yellow lines are tracks {span}, without the stage's drift."
+
+
 def _overlays(data: ReportData) -> Gallery | None:
     if not (pictures := data.pictures.overlays):
         return None
     columns = min(len(pictures), 2)
     if not data.has_images:
-        colours = ", in the colour of its state there" if data.states else ""
-        reading = f"Each line is a cell's path up to the dot{colours}."
-        return Gallery("Tracks", reading, pictures=pictures, columns=columns)
-    colours = " in the colour of its state (white: none)" if data.states else ""
+        reading = well_reading(data)
+        return Gallery("Tracks", reading, pictures=pictures, shows="Cells' paths", columns=columns)
     return Gallery(
         "Outlines and tracks",
-        f"Check that each cell has one outline{colours}, and that the yellow tracks do not jump "
-        "between cells. Stage drift is removed from the tracks. Click a picture to enlarge it.",
+        f"{well_reading(data)} Check that each cell has one outline, and that no track jumps "
+        "between cells. Choose a picture to enlarge it.",
         pictures=pictures,
+        shows="Cells with their outlines and tracks",
         columns=columns,
     )
 
@@ -48,10 +58,12 @@ def _counts(data: ReportData) -> Chart | None:
     table = data.labelled(kept.merge(counts, on=WELL))
     if table.empty or not table["n_cells"].any():
         return None
+    means = table.groupby(["label", time], observed=True, as_index=False)["n_cells"].mean()
     return Chart(
         "Cell counts",
         "Each thin line is a well, as the mean of its fields, and the thick line is their mean."
         + data.limit(),
+        shows="Cells in a field over time: " + alt.courses(means["label"], means["n_cells"]),
         draw=partial(_draw_counts, table, time, title),
         numbers=table,
     )
@@ -75,11 +87,13 @@ def _track_lengths(data: ReportData) -> Chart | None:
     if table.empty:
         return None
     length = data.length or data.settings.embed.length
+    long = table.loc[table["frames"] >= length, "n_tracks"].sum() / table["n_tracks"].sum()
     return Chart(
         "Track lengths",
         "A track ends when its cell divides, leaves or is lost. A snippet needs "
         f"{counted(length, 'frame')}, which a daughter may take from its mother. Counted in one "
         "field of each pictured well.",
+        shows=f"A histogram in which {words.percent(long)} of tracks are as long as a snippet",
         draw=partial(_draw_lengths, table, length),
         numbers=table,
     )

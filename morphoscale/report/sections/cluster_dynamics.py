@@ -8,12 +8,14 @@ from matplotlib.colors import Normalize, to_hex
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from morphoscale.report import style, words
+from morphoscale.report import alt, style, words
 from morphoscale.report.blocks import Cell, Chart, Section, Table, present
 from morphoscale.report.data import ReportData
 from morphoscale.report.sections import cluster_style as look
 from morphoscale.report.sections.shares import shares_over_time
+from morphoscale.report.units import BOUNDS, in_percent
 from morphoscale.screen.pvalues import LEVEL
+from morphoscale.wording import some
 
 MOST_ROWS = 400
 LEAST_STEPS = 10
@@ -82,8 +84,9 @@ def _transitions(data: ReportData) -> Chart | None:
         f"Of the linked cells in a row's cluster, the percentage in each column's "
         f"{data.duration(1)} later. Rows with under {LEAST_STEPS} links are blank. Much of the "
         "traffic between similar clusters is flicker at their border." + data.limit(),
+        shows=f"Matrices whose largest entry is, in {_largest(cells)}",
         draw=partial(_draw_matrices, cells, list(data.table("clusters")["cluster"]), 0, 1),
-        numbers=table,
+        numbers=in_percent(table, "probability", *BOUNDS),
     )
 
 
@@ -101,9 +104,17 @@ def _differences(data: ReportData) -> Chart | None:
         "Differences from the control's matrix",
         "In percentage points, red for more often. A frame marks a false discovery rate of at "
         "most 5%, in a test between wells." + data.limit(),
+        shows=f"Matrices whose largest rise is, in {_largest(cells)}",
         draw=partial(_draw_matrices, cells, list(numbers), -reach, reach),
-        numbers=table,
+        numbers=in_percent(table, "difference"),
     )
+
+
+def _largest(cells: pd.DataFrame) -> str:
+    moves = alt.joined(
+        look.names(cells["from_cluster"]), look.names(cells["to_cluster"]), by=" to "
+    )
+    return alt.largest(cells["label"], moves, cells["value"], words.percent)
 
 
 def _draw_matrices(table: pd.DataFrame, numbers: list[int], low: float, high: float) -> Figure:
@@ -163,6 +174,7 @@ def _flow(data: ReportData) -> Chart | None:
         "Each arrow is the mean next step of the cells that start there. Panels share one scale, "
         "and the longest arrows are capped. Noise alone draws arrows towards the middle of an "
         "island." + data.limit(),
+        shows=f"Arrows over the clusters' cells, in a map for {some(style.labels_of(table))}",
         draw=partial(_draw_flow, table, look.map_cells(data)),
         numbers=table,
     )
@@ -187,29 +199,34 @@ def _speeds(data: ReportData) -> Chart | None:
     table, steps = data.pooled("cluster_speeds"), data.table("cluster_steps")
     if len(table) < 2 or steps["step_px"].nunique() < 2 or steps["eccentricity"].nunique() < 2:
         return None
-    manifest = data.manifest
-    scale = (manifest.pixel_size_um or 1) / (manifest.interval_min or 1)
-    unit = "µm" if manifest.pixel_size_um else "px"
-    unit += "/min" if manifest.interval_min else "/frame"
-    by_cluster, by_cell = (each["step_px"].corr(each["eccentricity"]) for each in (table, steps))
+    unit = data.unit(length=1, time=-1)
+    table, steps = (
+        unit.convert(table, *BOUNDS, speed="step_px"),
+        unit.convert(steps, speed="step_px"),
+    )
+    by_cluster, by_cell = (each["speed"].corr(each["eccentricity"]) for each in (table, steps))
     return Chart(
         "Speed and eccentricity",
         "The step to the next frame, by the cluster that a cell starts "
         f"in. Speed and eccentricity have a correlation of {words.number(by_cluster, 2)} over the "
         f"{len(table)} cluster means, and {words.number(by_cell, 2)} over {len(steps):,} steps.",
-        draw=partial(_draw_speeds, table, steps, scale, f"speed ({unit})"),
-        numbers=table,
+        shows=f"Mean speeds ({unit.name}) "
+        + alt.extremes(look.names(table["cluster"]), table["speed"]),
+        draw=partial(_draw_speeds, table, steps, f"speed ({unit.name})"),
+        numbers=unit.head(
+            pd.concat([table.assign(of="cluster"), steps.assign(of="step")]), "speed", *BOUNDS
+        ),
     )
 
 
-def _draw_speeds(table: pd.DataFrame, steps: pd.DataFrame, scale: float, title: str) -> Figure:
+def _draw_speeds(table: pd.DataFrame, steps: pd.DataFrame, title: str) -> Figure:
     figure, (spread, means) = style.panels(2, 2.2, gap_in=0.8)
-    look.violins(spread, steps.assign(speed=scale * steps["step_px"]), "speed")
+    look.violins(spread, steps, "speed")
     spread.set_ylabel(title)
-    means.vlines(table["eccentricity"], scale * table["low"], scale * table["high"], style.MUTED)
+    means.vlines(table["eccentricity"], table["low"], table["high"], style.MUTED)
     for row in table.itertuples():
         colour = look.cluster_colour(row.cluster)
-        style.badge(means, row.eccentricity, scale * row.step_px, row.cluster, colour)
+        style.badge(means, row.eccentricity, row.speed, row.cluster, colour)
     means.margins(0.1)
     means.set(xlabel="mean eccentricity", ylabel=f"mean {title}")
     return figure

@@ -1,5 +1,6 @@
 """The look that the sections on clusters and markers share."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,10 @@ _COLOURS = [to_hex(colormaps["tab20"](i)) for i in (*range(0, 20, 2), *range(1, 
 
 def cluster_colour(cluster: int) -> str:
     return _COLOURS[(cluster - 1) % len(_COLOURS)]
+
+
+def names(clusters: Iterable[int]) -> list[str]:
+    return [f"C{number}" for number in clusters]
 
 
 def thinned(table: pd.DataFrame) -> pd.DataFrame:

@@ -11,18 +11,15 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 from scipy.cluster import hierarchy
 
-from morphoscale.report import style, words
+from morphoscale.report import alt, style, words
 from morphoscale.report.blocks import Block, Cell, Chart, Gallery, Section, Table, present
 from morphoscale.report.data import MOST_SHOWN, ReportData
 from morphoscale.report.sections import cluster_style as look
+from morphoscale.report.sections.pairs import pair_range
+from morphoscale.report.units import in_percent
 from morphoscale.wording import counted
 
 MOST_TYPES = 20
-_DESCRIPTORS = {
-    "area_px": "area (px)",
-    "eccentricity": "eccentricity",
-    "edge_strength": "edge strength",
-}
 
 
 def clusters(data: ReportData) -> Section:
@@ -31,7 +28,7 @@ def clusters(data: ReportData) -> Section:
     real, shapes, textures = _galleries(data)
     blocks = present(
         _map(data),
-        _table(table),
+        _table(_described(data, table)),
         real,
         *_make_up(data),
         _clustergram(data),
@@ -47,13 +44,26 @@ def clusters(data: ReportData) -> Section:
     return Section("Clusters", blocks, intro=intro)
 
 
+def _described(data: ReportData, table: pd.DataFrame) -> pd.DataFrame:
+    """With its three descriptors last, each headed in words."""
+    unit = data.unit(length=2)
+    table = unit.convert(table, area="area_px").rename(columns={"edge_strength": "edge strength"})
+    last = ["area", "eccentricity", "edge strength"]
+    return unit.head(table[[*table.columns.drop(last), *last]], "area")
+
+
 def _map(data: ReportData) -> Chart:
-    cells = look.thinned(data.table("cluster_cells"))
+    cells, table = (
+        _described(data, look.thinned(data.table("cluster_cells"))),
+        data.table("clusters"),
+    )
     return Chart(
         "The map of the codes",
         "A UMAP with a dot for each sampled cell. Cells that look alike lie together, but the gaps "
         "between islands mean little. Edge strength is the steepest gradient within a cell.",
-        draw=partial(_draw_map, cells, data.table("clusters")),
+        shows="Cells coloured by cluster, area, eccentricity and edge strength. The clusters hold "
+        + alt.listed(look.names(table["cluster"]), table["share"], words.percent),
+        draw=partial(_draw_map, cells, table),
         numbers=cells,
     )
 
@@ -63,9 +73,9 @@ def _draw_map(cells: pd.DataFrame, table: pd.DataFrame) -> Figure:
     look.scatter(first, cells, cells["cluster"].map(look.cluster_colour))
     look.number_clusters(first, table)
     first.set_title("cluster")
-    for ax, (column, title) in zip(others, _DESCRIPTORS.items(), strict=True):
+    for ax, column in zip(others, cells.columns[-3:], strict=True):
         look.scatter_values(ax, cells, cells[column])
-        ax.set_title(title)
+        ax.set_title(column)
     return figure
 
 
@@ -75,14 +85,14 @@ def _table(table: pd.DataFrame) -> Table:
             Cell(f"C{row['cluster']}", remark=f"joins {joins}" if "," in joins else ""),
             Cell(f"{row['n_cells']:,}", row["n_cells"]),
             Cell(words.percent(row["share"]), row["share"], bar=(0, row["share"], row["share"])),
-            *(Cell(words.number(row[column]), row[column]) for column in _DESCRIPTORS),
+            *(Cell(words.number(row[column]), row[column]) for column in table.columns[-3:]),
         ]
         for row, joins in zip(table.to_dict("records"), table["communities"], strict=True)
     ]
     return Table(
         "The clusters",
         "Counts are of whole, live cells in every frame. The rest are medians of the sample.",
-        columns=["Cluster", "Cells", "Share", *map(str.capitalize, _DESCRIPTORS.values())],
+        columns=["Cluster", "Cells", "Share", *map(words.upper, table.columns[-3:])],
         rows=rows,
         numbers=table,
     )
@@ -95,6 +105,7 @@ def _galleries(data: ReportData) -> list[Gallery | None]:
             "Real cells of each cluster",
             "Drawn at random, turned so that the long axis is upright, and all at one scale.",
             pictures=drawn.cells,
+            shows="Real cells of one cluster",
             columns=1,
         ),
         Gallery(
@@ -104,6 +115,7 @@ def _galleries(data: ReportData) -> list[Gallery | None]:
             "deviations, the way the cluster differs. Below each is a real cell of the cluster "
             "that shows it. Few cells lie that far out, so believe the real ones.",
             pictures=drawn.shapes,
+            shows="Decoded shapes above real cells",
         ),
         Gallery(
             "Texture features, decoded",
@@ -111,6 +123,7 @@ def _galleries(data: ReportData) -> list[Gallery | None]:
             "standard deviations. Above is the difference from the mean texture, red for brighter "
             "and blue for darker. Below are real cells from the two ends.",
             pictures=drawn.textures,
+            shows="Decoded textures above real cells",
             columns=4,
         ),
     ]
@@ -122,17 +135,21 @@ def _make_up(data: ReportData) -> list[Block]:
     if not 2 <= table["type"].nunique() <= MOST_TYPES:
         return []
     cells = look.thinned(data.table("cluster_cells"))[["type", "cluster", *look.POSITION]]
-    types = list(table["type"].unique()[:MOST_SHOWN])
+    types, names = list(table["type"].unique()[:MOST_SHOWN]), look.names(table["cluster"])
     return [
         Chart(
             "Make-up of each cluster",
             "The share of each type in a cluster, as if every type had equally many cells.",
+            shows="Stacked bars. The commonest type is, in "
+            + alt.largest(names, table["type"], table["share_of_cluster"], words.percent),
             draw=partial(_draw_make_up, table),
-            numbers=table,
+            numbers=in_percent(table, "share_of_cluster"),
         ),
         Chart(
             "Each type on the map",
             f"Its sampled cells, in the colours of their clusters. At most {MOST_SHOWN} are shown.",
+            shows="A map for each type. The cluster that it fills most is, for "
+            + alt.largest(table["type"], names, table["share_of_cluster"], words.percent),
             draw=partial(_draw_types, cells, types),
             numbers=cells,
         ),
@@ -174,6 +191,8 @@ def _clustergram(data: ReportData) -> Chart | None:
         "Each cluster's mean of the most variable mask (m) and texture (t) features, in standard "
         "deviations from the mean of all cells. Clusters that join early in the tree are the ones "
         "to consider merging.",
+        shows="A heat map. The highest feature is, in "
+        + alt.largest(look.names(table["cluster"]), table["feature"], table["z"], words.number),
         draw=partial(_draw_clustergram, z),
         numbers=table,
     )
@@ -181,7 +200,7 @@ def _clustergram(data: ReportData) -> Chart | None:
 
 def _draw_clustergram(z: pd.DataFrame) -> Figure:
     height = 0.22 * len(z) + 0.3
-    figure, (ax,) = style.panels(1, height, widest_in=7.8, left_in=0.9, below_in=0.45)
+    figure, (ax,) = style.panels(1, height, widest_in=7.8, left_in=0.9, below_in=0.45, is_wide=True)
     rows = _draw_tree(ax.inset_axes((-0.11, 0, 0.06, 1)), z.to_numpy(), upright=False)
     columns = _draw_tree(ax.inset_axes((0, 1, 1, 0.27 / height)), z.to_numpy().T, upright=True)
     z, reach = z.iloc[rows, columns], z.abs().max(axis=None)
@@ -218,6 +237,7 @@ def _correlations(data: ReportData) -> Chart | None:
     return Chart(
         "Correlations between features",
         "Texture features are in the order of their groups.",
+        shows=f"Matrices of correlations, {pair_range(matrix)}",
         draw=partial(_draw_correlations, matrices),
         numbers=table,
         folded=True,

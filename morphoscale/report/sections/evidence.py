@@ -9,10 +9,10 @@ from matplotlib.figure import Figure
 
 from morphoscale.design.plate_design import qualified
 from morphoscale.keys import TREATMENT, WELL
-from morphoscale.report import style, words
+from morphoscale.report import alt, style, words
 from morphoscale.report.blocks import Cell, Chart, Section, Table, present
 from morphoscale.report.data import ReportData
-from morphoscale.report.sections.pairs import draw_pairs, pair_matrix
+from morphoscale.report.sections.pairs import draw_pairs, pair_matrix, pair_range
 
 MOST_LISTED, MOST_CURVES, MOST_COMPARED = 24, 8, 12
 
@@ -36,6 +36,7 @@ def _effects(data: ReportData) -> Chart | None:
         "Each ring is one well's distance from its plate's controls. The dot is the condition's "
         "effect, less what noise adds to any distance, with its 95% interval."
         + data.limit(MOST_LISTED),
+        shows="Effects in SD of control wells: " + alt.listed(effects["label"], effects["effect"]),
         draw=partial(_draw_effects, effects, wells[["label", "distance"]]),
         numbers=wells[[*keys, *WELL, "distance"]].merge(effects, how="left", on=keys),
     )
@@ -65,7 +66,7 @@ def _draw_effects(effects: pd.DataFrame, wells: pd.DataFrame) -> Figure:
         "one well": style.key(style.MUTED, marker="o", markerfacecolor="none", linestyle=""),
     }
     figure, (ax,) = style.panels(
-        1, 0.3 * len(labels) + 0.2, widest_in=7.5, left_in=style.margin_for(labels), legend=legend
+        1, 0.3 * len(labels) + 0.2, left_in=style.margin_for(labels), legend=legend
     )
     rows, colours = effects["label"].cat.codes, np.where(effects["hit"], style.ACCENT, style.FAINT)
     style.dots(
@@ -90,6 +91,8 @@ def _dose_curves(data: ReportData) -> Chart | None:
         "Dose response",
         "Each dot is a well, measured along the direction in which the compound moves the cells. "
         "The vertical line is the EC50, and the band its 95% interval." + more,
+        shows="Response against dose, with the EC50s "
+        + alt.listed(shown["condition"], shown["ec50"]),
         draw=partial(_draw_doses, shown, points),
         numbers=points,
     )
@@ -189,6 +192,7 @@ def _similarity(data: ReportData) -> Chart | None:
         "Which hits resemble each other",
         "Near 1, two hits change cells in the same way; near 0, in unrelated ways; near -1, in "
         "opposite ways. Each hit is compared with its ten nearest." + data.limit(MOST_COMPARED + 1),
+        shows=f"A matrix of similarities, {pair_range(matrix)}",
         draw=partial(draw_pairs, matrix, "cosine similarity"),
         numbers=table,
         folded=len(matrix) < 3,

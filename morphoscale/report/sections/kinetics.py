@@ -11,11 +11,13 @@ from matplotlib.patches import FancyArrowPatch
 
 from morphoscale.analysis.states.verdicts import NO_DWELL
 from morphoscale.dynamics.rates import MIN_STEPS
-from morphoscale.report import style, words
+from morphoscale.keys import TREATMENT
+from morphoscale.report import alt, style, words
 from morphoscale.report.blocks import Cell, Chart, Section, Table, present
 from morphoscale.report.data import ReportData
 from morphoscale.report.sections.period_rates import rates_over_time
 from morphoscale.report.sections.shares import shares_over_time
+from morphoscale.report.units import BOUNDS, in_percent
 
 MOST_ROWS = 400
 _MOST_LABELLED_EDGES = 14
@@ -35,14 +37,18 @@ def _networks(data: ReportData) -> Chart | None:
     table = data.rows("network")
     if table.empty or (table := table[table["count"] / table["probability"] >= MIN_STEPS]).empty:
         return None
+    moves = alt.joined(table["from_state"], table["to_state"], by=" to ")
+    arrows = table[[*TREATMENT, "from_state", "to_state", "count", "probability"]]
     return Chart(
         "Transition networks",
         "An arrow is the share of a state's cells that are in another state "
         f"{data.duration(table['lag_frames'].iloc[0])} later; wider is more. Those that come "
         f"to under 3% in {data.duration(data.length or 1)} are left out, as are those from a "
         "state with few cells." + data.limit(),
+        shows="Arrows between states. The widest is, in "
+        + alt.largest(table["label"], moves, table["probability"], words.percent),
         draw=partial(_draw_networks, table, data.states),
-        numbers=table,
+        numbers=in_percent(arrows, "probability"),
     )
 
 
@@ -89,6 +95,8 @@ def _draw_edge(
         linewidth=0,
     )
     ax.add_artist(arrow)
+    if not text:
+        return
     # Short of the middle, where the diagonals' labels would meet.
     t = 0.36
     at = start + (end - start) * (t - 2j * _BEND * t * (1 - t))
@@ -104,19 +112,21 @@ def _dwell_times(data: ReportData) -> Chart | None:
     table = data.rows("dwell_times")
     if table.empty or table["status"].isin(["no dynamics", *NO_DWELL.values()]).all():
         return None
-    hours = (data.manifest.interval_min or 0) / 60
-    lag = data.table("transitions")["lag_frames"].iloc[0]
+    unit, lag = data.unit(time=1), data.table("transitions")["lag_frames"].iloc[0]
+    table = unit.convert(table.drop(columns="dwell_h"), *BOUNDS, stay="dwell_frames")
+    stays = alt.joined(table["label"], table["state"].map(data.states))
     return Chart(
         "Dwell times",
         "How long a cell stays in a state, allowing for tracks that end first, with a 95% interval "
         f"over wells. A stay under {data.duration(2 * lag)} is unresolved, and none is given that "
         "is longer than the movie." + data.limit(),
-        draw=partial(_draw_dwell, table, data.states, hours or 1, "h" if hours else "frames"),
-        numbers=table,
+        shows=f"Mean stays ({unit.name}) {alt.extremes(stays, table['stay'])}",
+        draw=partial(_draw_dwell, table, data.states, unit.name),
+        numbers=unit.head(table, "stay", *BOUNDS),
     )
 
 
-def _draw_dwell(table: pd.DataFrame, states: Mapping[int, str], scale: float, unit: str) -> Figure:
+def _draw_dwell(table: pd.DataFrame, states: Mapping[int, str], unit: str) -> Figure:
     """A panel for each state lists the conditions. A lone condition's panel lists the states."""
     labels, names = style.labels_of(table), table["state"].map(states)
     table = table.assign(row=table["label"].cat.codes, panel=names)
@@ -128,11 +138,9 @@ def _draw_dwell(table: pd.DataFrame, states: Mapping[int, str], scale: float, un
         left_in=style.margin_for(labels),
         gap_in=0.3,
     )
-    longest = 1.6 * scale * np.nan_to_num(table["dwell_frames"].max(), nan=1)
+    longest = 1.6 * np.nan_to_num(table["stay"].max(), nan=1)
     for ax, (title, rows) in zip(axes, table.groupby("panel", sort=False), strict=True):
-        value, low, high = (
-            rows[c].mul(scale).clip(upper=longest) for c in ("dwell_frames", "low", "high")
-        )
+        value, low, high = (rows[name].clip(upper=longest) for name in ("stay", *BOUNDS))
         style.dots(ax, rows["row"], value, low, high, list(rows["state"].map(style.state_colour)))
         for row, status in zip(rows["row"], rows["status"], strict=True):
             if status != "resolved":
@@ -146,31 +154,26 @@ def _rates(data: ReportData) -> Table | None:
     table = data.rows("transitions")
     if table.empty or (table := table.dropna(subset="rate_per_frame")).empty:
         return None
-    hours = (data.manifest.interval_min or 0) / 60
-    per = hours or 1
-    shown = table.nlargest(MOST_ROWS, "rate_per_frame").sort_index()
+    unit = data.unit(time=-1)
+    table = table[[*TREATMENT, "from_state", "to_state", "count", "rate_per_frame", *BOUNDS]]
+    table = unit.convert(table, *BOUNDS, rate="rate_per_frame")
+    shown = table.nlargest(MOST_ROWS, "rate").sort_index()
     rows = [
         [
             Cell(name),
             Cell(data.states[row.from_state]),
             Cell(data.states[row.to_state]),
-            Cell(words.number(row.rate_per_frame / per, 2), row.rate_per_frame),
-            Cell(words.interval(row.low / per, row.high / per), row.low),
+            Cell(words.number(row.rate, 2), row.rate),
+            Cell(words.interval(row.low, row.high), row.low),
         ]
         for name, row in zip(data.names(shown), shown.itertuples(), strict=True)
     ]
     return Table(
         "Switching rates",
         "How often one cell in the first state switches to the second." + data.limit(),
-        columns=[
-            "Condition",
-            "From",
-            "To",
-            f"Switches per {'hour' if hours else 'frame'}",
-            "95% interval",
-        ],
+        columns=["Condition", "From", "To", f"Switches ({unit.name})", "95% interval"],
         rows=rows,
-        numbers=table,
+        numbers=unit.head(table, "rate", *BOUNDS),
         folded=True,
     )
 

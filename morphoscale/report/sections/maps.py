@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from morphoscale.report import style, words
+from morphoscale.report import alt, style, words
 from morphoscale.report.blocks import Chart, Gallery, Section, present
 from morphoscale.report.data import ALL, ReportData
 from morphoscale.report.sections.atlas import POSITION, Backdrop, peak
-from morphoscale.report.sections.pairs import draw_pairs, leading_pairs, pair_matrix
+from morphoscale.report.sections.pairs import draw_pairs, leading_pairs, pair_matrix, pair_range
+from morphoscale.wording import some
 
 MOST_COMPARED = 12
 
@@ -42,17 +43,27 @@ def _flow(data: ReportData, backdrop: Backdrop) -> Chart | None:
         "Colour shows where each condition's snippets lie. Each arrow is the mean next step of the "
         "snippets that start there. Panels share one scale, and the longest arrows are capped."
         + data.limit(),
+        shows="Each condition's snippets on the map. Most lie, for "
+        + _commonest(data, backdrop, totals, totals["label"]),
         draw=partial(_draw_flow, backdrop, totals, flow),
         numbers=pd.concat([totals.assign(part="density"), flow.assign(part="flow")]),
     )
 
 
+def _commonest(data: ReportData, backdrop: Backdrop, density: pd.DataFrame, panels: Any) -> str:
+    """In words: for each panel, the state whose part of the map holds most of its snippets."""
+    rows = density.assign(panel=list(panels), state=backdrop.states_at(density))
+    counts = rows.groupby(["panel", "state"], sort=False, as_index=False)["count"].sum()
+    shares = counts["count"] / counts.groupby("panel")["count"].transform("sum")
+    return alt.largest(counts["panel"], counts["state"].map(data.states), shares, words.percent)
+
+
 def _draw_flow(backdrop: Backdrop, density: pd.DataFrame, flow: pd.DataFrame) -> Figure:
     count = len(style.labels_of(density))
     columns = {1: 1, 2: 2, 3: 3, 4: 2, 5: 3, 6: 3}.get(count, 4)
-    height = {1: 4.6, 2: 3.3, 3: 2.5, 4: 2.0}[columns]
+    height = {1: 3.7, 2: 3.3, 3: 2.5, 4: 2.0}[columns]
     figure, axes = style.panels(
-        count, height, columns=columns, widest_in=6.4, left_in=0.3, gap_in=0.2, below_in=0.25
+        count, height, columns=columns, left_in=0.3, gap_in=0.2, below_in=0.25
     )
     if len(flow):
         sizes = np.hypot(*(flow[["move_1", "move_2"]].to_numpy() / backdrop.span).T)
@@ -92,8 +103,12 @@ def _windows(data: ReportData, backdrop: Backdrop) -> Chart | None:
     }
     return Chart(
         "Density over time",
-        "Each row is a condition, with time running to the right. Colour that moves shows a "
-        "population changing." + data.limit(),
+        "Each condition has a map for each period. Colour that moves shows a population changing."
+        + data.limit(),
+        shows="The map in each period. Most snippets lie, for "
+        + _commonest(
+            data, backdrop, density, alt.joined(density["label"], density["window"].map(titles))
+        ),
         draw=partial(_draw_windows, backdrop, density, titles),
         numbers=density.merge(windows.drop(columns=["bin_1", "bin_2"]), on="window"),
         folded=len(data.conditions) > 4,
@@ -105,24 +120,17 @@ def _span(start: float, end: float) -> str:
 
 
 def _draw_windows(backdrop: Backdrop, density: pd.DataFrame, titles: dict[int, str]) -> Figure:
-    labels, side = style.labels_of(density), 1.55
-    left, height = style.margin_for(labels), side * len(labels) + 0.35
-    figure = Figure((style.WIDTH_IN, height))
-    box = {
-        "left": left / style.WIDTH_IN,
-        "right": 0.99,
-        "top": 1 - 0.3 / height,
-        "bottom": 0.05 / height,
-    }
-    spacing = {"wspace": 0.04, "hspace": 0.05}
-    grid = figure.subplots(len(labels), len(titles), squeeze=False, gridspec_kw=box | spacing)
-    top = peak(backdrop.everything)
-    for axes, (label, rows) in zip(grid, density.groupby("label", observed=False), strict=True):
-        for ax, window in zip(axes, titles, strict=True):
-            backdrop.paint(ax, backdrop.density(rows[rows["window"] == window]), top)
-        axes[0].set_ylabel(label, rotation=0, ha="right", color=style.INK, labelpad=8)
-    for ax, title in zip(grid[0], titles.values(), strict=True):
-        ax.set_title(title)
+    count, top = len(style.labels_of(density)) * len(titles), peak(backdrop.everything)
+    figure, axes = style.panels(
+        count, 1.5, columns=len(titles), widest_in=2.1, left_in=0.3, gap_in=0.15, below_in=0.25
+    )
+    panels = iter(axes)
+    for label, rows in density.groupby("label", observed=False):
+        for window, title in titles.items():
+            backdrop.paint(
+                ax := next(panels), backdrop.density(rows[rows["window"] == window]), top
+            )
+            ax.set(title=label if window == min(titles) else "", xlabel=title)
     return figure
 
 
@@ -131,16 +139,14 @@ def _overlap(data: ReportData) -> Chart | None:
     if table.empty or len(data.conditions) < 2:
         return None
     pairs = leading_pairs(data, table, MOST_COMPARED)
+    matrix = pair_matrix(data, table, "overlap_halves", MOST_COMPARED)
     return Chart(
         "Overlap between conditions",
         "The share of two conditions' densities that coincides, from half of each one's "
         f"{' or '.join(pairs['halves'].unique())}. The diagonal is the baseline, a condition "
         "against itself: only values well below it show a difference." + data.limit(MOST_COMPARED),
-        draw=partial(
-            draw_pairs,
-            pair_matrix(data, table, "overlap_halves", MOST_COMPARED),
-            "overlap coefficient",
-        ),
+        shows=f"A matrix of overlaps, {pair_range(matrix)}",
+        draw=partial(draw_pairs, matrix, "overlap coefficient"),
         numbers=pairs.drop(columns=["label_a", "label_b"]),
     )
 
@@ -152,6 +158,8 @@ def _trajectories(data: ReportData, backdrop: Backdrop) -> Chart | None:
         "Single cells on the map",
         "Each line is one cell, from the ring to the square, and each dot has the colour of its "
         "state then. Cells that changed state were preferred, so these are not typical.",
+        shows="Paths on the map, from state to state: "
+        + some(" to ".join(cell["state"].iloc[[0, -1]].astype(str)) for cell in cells),
         draw=partial(_draw_trajectories, backdrop, cells),
         numbers=pd.concat(cells).drop(columns=["name", "place"]),
     )
@@ -179,6 +187,18 @@ def _filmstrips(data: ReportData) -> Gallery | None:
         return None
     if not data.has_images:
         reading = "The path of each cell above, in the colours of its states."
-        return Gallery("The same cells in the dish", reading, pictures=pictures, columns=4)
+        return Gallery(
+            "The same cells in the dish",
+            reading,
+            pictures=pictures,
+            shows="One cell's path",
+            columns=4,
+        )
     reading = "Evenly spaced frames of each cell above, outlined in the colour of its state then."
-    return Gallery("The same cells in the movie", reading, pictures=pictures, columns=1)
+    return Gallery(
+        "The same cells in the movie",
+        reading,
+        pictures=pictures,
+        shows="One cell over time",
+        columns=1,
+    )

@@ -8,10 +8,11 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, PercentFormatter
 
-from morphoscale.report import style, words
+from morphoscale.report import alt, style, words
 from morphoscale.report.blocks import Block, Chart, Section, present
 from morphoscale.report.data import ReportData
 from morphoscale.report.sections import cluster_style as look
+from morphoscale.report.units import BOUNDS, in_percent
 
 MOST_MARKERS, MOST_PAIRS, MOST_PANELS = 6, 3, 20
 _PREFIX = "marker_"
@@ -35,17 +36,23 @@ def markers(data: ReportData) -> Section:
 
 
 def _by_cluster(data: ReportData, cells: pd.DataFrame, names: list[str]) -> list[Block]:
-    few = look.thinned(cells)
+    few, medians = look.thinned(cells), cells.groupby("cluster").median(numeric_only=True)
+    levels = "; ".join(
+        f"{name} {alt.extremes(look.names(medians.index), medians[_PREFIX + name])}"
+        for name in names
+    )
     return present(
         Chart(
             "Markers on the map",
             "The map of the codes, which was made without them.",
+            shows=f"Maps coloured by level. The clusters' medians are: {levels}",
             draw=partial(_draw_map, few, names, data.table("clusters")),
             numbers=few,
         ),
         Chart(
             "Levels in each cluster",
             "The dot is the median and the bar the middle half of a sample of cells.",
+            shows=f"Violins with the medians: {levels}",
             draw=partial(_draw_violins, few, names),
             numbers=data.pooled("marker_levels"),
         ),
@@ -83,6 +90,8 @@ def _pair(cells: pd.DataFrame, first: str, second: str) -> Chart | None:
         f"{words.label(second)} against {words.label(first)}",
         "Darker is more cells. Both axes are logarithmic, and the lowest bins hold the cells that "
         "are no brighter than their background.",
+        shows="Two-dimensional histograms. Over all cells, the levels have a rank correlation of "
+        + words.number(both[columns].corr("spearman").iloc[0, 1], 2),
         draw=partial(_draw_pair, both.set_axis(["cluster", "x", "y"], axis=1), first, second),
         numbers=look.thinned(both),
     )
@@ -114,8 +123,10 @@ def _gates(data: ReportData) -> Chart | None:
     return Chart(
         "Cluster make-up of each gate",
         "The share of a gate's cells in each cluster, with a 95% interval where wells allow one.",
+        shows="Bars. The commonest cluster is, in "
+        + alt.largest(table["gate"], look.names(table["cluster"]), table["share"], words.percent),
         draw=partial(_draw_gates, table),
-        numbers=data.rows("marker_gates"),
+        numbers=in_percent(pd.concat([table, data.rows("marker_gates")]), "share", *BOUNDS),
     )
 
 
@@ -144,6 +155,7 @@ def _over_time(data: ReportData, name: str) -> Chart | None:
     return Chart(
         f"{words.label(name)} over time",
         f"The mean level of the cells{bands}. Bleaching is not corrected.{data.limit()}",
+        shows=f"Mean levels over time: {alt.courses(table['label'], table['mean'])}",
         draw=partial(_draw_over_time, table, *data.clock),
         numbers=table,
     )
@@ -162,8 +174,9 @@ def _maps_over_time(data: ReportData, name: str) -> Chart | None:
         return None
     return Chart(
         f"{words.label(name)} on the map, over time",
-        "Each row is a condition, with time running to the right. A dot's colour is the mean level "
+        "Each condition has a map for each period. A dot's colour is the mean level "
         "of the cells there, and its size shows how many they are." + data.limit(),
+        shows=f"Maps whose dots have levels {alt.extremes(table['label'], table['mean'])}",
         draw=partial(_draw_maps, table),
         numbers=table,
         folded=len(data.conditions) > 2,

@@ -27,7 +27,7 @@ def methods(data: ReportData) -> Section:
     text = " ".join(sentence for step in steps for sentence in step(data))
     papers = [paper for citation, paper in PAPERS.items() if citation in text]
     blocks = [Prose("", paragraphs=[text]), Prose("References", paragraphs=papers)]
-    return Section("Methods", [_settings(data), *blocks])
+    return Section("Methods", [*blocks, _settings(data)], folded=True)
 
 
 def _acquisition(data: ReportData) -> Iterator[str]:

@@ -5,8 +5,10 @@ import pandas as pd
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
-from morphoscale.report import style
+from morphoscale.report import alt, style
 from morphoscale.report.data import ReportData
+
+_LEAST_CELL_IN = 0.42
 
 
 def leading_pairs(data: ReportData, table: pd.DataFrame, most: int) -> pd.DataFrame:
@@ -26,16 +28,24 @@ def pair_matrix(data: ReportData, table: pd.DataFrame, value: str, most: int) ->
     return matrix.fillna(matrix.T)
 
 
+def pair_range(matrix: pd.DataFrame) -> str:
+    """In words, and without the diagonal."""
+    rows, columns = np.triu_indices(len(matrix), 1)
+    names = alt.joined(matrix.index[rows], matrix.columns[columns], by=" with ")
+    return alt.extremes(names, matrix.to_numpy(float)[rows, columns], "{:z.2f}".format)
+
+
 def draw_pairs(matrix: pd.DataFrame, title: str) -> Figure:
     """Colour runs from 0 to 1."""
     count, labels = len(matrix), list(matrix.index)
     left = style.margin_for(labels)
-    level = left * (count + 1) < style.WIDTH_IN - 0.2
+    level = left * (count + 1) < style.PANEL_IN
     figure, (ax,) = style.panels(
         1,
         0.34 * count,
-        widest_in=count * max(left * level, 0.6),
+        widest_in=count * max(left * level, _LEAST_CELL_IN),
         left_in=left,
+        is_wide=count * _LEAST_CELL_IN > style.PANEL_IN - left,
         below_in=0.35 if level else 0.2 + left / 2,
     )
     values, edges = matrix.to_numpy(float), np.arange(count + 1) - 0.5

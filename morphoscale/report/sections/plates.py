@@ -8,16 +8,17 @@ from matplotlib.colors import to_hex
 
 from morphoscale.design.wells import natural_order, row_letters, well_position
 from morphoscale.keys import TREATMENT, WELL
-from morphoscale.report import words
+from morphoscale.report import alt, words
 from morphoscale.report.blocks import Drawing, Section, Tabs
 from morphoscale.report.data import ReportData
 from morphoscale.report.markup import fill
 from morphoscale.report.style import RAMP, state_colour
+from morphoscale.report.units import in_percent
 from morphoscale.report.well_measures import Measure, known_measures, measured_wells
 
 MOST_WELLS = 3072
 """Whole plates are drawn up to this many wells."""
-_WIDTH, _MARGIN, _WIDEST_WELL = 920, 30, 104
+_WIDTH, _MARGIN, _WIDEST_WELL = 1020, 54, 88
 
 
 def plates(data: ReportData) -> Section:
@@ -48,7 +49,7 @@ def well_cards(data: ReportData) -> dict[int, dict[str, Any]]:
             "title": f"{well['short']} \N{MIDDLE DOT} {well['name']}",
             "facts": facts + [remark for remark in remarks if remark[1]],
             "states": [(data.states[s], state_colour(int(s)), share) for s, share in mix],
-            "picture": data.pictures.wells.get(key),
+            "pictures": data.pictures.wells.get(key, []),
         }
     return cards
 
@@ -68,42 +69,42 @@ def _heat_map(wells: pd.DataFrame, measure: Measure, control: str | None) -> Dra
     top = values.max() if values.max() > 0 else 1.0
     fills = ["#ffffff" if np.isnan(v) else to_hex(RAMP(v / top)) for v in values]
     texts = [words.NONE if np.isnan(v) else measure.write(v) for v in values]
-    svg = fill(
-        "plates.svg",
-        **_layout(wells),
-        wells=wells.assign(fill=fills, text=texts, label=wells["name"].map(words.label)),
-        control=control,
-        ramp=[to_hex(RAMP(step)) for step in np.linspace(0, 1, 24)],
-        top=measure.write(top),
-        measure=measure.title,
-    )
+    wells = wells.assign(value=values, fill=fills, text=texts, label=wells["name"].map(words.label))
+    layout, plates = _layout(wells), wells.groupby("panel")
+    svgs = [
+        fill(
+            "plate.svg",
+            **layout,
+            wells=own,
+            name=words.label(own["plate"].iloc[0]) if len(plates) > 1 else "",
+            control=control,
+            shows=f"{measure.title} in each well, "
+            + alt.extremes(own["short"], own["value"], measure.write),
+        )
+        for _, own in plates
+    ]
+    ramp = [to_hex(RAMP(step)) for step in np.linspace(0, 1, 24)]
+    key = fill("plate_key.svg", wells=wells, control=control, ramp=ramp, top=measure.write(top))
+    numbers = wells[[*WELL, *TREATMENT, "excluded", measure.column]]
     return Drawing(
         measure.title,
-        f"Colour is the {measure.meaning}. Click a well to see its cells.",
-        svg=svg,
-        numbers=wells[[*WELL, *TREATMENT, "excluded", measure.column]],
+        f"Colour is the {measure.meaning}. Click a well to see its cells, or use the arrow keys "
+        "and Enter.",
+        svgs=[key, *svgs],
+        numbers=in_percent(numbers, measure.column) if measure.write is words.percent else numbers,
     )
 
 
 def _layout(wells: pd.DataFrame) -> dict[str, Any]:
     """Every plate shows the same rows and columns: those that any of them uses."""
     rows, columns = (range(wells[a].min(), wells[a].max() + 1) for a in ("row", "column"))
-    names = wells.groupby("panel")["plate"].first()
-    across = min(len(names), max(1, 48 // len(columns)), 4) if len(names) > 1 else 1
-    pitch = min((_WIDTH / across - _MARGIN - 10) / len(columns), _WIDEST_WELL)
-    tall = min(pitch, 56)
-    heading = 22 if len(names) > 1 else 0
-    step_x, step_y = _MARGIN + 10 + pitch * len(columns), heading + 36 + tall * len(rows)
-    corners = [
-        (_MARGIN + panel % across * step_x, heading + 22 + panel // across * step_y)
-        for panel in names.index
-    ]
+    n_plates = wells["panel"].nunique()
+    across = min(n_plates, max(1, 48 // len(columns)), 3)
+    pitch = min((_WIDTH / across - _MARGIN) / len(columns), _WIDEST_WELL)
     return {
-        "plates": list(zip(names.map(words.label), corners, strict=True)),
         "rows": {row: row_letters(row) for row in rows},
         "columns": columns,
         "pitch": round(pitch, 1),
-        "tall": round(tall, 1),
-        "width": _WIDTH,
-        "height": round(-(-len(names) // across) * step_y + 36),
+        "tall": round(min(pitch, 52), 1),
+        "top": 50 if n_plates > 1 else 26,
     }

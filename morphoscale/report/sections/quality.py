@@ -7,15 +7,16 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from morphoscale.keys import TREATMENT, WELL
-from morphoscale.report import style, words
+from morphoscale.report import alt, style, words
 from morphoscale.report.blocks import Cell, Chart, Section, Table, present
 from morphoscale.report.data import ReportData
+from morphoscale.wording import counted
 
 MOST_ROWS = 1000
 _FRAME_MEASURES = {
     "focus": ("Focus", "sharpness"),
     "confluence": ("Confluence", "share of the image"),
-    "drift_step_px": ("Stage drift", "step (px)"),
+    "drift_step_px": ("Stage drift", "step ({length})"),
     "track_survival": ("Tracking", "share followed"),
 }
 _WELL_MEASURES = {"n_cells": "cell count", "track_survival": "tracking"}
@@ -25,8 +26,14 @@ def quality(data: ReportData) -> Section:
     parts = _excluded, _flagged, _position_effects, _novelty, _frames
     blocks = present(*(part(data) for part in parts))
     checked = data.table("well_qc")
-    clean = len(checked) and not checked["flags"].fillna("").ne("").any()
-    return Section("Quality", blocks, intro="No well has a quality flag." if clean else "")
+    found = {
+        "excluded well": (data.wells["excluded"] != "").sum(),
+        "flagged well": checked["flags"].fillna("").ne("").sum() if len(checked) else 0,
+        "position effect": np.sum(data.table("position_effects").get("flagged", 0)),
+    }
+    intro = "No well has a quality flag." if len(checked) and not found["flagged well"] else ""
+    alerts = [counted(count, noun) for noun, count in found.items() if count]
+    return Section("Quality", blocks, intro=intro, alerts=alerts, folded=True)
 
 
 def _well_cells(data: ReportData, table: pd.DataFrame) -> list[list[Cell]]:
@@ -128,20 +135,24 @@ def _frames(data: ReportData) -> Chart | None:
     measures = [name for name in wanted if name in frames and frames[name].notna().any()]
     if not measures:
         return None
+    length = data.unit(length=1)
+    frames = length.convert(frames, "drift_step_px")
     by_frame, times = frames.groupby("frame"), frames.groupby("frame")[time].median()
     parts = [
         by_frame[name]
         .quantile(np.array([0.1, 0.5, 0.9]))
         .unstack()
         .set_axis(["low", "median", "high"], axis=1)
-        .assign(measure=name, **{time: times})
+        .assign(measure=_FRAME_MEASURES[name][0], **{time: times})
+        .assign(unit=_FRAME_MEASURES[name][1].format(length=length.name))
         for name in measures
     ]
-    table = pd.concat(parts, ignore_index=True)[["measure", time, "median", "low", "high"]]
+    table = pd.concat(parts, ignore_index=True)[["measure", "unit", time, "median", "low", "high"]]
     return Chart(
         "Frames over time",
         "The line is the median of all fields, and the band holds the middle 80%. A sudden change "
         "points to the microscope, not to the cells.",
+        shows=f"From the first frame to the last: {alt.courses(table['measure'], table['median'])}",
         draw=partial(_draw_frames, table, time, title),
         numbers=table,
     )
@@ -153,6 +164,6 @@ def _draw_frames(table: pd.DataFrame, time: str, title: str) -> Figure:
         style.band(
             ax, rows[time], rows, "median", style.ACCENT, marker="o" if len(rows) < 4 else ""
         )
-        heading, unit = _FRAME_MEASURES[measure]
-        ax.set(title=heading, xlabel=title, ylabel=unit, ylim=(0, 1.1 * rows["high"].max() or 1))
+        ax.set(title=measure, xlabel=title, ylabel=rows["unit"].iloc[0])
+        ax.set(ylim=(0, 1.1 * rows["high"].max() or 1))
     return figure

@@ -8,10 +8,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from morphoscale.keys import TREATMENT
 from morphoscale.readouts.catalogue import MARKER, in_words
-from morphoscale.report import style, words
+from morphoscale.report import alt, style, words
 from morphoscale.report.blocks import Chart
 from morphoscale.report.data import ReportData
+from morphoscale.report.units import BOUNDS
 
 MOST_RESPONSES, MOST_MARKERS = 8, 2
 _COLOURS = (
@@ -33,6 +35,13 @@ class _Panel(NamedTuple):
     """label, x, value, low and high."""
     drawstyle: str = "default"
 
+    @property
+    def numbers(self) -> pd.DataFrame:
+        """Headed as the panel's axes are."""
+        bounds = {bound: f"{self.title}, {bound}" for bound in BOUNDS}
+        headings = {"x": self.x_title, "value": self.title, **bounds}
+        return self.rows[[*TREATMENT, *headings]].rename(columns=headings)
+
 
 def condition_colour(place: int) -> str:
     return _COLOURS[place % len(_COLOURS)]
@@ -41,10 +50,6 @@ def condition_colour(place: int) -> str:
 def title_of(table: pd.DataFrame, readout: str) -> str:
     unit, name = table.loc[table["readout"] == readout, "unit"].iloc[0], in_words(readout)
     return words.label(name) + ("" if unit == "1" else f" ({unit})")
-
-
-def length_unit(data: ReportData) -> str:
-    return "µm" if data.manifest.pixel_size_um else "px"
 
 
 def growth(data: ReportData) -> Chart | None:
@@ -60,7 +65,7 @@ def movement(data: ReportData) -> Chart | None:
     if len(msd := data.rows("msd")):
         rows, title = (
             msd.rename(columns={"lag": "x", "msd": "value"}),
-            f"MSD ({length_unit(data)}²)",
+            f"MSD ({data.unit(length=2).name})",
         )
         panels.insert(0, _Panel(title, data.clock[1].replace("time", "lag"), rows))
     reading = (
@@ -103,12 +108,17 @@ def _courses(data: ReportData, names: Sequence[str]) -> list[_Panel]:
 def _chart(data: ReportData, title: str, reading: str, panels: list[_Panel]) -> Chart | None:
     if not panels:
         return None
-    columns = ["label", "x", "value", "low", "high"]
-    numbers = pd.concat(panel.rows[columns].assign(panel=panel.title) for panel in panels)
+    shows = " ".join(
+        f"{words.upper(panel.title)} against {panel.x_title}: "
+        f"{alt.courses(panel.rows['label'], panel.rows['value'])}."
+        for panel in panels
+    )
     pairs = set(data.rows("readouts").query("n_wells == 2")["label"])
     but = ", but for conditions with two wells, where they would fill the panel" if pairs else ""
     reading = f"{reading} Bands are 95% intervals{but}.{data.limit()}"
-    return Chart(title, reading, draw=partial(_draw_curves, panels, pairs), numbers=numbers)
+    numbers = pd.concat(panel.numbers for panel in panels)
+    draw = partial(_draw_curves, panels, pairs)
+    return Chart(title, reading, shows=shows, draw=draw, numbers=numbers)
 
 
 def _draw_curves(panels: list[_Panel], unbanded: set[str]) -> Figure:
@@ -136,8 +146,12 @@ def responses(data: ReportData) -> Chart | None:
         "Readouts against dose",
         f"A dot is a well, and the band is the EC50's 95% interval. Shown: {len(shown)} of "
         f"{len(fitted):,} fitted curves, those with the narrowest intervals.",
+        shows="Curves with the EC50s "
+        + alt.listed(
+            alt.joined(shown["condition"], map(in_words, shown["readout"])), shown["ec50"]
+        ),
         draw=partial(_draw_responses, shown, wells[wells["dose"] > 0]),
-        numbers=curves,
+        numbers=pd.concat([curves.assign(of="curve"), wells.assign(of="well")]),
     )
 
 

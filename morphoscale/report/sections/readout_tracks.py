@@ -12,25 +12,31 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from morphoscale.analysis.readouts.examples import FAMILIES, PATH_FRAMES, PATHS
-from morphoscale.keys import FIELD
-from morphoscale.report import style, words
+from morphoscale.keys import FIELD, TREATMENT
+from morphoscale.report import alt, style, words
 from morphoscale.report.blocks import Chart
 from morphoscale.report.data import ReportData
-from morphoscale.report.sections.readout_curves import condition_colour, length_unit
+from morphoscale.report.sections.readout_curves import condition_colour
+from morphoscale.wording import counted
 
 Line = list[tuple[float, float]]
+_OF_TREES = [*TREATMENT, *FIELD, "lineage", "track_id", "mother", "start", "end", "fate"]
 
 
 def from_origin(data: ReportData) -> Chart | None:
     if (paths := data.rows("example_paths")).empty:
         return None
     frames = min(PATH_FRAMES, data.table("frames")["frame"].max() + 1) - 1
+    unit, ends = data.unit(length=1), paths.groupby([*FIELD, "track_id"]).tail(1)
+    reach = np.hypot(ends["y"], ends["x"]).groupby(ends["label"], observed=True).median()
     return Chart(
         "Tracks from a common origin",
         f"The first {data.duration(frames)} of about {PATHS} tracks of each condition, drawn at "
         f"random from those that last so long, with the stage's drift removed.{data.limit()}",
-        draw=partial(_draw_paths, paths, length_unit(data)),
-        numbers=paths,
+        shows=f"Paths whose median distance from start to end, in {unit.name}, is: "
+        + alt.listed(reach.index, reach),
+        draw=partial(_draw_paths, paths, unit.name),
+        numbers=unit.head(paths, "y", "x"),
     )
 
 
@@ -58,12 +64,15 @@ def lineage_trees(data: ReportData) -> Chart | None:
     tracks = data.rows("example_tracks")
     if tracks.empty or (tracks := tracks[tracks["tree"]]).empty:
         return None
+    fates = tracks["fate"].value_counts()
     return Chart(
         "Lineage trees",
         f"Up to {FAMILIES} families of each condition, drawn at random from those with a division. "
         "A cross is a death, and a ring a cell that was lost or left the field." + data.limit(),
+        shows=f"Family trees that hold {counted(len(tracks), 'track')}, by how they end: "
+        + alt.listed(fates.index, fates),
         draw=partial(_draw_trees, tracks, data.clock[1]),
-        numbers=tracks,
+        numbers=data.unit(time=1).head(tracks[_OF_TREES], "start", "end"),
     )
 
 

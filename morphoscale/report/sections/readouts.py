@@ -8,9 +8,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from morphoscale.keys import TREATMENT
+from morphoscale.keys import TREATMENT, WELL
 from morphoscale.readouts.catalogue import MARKER, in_words
-from morphoscale.report import style, words
+from morphoscale.report import alt, style, words
 from morphoscale.report.blocks import Cell, Chart, Section, Statement, Statements, Table, present
 from morphoscale.report.data import ReportData
 from morphoscale.report.sections.readout_curves import (
@@ -79,13 +79,26 @@ def _cell(row: Any) -> Cell:
 def _wells_over_cells(data: ReportData, names: list[str]) -> Chart | None:
     if not names:
         return None
-    wells, tracks = data.rows("well_readouts"), data.rows("example_tracks")
+    conditions, wells = (data.rows(name) for name in ("readouts", "well_readouts"))
+    conditions, wells = (table[table["readout"].isin(names)] for table in (conditions, wells))
+    tracks = data.rows("example_tracks")
+    single = tracks[tracks["sample"]] if len(tracks) else tracks
+    single = single.reindex(columns=[*TREATMENT, "label", *WELL, "speed", "area"])
+    single = single.melt([*TREATMENT, "label", *WELL], var_name="readout").dropna(subset="value")
+    single = single.merge(conditions[["readout", "unit"]].drop_duplicates())
+    parts = {"condition": conditions, "well": wells, "track": single}
+    numbers = pd.concat(table.assign(of=name) for name, table in parts.items() if len(table))
+    ranges = (
+        f"{title_of(rows, name)} {alt.extremes(rows['label'], rows['value'])}"
+        for name, rows in conditions.groupby("readout", sort=False)
+    )
     return Chart(
         "Each well, over its cells",
         "A dot is a well, and the bar is the condition's value with its interval. The grey points "
         f"behind speed and area are a sample of single tracks.{data.limit()}",
-        draw=partial(_draw_wells, data.rows("readouts"), wells, tracks, names),
-        numbers=wells,
+        shows=f"Dot plots of {'; '.join(ranges)}.",
+        draw=partial(_draw_wells, conditions, wells, single, names),
+        numbers=numbers[["of", *TREATMENT, *WELL, "readout", "unit", "value", "low", "high"]],
     )
 
 
@@ -96,13 +109,12 @@ def _draw_wells(
     height, left = max(0.34 * len(labels), 0.7), style.margin_for(labels)
     figure, axes = style.panels(len(names), height, left_in=left, gap_in=0.35, below_in=0.3)
     for ax, name in zip(axes, names, strict=True):
-        rows, own = (table[table["readout"] == name] for table in (conditions, wells))
+        rows, own, cells = (each[each["readout"] == name] for each in (conditions, wells, tracks))
         highest = 1.2 * np.fmax(own["value"].max(), rows["value"].max())
-        if name in tracks:
-            cells = tracks[tracks["sample"]]
-            _strip(ax, cells, name, 0.36, s=4, color=style.FAINT, alpha=0.5, rasterized=True)
-            highest = np.fmax(highest, cells[name].quantile(0.98))
-        _strip(ax, own, "value", 0.2, s=20, color=style.ACCENT, alpha=0.8, zorder=3, clip_on=False)
+        if len(cells):
+            _strip(ax, cells, 0.36, s=4, color=style.FAINT, alpha=0.5)
+            highest = np.fmax(highest, cells["value"].quantile(0.98))
+        _strip(ax, own, 0.2, s=20, color=style.ACCENT, alpha=0.8, zorder=3, clip_on=False)
         places, high = rows["label"].cat.codes, rows["high"].clip(upper=highest)
         ax.hlines(places, rows["low"], high, style.INK, linewidth=1, zorder=4)
         ax.vlines(rows["value"], places - 0.32, places + 0.32, style.INK, linewidth=1.8, zorder=4)
@@ -112,11 +124,11 @@ def _draw_wells(
     return figure
 
 
-def _strip(ax: Axes, rows: pd.DataFrame, column: str, reach: float, **look: Any) -> None:
+def _strip(ax: Axes, rows: pd.DataFrame, reach: float, **look: Any) -> None:
     """Each condition's values, spread evenly across its row."""
-    own = rows.groupby("label", observed=True)[column]
+    own = rows.groupby("label", observed=True)["value"]
     spread = 2 * (own.cumcount() + 0.5) / own.transform("size") - 1
-    ax.scatter(rows[column], rows["label"].cat.codes + reach * spread, linewidths=0, **look)
+    ax.scatter(rows["value"], rows["label"].cat.codes + reach * spread, linewidths=0, **look)
 
 
 def _reasons(data: ReportData, table: pd.DataFrame) -> Statements | None:
@@ -127,9 +139,5 @@ def _reasons(data: ReportData, table: pd.DataFrame) -> Statements | None:
         where = "" if len(names) == table["label"].nunique() else f"For {quoted(names)}: "
         heading = ", ".join(map(in_words, rows["readout"].unique()))
         sentence = f"{where}{reason}."
-        items.append(Statement(_upper(heading), _upper(sentence), "quiet"))
+        items.append(Statement(words.upper(heading), words.upper(sentence), "quiet"))
     return Statements("Why some numbers are missing", items=items, folded=True) if items else None
-
-
-def _upper(text: str) -> str:
-    return text[:1].upper() + text[1:]

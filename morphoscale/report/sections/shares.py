@@ -7,9 +7,10 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from morphoscale.report import style
+from morphoscale.report import alt, style, words
 from morphoscale.report.blocks import Chart
 from morphoscale.report.data import ReportData
+from morphoscale.report.units import BOUNDS, in_percent
 
 Colour = Callable[[int], str]
 
@@ -22,11 +23,13 @@ def shares_over_time(
     if table.empty or table["frame"].nunique() < 2:
         return None
     bands = ", and bands are 95% intervals over wells" if table["low"].notna().any() else ""
+    lines = alt.joined(table["label"], table[kind].map(names))
     return Chart(
         f"{kind.capitalize()}s over time",
         f"Each line is a {kind}'s share of the {whole}{bands}.{data.limit()}",
+        shows=f"Shares of {whole} over time: {alt.courses(lines, table['share'], words.percent)}",
         draw=partial(_draw, table, kind, whole, names, colour, *data.clock),
-        numbers=table,
+        numbers=in_percent(table, "share", *BOUNDS),
     )
 
 

@@ -13,7 +13,7 @@ MOST_COLUMNS = 6
 
 
 def state_evidence(data: ReportData) -> Iterator[Table]:
-    if data.table("dwell_times")["status"].eq("continuum").any():
+    if data.is_continuum:
         yield _axes(data.table("state_axes"))
     if len(labels := data.table("state_labels")):
         for name, rows in list(labels.groupby("column", sort=False))[:MOST_COLUMNS]:

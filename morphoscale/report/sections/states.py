@@ -10,15 +10,15 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from morphoscale.keys import TREATMENT, WELL
-from morphoscale.report import style, words
+from morphoscale.report import alt, style, words
 from morphoscale.report.blocks import Chart, Gallery, Section, StateCard, StateCards, present
 from morphoscale.report.data import Picture, ReportData
 from morphoscale.report.sections.atlas import POSITION, Backdrop
 from morphoscale.report.sections.state_evidence import state_evidence
+from morphoscale.report.units import in_percent
 from morphoscale.wording import counted
 
 MOST_LISTED = 24
-_MOST_FEATURES = 5
 
 
 def states(data: ReportData) -> Section:
@@ -37,30 +37,31 @@ def states(data: ReportData) -> Section:
 
 
 def _cards(data: ReportData) -> StateCards:
-    features = data.table("state_features")
     cards = [
         StateCard(
             state.state,
             state.name,
             style.state_colour(state.state),
+            words.upper(state.description.replace("; ", ", ")),
             _summary(state, data),
-            _features(features[features["state"] == state.state]),
+            list(data.state_features(state.state)[["description", "difference_sd"]].to_numpy()),
             data.pictures.states.get(state.state, []),
             in_view=2 if data.has_images and (data.length or 1) > 2 else 4,
         )
         for state in data.table("states").itertuples()
     ]
     example = (
-        "Each strip is one cell, frame by frame"
+        f"Each strip follows one cell for up to {data.duration((data.length or 1) - 1)}, with "
+        "its path in yellow"
         if data.has_images
         else "Each square is one cell's path, all at one scale"
     )
     return StateCards(
         "What each state looks like",
         f"{example}. The bars show how the state differs from the other cells, in standard "
-        "deviations. Click a state to see more of its cells.",
+        "deviations. The cells shown are the closest to their state's mean in these features.",
         cards=cards,
-        numbers=features,
+        numbers=data.table("state_features"),
     )
 
 
@@ -75,12 +76,6 @@ def _summary(state: Any, data: ReportData) -> str:
     return f"{summary} After {later}, {stay} are still in it ({chance} by chance)."
 
 
-def _features(rows: pd.DataFrame) -> list[tuple[str, float]]:
-    first = rows.dropna(subset="difference_sd").head(_MOST_FEATURES)
-    strongest = first.sort_values("difference_sd", key=abs, ascending=False)
-    return list(zip(strongest["description"], strongest["difference_sd"], strict=True))
-
-
 def _shares(data: ReportData) -> Chart | None:
     wells = data.table("well_states").merge(data.wells[[*WELL, *TREATMENT]], on=WELL)
     if len(data.conditions) < 2 or len(data.states) < 2:
@@ -93,8 +88,12 @@ def _shares(data: ReportData) -> Chart | None:
     return Chart(
         "States by condition",
         "Each bar divides a condition's cells among the states." + data.limit(MOST_LISTED),
+        shows="Stacked bars. The commonest state is, in "
+        + alt.largest(
+            table["label"], table["state"].map(data.states), table["share"], words.percent
+        ),
         draw=partial(_draw_shares, table, data.states),
-        numbers=shares,
+        numbers=in_percent(shares, "share"),
     )
 
 
@@ -103,7 +102,6 @@ def _draw_shares(table: pd.DataFrame, states: Mapping[int, str]) -> Figure:
     figure, (ax,) = style.panels(
         1,
         0.3 * len(labels),
-        widest_in=8,
         left_in=style.margin_for(labels),
         legend=style.state_keys(states),
     )
@@ -113,7 +111,7 @@ def _draw_shares(table: pd.DataFrame, states: Mapping[int, str]) -> Figure:
     colours = table["state"].map(style.state_colour)
     ax.barh(rows, share, 0.8, starts, color=colours, edgecolor="white")
     for row, start, width, colour in zip(rows, starts, share, colours, strict=True):
-        if width > 0.06:
+        if width > 0.09:
             centred = {"ha": "center", "va": "center_baseline", "color": style.ink_on(colour)}
             ax.text(start + width / 2, row, words.percent(width), centred)
     style.name_rows(ax, labels)
@@ -129,6 +127,8 @@ def _map(data: ReportData) -> Chart:
         "Snippets that are alike lie close together. The colour is the commonest state there, and "
         "deeper means more snippets. The axes have no units, and the gaps between islands mean "
         "little. Letters mark the cells shown below.",
+        shows="A map coloured by state. The states' shares of cells are "
+        + alt.listed(data.states.values(), data.table("states")["share"], words.percent),
         draw=partial(_draw_map, Backdrop.of(data), data.states, landmarks),
         numbers=data.table("microstates")[["microstate", "state", *POSITION, "n_snippets"]],
     )
@@ -163,5 +163,6 @@ def _landmarks(data: ReportData) -> Gallery | None:
         "One snippet from each lettered place, in the colour of its state. The places are chosen "
         "to be far apart, so they include rare kinds of cell and faults of segmentation.",
         pictures=pictures,
-        columns=2 if data.has_images and (data.length or 1) > 2 else 8,
+        shows="One cell, frame by frame" if data.has_images else "One cell's path",
+        columns=2 if data.has_images and (data.length or 1) > 2 else 4,
     )
