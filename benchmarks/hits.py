@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from benchmarks.hits_usual import power_at_one_rate, scored_hits
 from benchmarks.well_profiles import compared, measure_wells, real_fields, simulated_fields
 from morphoscale.analysis.hits.sums import ScreenSums
 from morphoscale.design.plate_design import PlateDesign
@@ -26,10 +27,11 @@ from morphoscale.simulate.settings import ScreenSpec
 from morphoscale.track.names import MOTION
 
 SEED = 2000
-RELABELLINGS = 200
+RELABELLINGS = 100
 SPEED_UP = 2.0
 NOISE_PX = 1.0
 DOSE_PLATES = 30
+PLATES = [str(SEED + k) for k in range(4)]
 
 
 @dataclass(frozen=True)
@@ -62,35 +64,52 @@ class Pool:
 
 
 def measure() -> dict[str, Any]:
-    results = {"simulated": _simulated(), "simulated_ec50": _ec50()}
+    results = {"simulated": _simulated(simulated_pool(384, 96, 96, 96)), "simulated_ec50": _ec50()}
+    pool = simulated_pool(48)
+    results["beside_the_usual_way"] = {n: _beside_the_usual_way(pool, n) for n in (3, 6)}
     if data := os.environ.get("MORPHOSCALE_DATA"):
         results |= {"musc": _musc(Path(data)), "leukocytes": leukocytes(Path(data))}
     return results
 
 
-def _simulated() -> dict[str, Any]:
-    """The planted effect is `rates_only`: the control's looks, switching ten times as often."""
-    plates = [str(SEED + k) for k in range(4)]
+def simulated_pool(*sizes: int) -> Pool:
+    """Plates of so many controls. The effect is `rates_only`: switching ten times as often."""
     fields: dict[FieldKey, pd.DataFrame] = {}
     stand_ins: dict[int, int] = {}
-    for plate, controls in zip(plates, (384, 96, 96, 96), strict=True):
+    for plate, controls in zip(PLATES, sizes, strict=False):
         first = len(fields)
         stand_ins |= {first + k: first + controls + k % 48 for k in range(controls)}
         fields |= simulated_fields(
             _spec(int(plate)), _wells(controls * [CONTROL] + 48 * [RATES_ONLY])
         )
-    pool = Pool(measure_wells(fields), stand_ins)
+    return Pool(measure_wells(fields), stand_ins)
+
+
+def _simulated(pool: Pool) -> dict[str, Any]:
     designs = {
-        "a pair on each of 3 plates": {plate: ["control", "0"] for plate in plates[:3]},
-        "4 conditions on each of 4 plates": {plate: ["control", *"012"] for plate in plates},
-        "4 conditions x 3 on a plate": {plates[0]: 3 * ["control", *"012"]},
-        "352 singles, 32 controls": {plates[0]: _singles(32, range(352))},
+        "a pair on each of 3 plates": {plate: ["control", "0"] for plate in PLATES[:3]},
+        "4 conditions on each of 4 plates": {plate: ["control", *"012"] for plate in PLATES},
+        "4 conditions x 3 on a plate": {PLATES[0]: 3 * ["control", *"012"]},
+        "352 singles, 32 controls": {PLATES[0]: _singles(32, range(352))},
         "the same over 4 plates": {
-            plate: _singles(8, range(88 * k, 88 * k + 88)) for k, plate in enumerate(plates)
+            plate: _singles(8, range(88 * k, 88 * k + 88)) for k, plate in enumerate(PLATES)
         },
-        "92 singles, 4 controls": {plates[0]: _singles(4, range(92))},
+        "92 singles, 4 controls": {PLATES[0]: _singles(4, range(92))},
     }
     return {name: _relabel(pool, design) for name, design in designs.items()}
+
+
+def _beside_the_usual_way(pool: Pool, replicates: int) -> dict[str, float]:
+    """On a plate with twice as many controls, the planted condition and five idle ones."""
+    rng, names = (
+        np.random.default_rng(SEED),
+        replicates * ["control", "control", "planted", *"01234"],
+    )
+    deals = (pool.deal({PLATES[0]: names}, rng) for _ in range(RELABELLINGS))
+    screens = pd.concat(
+        scored_hits(wells, sums).assign(screen=k) for k, (sums, wells) in enumerate(deals)
+    )
+    return power_at_one_rate(screens.assign(real=screens["condition"] == "planted"))
 
 
 def _musc(data: Path) -> dict[str, Any]:
@@ -159,8 +178,9 @@ def _ec50() -> dict[str, Any]:
 def _relabel(pool: Pool, design: Mapping[str, Sequence[str]]) -> dict[str, float]:
     """Without an effect, and then with one."""
     rng = np.random.default_rng(SEED)
-    nulls = [pool.call(design, rng) for _ in range(RELABELLINGS)]
+    nulls = [pool.call(design, rng) for _ in range(_relabellings(design))]
     return {
+        "relabellings": len(nulls),
         "with_any_hit": sum(int(table["hit"].any()) for table in nulls),
         "p_below_0.05": round(float(np.mean(pd.concat(nulls)["p_value"] < 0.05)), 3),
         "planted_found": _found(pool, design),
@@ -174,8 +194,13 @@ def _found(pool: Pool, design: Mapping[str, Sequence[str]]) -> float:
         plate: ["planted" if name == "0" else name for name in names]
         for plate, names in design.items()
     }
-    hits = [pool.call(design, rng).loc["planted", "hit"] for _ in range(RELABELLINGS)]
+    hits = [pool.call(design, rng).loc["planted", "hit"] for _ in range(_relabellings(design))]
     return float(np.mean(hits))
+
+
+def _relabellings(design: Mapping[str, Sequence[str]]) -> int:
+    """Fewer for large screens, each of which gives many p-values and takes long."""
+    return RELABELLINGS // 5 if sum(map(len, design.values())) > 50 else RELABELLINGS
 
 
 def _spec(seed: int) -> ScreenSpec:

@@ -78,8 +78,9 @@ def imaging_sums(cells: pd.DataFrame, timing: Timing) -> Floats:
             level[:] = np.log(cells[name].where(cells[name] > 0).to_numpy(float, na_value=np.nan))
     if "drift_x" in cells and np.isnan(levels).all():
         # With no images, a shift of the stage is read from the cells, and takes their common step.
-        drift, (_, first, own) = cells["drift_x"].to_numpy(), np.unique(frame, True, True)
-        levels[:, 2] = (np.diff(drift[first], prepend=drift[:1]) != 0)[own]
+        _, first, own = np.unique(frame, return_index=True, return_inverse=True)
+        drift = cells["drift_x"].to_numpy()[first]
+        levels[:, 2] = (np.diff(drift, prepend=drift[:1]) != 0)[own]
     levels[:, 3] = cells["dead"].to_numpy(float, na_value=0) if "dead" in cells else 0
     tested, known = (frame >= timing.start) & (frame < timing.edges[-1]), np.isfinite(levels)
     spans = 1.0 * np.array([tested, frame < timing.n_before])

@@ -47,8 +47,12 @@ class Timing:
 
     @property
     def onsets(self) -> Floats:
-        """For each period, the first frame that no earlier period's snippets hold."""
-        return np.append(self.start, self.edges[1:-1]).astype(float)
+        """For each period, the first frame that no earlier period's snippets hold.
+
+        What is there when a window opens may have begun at any time before, so that counts as 0.
+        """
+        first = self.start if self.start == self.n_before else 0
+        return np.append(first, self.edges[1:-1]).astype(float)
 
 
 def _frames(

@@ -20,6 +20,7 @@ def test_the_onset_is_when_a_hit_first_departs(bench):
     bench.add("control", 4, frames=30).add("late", 3, frames=30, shift=3 * (FRAMES >= 18))
     onsets = bench.add("early", 3, frames=30, shift=2).details()["onset_h"]
     assert onsets.to_dict() == pytest.approx({"early": 0, "late": 18}, abs=3)
+    assert bench.details(window_h=(6, 29)).loc["early", "onset_h"] == 0
 
 
 def test_a_baseline_takes_out_what_differed_before_dosing_and_a_window_what_came_later(bench):
