@@ -88,7 +88,9 @@ def test_with_no_hits_the_closest_condition_is_named(findings_of, awkward):
     details = findings_of().table("hit_details").assign(hit=False, q_value=0.4)
     why = answer(findings_of(hit_details=details)).blocks[0]
     assert why.title == "Why there are no hits"
-    assert f'The closest is "{awkward}", with q = 0.4 from 2 wells.' in why.items[0].text
+    assert f'The closest is "{awkward}", with q = 0.4 from 2 wells.' in " ".join(
+        item.text for item in why.items
+    )
 
 
 def test_poor_masks_are_a_failed_check_beside_the_headline(findings_of):

@@ -67,7 +67,7 @@ def headline(data: ReportData) -> tuple[str, str]:
 
 def _about_hits(data: ReportData, said: str) -> Statements | None:
     notes = [note for note in data.manifest.notes.get("hits", []) if note not in said]
-    items = [*_near_hits(data), *(Statement("", note) for note in notes)]
+    items = [*(Statement("", note) for note in notes), *_near_hits(data)]
     title = "Beside the hits" if len(data.hits) else "Why there are no hits"
     return Statements(title, items=items) if items else None
 
@@ -79,9 +79,10 @@ def _near_hits(data: ReportData) -> Iterator[Statement]:
     others = details.assign(name=full_names(data, details)).query("~hit and reason == ''")
     if data.hits.empty and others["p_value"].notna().any():
         row = others.loc[others["p_value"].idxmin()]
+        which = "No condition" if len(others) == len(details) else "None of the other conditions"
         yield Statement(
             "",
-            f"No condition is further from its control than wells differ by chance. The closest is "
+            f"{which} is further from its control than wells differ by chance. The closest is "
             f"{quoted([row['name']])}, with q = {words.p_value(row['q_value'])} from "
             f"{counted(row['n_wells'], 'well')}. A small effect may need more wells: "
             "`morphoscale power` says how many.",
