@@ -36,6 +36,7 @@ WHOLE_RUNS = (
     "full_plate",
     "out_of_core",
     "paper_screen",
+    "viewer",
 )
 ON_A_CLUSTER = ("stages", "full_plate", "paper_screen")
 NEED_REAL_DATA = ("movie_checks", "drift", "tracking", "arithmetic")

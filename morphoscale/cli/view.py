@@ -18,13 +18,11 @@ def view(
     ] = "",
 ) -> None:
     """Look at a run's wells, movies and cells in a browser. Safe while it is running."""
-    import pyarrow
-
     from morphoscale.store.location import Location
+    from morphoscale.viewer import memory
     from morphoscale.viewer.server import Viewer
 
-    # Arrow's own allocator keeps what it has freed, and the viewer is mostly idle.
-    pyarrow.set_memory_pool(pyarrow.system_memory_pool())
+    memory.keep_little()
     viewer = Viewer(Location.of(out), port)
     tunnel = f"ssh -L {viewer.port}:127.0.0.1:{viewer.port} THIS_MACHINE"
     typer.echo(f"Open {viewer.url}{''.join(at.partition('#')[1:])}")

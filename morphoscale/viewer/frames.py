@@ -20,8 +20,7 @@ LONGEST_SIDE = 4096
 """Of a picture, after it is reduced."""
 _LARGE_PX = 2048**2
 _LARGE_IMAGES, _LARGE_LABELS = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
-"""A browser asks for six frames at a time. Large ones take turns, and always in the same thread,
-since the allocator keeps memory for each thread that has used it."""
+"""A browser asks for six frames at a time. Large ones take turns, which bounds the memory."""
 _SAMPLE_PX = 400
 
 

@@ -37,7 +37,7 @@ def test_the_command_prints_an_address_on_loopback_and_ends_on_an_interrupt(
         listening.update({each.laddr.port: each.laddr.ip for each in sockets})
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("pyarrow.set_memory_pool", id)  # The other tests keep theirs.
+    monkeypatch.setattr("morphoscale.viewer.memory.keep_little", list)  # not in this process
     monkeypatch.setattr(uvicorn.Server, "run", interrupt)
     sent = "http://localhost:9/old-token/#/movie?well=A02"
     result = CliRunner().invoke(app, ["view", screen_run.path, "--at", sent])

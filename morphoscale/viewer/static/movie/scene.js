@@ -1,8 +1,11 @@
 // One fetched frame: finding cells in it, and drawing it.
 
 const RIM = "#000000a0";
-// With more vertices than this, rims and fills would slow the movie and hide the cells.
-const MOST_ADORNED = 40000;
+// With more cells than this in view, wide lines would slow the movie and hide the cells.
+const MOST_ADORNED = 1000;
+// The cost of drawing a path grows faster than its length.
+const CELLS_IN_A_PATH = 8;
+const LEAST_STEP_PX = 1.5;
 const PICK_PX = 10;
 
 export class Scene {
@@ -60,31 +63,32 @@ export class Scene {
   }
 
   drawTails(ctx, px, colourOf) {
-    const points = this.tail.length / this.tail_owner.length / 2;
+    const [{ tail, tail_owner: owners }, least] = [this, LEAST_STEP_PX * px];
+    const size = tail.length / owners.length;
+    const labels = owners.map((row) => this.label[row]);
     const paths = this.#byColour(
       "tails",
       colourOf,
-      this.tail_owner.length,
-      (n) => this.label[this.tail_owner[n]],
+      labels,
       (path, n) => {
-        for (let i = n * points; i < (n + 1) * points && !Number.isNaN(this.tail[2 * i]); i++) {
-          path[i === n * points ? "moveTo" : "lineTo"](this.tail[2 * i + 1], this.tail[2 * i]);
+        let [y, x] = tail.subarray(n * size);
+        path.moveTo(x, y);
+        for (let i = n * size + 2; i < (n + 1) * size; i += 2) {
+          if (Math.hypot(tail[i] - y, tail[i + 1] - x) > least) {
+            path.lineTo((x = tail[i + 1]), (y = tail[i]));
+          }
         }
       },
+      px,
     );
-    stroke(ctx, paths, px, this.tail.length / 2 < MOST_ADORNED, this.region && RIM);
+    stroke(ctx, paths, px, labels.length <= MOST_ADORNED, this.region && RIM);
   }
 
   drawCells(ctx, px, colourOf) {
     if (!this.region) return this.#drawDots(ctx, px, colourOf);
-    const paths = this.#byColour(
-      "borders",
-      colourOf,
-      this.border_label.length,
-      (n) => this.border_label[n],
-      (path, n) => this.#trace(path, n),
-    );
-    stroke(ctx, paths, px, this.border_vertex.length / 2 < MOST_ADORNED, RIM);
+    const labels = this.border_label;
+    const paths = this.#byColour("borders", colourOf, labels, (path, n) => this.#trace(path, n));
+    stroke(ctx, paths, px, labels.length <= MOST_ADORNED, RIM);
   }
 
   // A halo round the chosen cell's own colour, and a broken one round its relatives'.
@@ -121,18 +125,19 @@ export class Scene {
       path.lineTo(left - 0.5 + v[2 * i + 1] * half, top - 0.5 + v[2 * i] * half);
   }
 
-  // One path for each colour, made once for each way of colouring.
-  #byColour(kind, colourOf, count, labelOf, trace) {
-    if (this.#paths.get(kind)?.colourOf !== colourOf) {
-      const paths = new Map();
-      for (let n = 0; n < count; n++) {
-        const colour = colourOf(this.cell(labelOf(n)));
-        if (!paths.has(colour)) paths.set(colour, new Path2D());
-        trace(paths.get(colour), n);
-      }
-      this.#paths.set(kind, { colourOf, paths });
+  // [colour, path] pairs, made once for each way of colouring and each scale that matters.
+  #byColour(kind, colourOf, labels, trace, px) {
+    const kept = this.#paths.get(kind);
+    if (kept?.colourOf === colourOf && kept.px === px) return kept.paths;
+    const paths = [];
+    for (const [colour, own] of Map.groupBy(labels.keys(), (n) => colourOf(this.cell(labels[n])))) {
+      own.forEach((n, place) => {
+        if (place % CELLS_IN_A_PATH === 0) paths.push([colour, new Path2D()]);
+        trace(paths.at(-1)[1], n);
+      });
     }
-    return this.#paths.get(kind).paths;
+    this.#paths.set(kind, { colourOf, px, paths });
+    return paths;
   }
 }
 

@@ -1,0 +1,17 @@
+"""Allocators that give back what a request has freed, in a process that only serves the viewer."""
+
+import ctypes
+import platform
+
+import pyarrow as pa
+
+_M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8
+
+
+def keep_little() -> None:
+    pa.set_memory_pool(pa.system_memory_pool())
+    if platform.libc_ver()[0] == "glibc":
+        # It would keep a heap for each thread, as large as the largest frame that it has read.
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_THRESHOLD, 4 * 2**20)
+        mallopt(_M_ARENA_MAX, 1)
