@@ -100,6 +100,15 @@ def test_the_cell_size_is_found_from_15_to_100_px(builtin, frame, zoom):
     assert match_outlines(builtin.segment([image], diameter_px)[0], truth).f1 > 0.9
 
 
+def test_a_trial_size_that_wins_but_finds_no_cells_gives_way(builtin, frame, monkeypatch):
+    image = frame.image[:128, :128]
+    expected = builtin.estimate_diameter([image])
+    assert not builtin.segment([image], 1000)[0].any()
+    monkeypatch.setattr("morphoscale.segment.network_segmenter.TRIAL_DIAMETERS_PX", (30, 1000))
+    monkeypatch.setattr(NetworkSegmenter, "_confidence", lambda self, images, trial: trial)
+    assert builtin.estimate_diameter([image]) == pytest.approx(expected, rel=0.1)
+
+
 def limit_memory(monkeypatch, most_pixels):
     forward = UNet.forward
 
