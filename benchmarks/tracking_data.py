@@ -37,6 +37,17 @@ class Movie:
     def __iter__(self) -> Iterator[Labels]:
         return map(self.labels, range(self.frames))
 
+    def thinned(self, every: int) -> "Movie":
+        """As if it had been filmed at a longer interval."""
+        truth = {}
+        for frame, label in (cell for cell in self.truth if cell[0] % every == 0):
+            ancestor: Cell | None = frame, label
+            for _ in range(every):
+                ancestor = ancestor and self.truth.get(ancestor)
+            if ancestor:
+                truth[frame // every, label] = frame // every - 1, ancestor[1]
+        return Movie(-(-self.frames // every), lambda t: self.labels(t * every), truth)
+
 
 def data_folder() -> Path:
     return Path(os.environ["MORPHOSCALE_DATA"])

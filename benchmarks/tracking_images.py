@@ -1,4 +1,4 @@
-"""How long and how right the tracks are from raw images, with the `builtin` segmenter.
+"""How long and how right the tracks are from raw images, with default settings.
 
 Given a folder, it also draws every division and death that is called in the real movies there.
 """
@@ -6,11 +6,14 @@ Given a folder, it also draws every division and death that is called in the rea
 import json
 import sys
 from collections.abc import Sequence
+from dataclasses import fields
 from itertools import pairwise
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
+import tifffile
 from scipy import ndimage
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial import KDTree
@@ -45,6 +48,21 @@ def segmented(images: Sequence[Image]) -> Frames:
 def _track(frames: Frames, interval_min: float) -> Tracks:
     scales, settings = calibrate(frames.__getitem__, len(frames)), TrackSettings()
     return link_movie(observe(frames, scales, settings), scales, settings, interval_min)
+
+
+def default_run(images: Sequence[Image], interval_min: float) -> tuple[Frames, Tracks]:
+    """The masks and tracks of `morphoscale run`, which adapts the segmenter if it must."""
+    with TemporaryDirectory() as scratch:
+        movie, out = Path(scratch, "movie.tif"), Path(scratch, "out")
+        tifffile.imwrite(movie, np.stack(images), imagej=True, metadata={"axes": "TYX"})
+        run = ms.run(
+            movie, out, interval_min=interval_min, until="track", workers=1, progress=False
+        )
+        _, well, field = run.fields[0]
+        labels, cells = run.labels(well, field).compute(), run.cells().compute()
+    drift = cells.groupby("frame")[["drift_y", "drift_x"]].first().reindex(range(len(images)))
+    columns = [cells[column.name].to_numpy() for column in fields(Tracks)[1:]]
+    return list(zip(images, labels, strict=True)), Tracks(drift.to_numpy(), *columns)
 
 
 def _previous(tracks: Tracks) -> Ints:
@@ -143,8 +161,7 @@ def measure(strips: Path | None = None) -> dict[str, dict[str, float]]:
     }
     results = {}
     for name, (images, interval_min) in movies.items():
-        frames = segmented(images)
-        tracks = _track(frames, interval_min)
+        frames, tracks = default_run(images, interval_min)
         results[name] = lengths(frames, tracks)
         if name == "incucyte":
             results[name] |= nuclear_agreement(frames, tracks)

@@ -42,6 +42,13 @@ def event_shares(members: Ints, gain: Floats) -> Floats:
     return np.bincount(alive, share, len(gain)).astype(float)
 
 
+def best_of_each(group: Ints, value: Floats) -> Ints:
+    """The index of the highest value in each group."""
+    order = np.lexsort((-value, group))
+    best: Ints = order[np.diff(group[order], prepend=-1) != 0]
+    return best
+
+
 def _relax(members: Ints, gain: Floats, cells: int, coolings: int) -> tuple[Ints, Floats]:
     """The events whose shares are not negligible, and those shares."""
     share, idle = np.exp(np.minimum(gain / START_TEMPERATURE, MOST_GAIN)), np.ones(cells)

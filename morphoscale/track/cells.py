@@ -3,10 +3,14 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from morphoscale.arrays import Floats, Image, Ints, Labels, fast_kernel, kernel
 from morphoscale.features.runs import find_cells as find_runs
 from morphoscale.features.runs import for_kernels
+
+LIT_ALIKE = 15
+"""A cell's grey level is compared with that of this many nearest cells, as light is uneven."""
 
 
 class FrameCells(NamedTuple):
@@ -23,7 +27,8 @@ class FrameCells(NamedTuple):
     texture: Floats
     """The standard deviation of its pixels, which rises as a cell rounds up."""
     contrast: Floats
-    """The log of that over the frame's median. 0 if the image is blank."""
+    """How far its pixels lie from the grey level of the cells around it, as the log of their root
+    mean square over the frame's median. 0 if the image is blank."""
     run_count: Ints
     first_run: Ints
     runs: Ints
@@ -41,10 +46,12 @@ def find_cells(labels: Labels, image: Image | None = None) -> FrameCells:
     yy, yx, xx = moments.T
     elongation = np.column_stack([yy - xx, 2 * yx]) / (yy + xx)[:, None]
     label, shape = found.label.astype(np.int64), (labels.shape[0], labels.shape[1])
+    level: Floats = np.zeros(len(label))
     texture: Floats = np.zeros(len(label))
     if image is not None:
-        texture = _texture(for_kernels(np.asarray(image, np.float32)), runs, first_run, run_count)
-    look = elongation, texture, _contrast(texture)
+        pixels = for_kernels(np.asarray(image, np.float32))
+        level, texture = _grey_levels(pixels, runs, first_run, run_count)
+    look = elongation, texture, _contrast(centre, level, texture)
     return FrameCells(label, area, centre, moments, *look, run_count, first_run, runs, shape)
 
 
@@ -84,9 +91,15 @@ def runs_of(cells: FrameCells, rows: Ints) -> Ints:
     return runs
 
 
-def _contrast(texture: Floats) -> Floats:
-    usual = np.median(texture) if len(texture) else 0
-    return np.log(0.05 + 0.95 * texture / usual) if usual > 0 else np.zeros(len(texture))
+def _contrast(centre: Floats, level: Floats, texture: Floats) -> Floats:
+    """A rounded cell may be evenly bright, or clipped, so its texture alone would not show it."""
+    if not len(texture) or np.median(texture) == 0:
+        return np.zeros(len(texture))
+    level = np.nan_to_num(level, posinf=0, neginf=0)
+    near = KDTree(centre).query(centre, range(1, min(LIT_ALIKE, len(centre)) + 1))[1]
+    spread = np.hypot(texture, level - np.median(level[near], axis=1))
+    contrast: Floats = np.log(0.05 + 0.95 * spread / np.median(spread))
+    return contrast
 
 
 @kernel
@@ -137,8 +150,11 @@ def _measure(runs: Ints, first_run: Ints, run_count: Ints) -> tuple[Floats, Floa
 
 
 @fast_kernel
-def _texture(image: Floats, runs: Ints, first_run: Ints, run_count: Ints) -> Floats:
-    texture = np.zeros(len(first_run))
+def _grey_levels(
+    image: Floats, runs: Ints, first_run: Ints, run_count: Ints
+) -> tuple[Floats, Floats]:
+    """Each cell's mean and standard deviation."""
+    level, texture = np.zeros(len(first_run)), np.zeros(len(first_run))
     for i in range(len(first_run)):
         n = total = squares = 0.0
         first = image[runs[first_run[i], 0], runs[first_run[i], 1]]
@@ -151,5 +167,6 @@ def _texture(image: Floats, runs: Ints, first_run: Ints, run_count: Ints) -> Flo
                 squares += value * value
             n += len(line)
         variance = squares / n - (total / n) ** 2
+        level[i] = first + total / n
         texture[i] = np.sqrt(variance) if 0 < variance < np.inf else 0.0
-    return texture
+    return level, texture

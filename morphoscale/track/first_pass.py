@@ -10,8 +10,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from morphoscale.arrays import Floats, Ints
-from morphoscale.track.assignment import event_shares
+from morphoscale.arrays import Floats
+from morphoscale.track.assignment import best_of_each, event_shares
 from morphoscale.track.cells import FrameCells
 from morphoscale.track.costs import Costs
 from morphoscale.track.matching import (
@@ -110,14 +110,14 @@ def _link(old: Columns, new: Columns, matching: Matching, first: int) -> None:
     origin[matching.links[:, 1]] = matching.links[:, 0]
     origin[matching.forks[:, 1:]] = matching.forks[:, :1]
     made = np.flatnonzero(origin[j] == i)
-    made = made[_best_of_each(i[made], gain[made])]
+    made = made[best_of_each(i[made], gain[made])]
     old["child"][i[made]], new["parent"][j[made]] = first + j[made], before + i[made]
     new["share"][j[made]] = share[made]
 
-    best = _best_of_each(i, pairs.shared)
+    best = best_of_each(i, pairs.shared)
     old["in_host"][i[best]] = pairs.shared[best] / old["area"][i[best]]
     old["host"][i[best]] = np.where(old["in_host"][i[best]] > COVERED, first + j[best], -1)
-    best = _best_of_each(j, pairs.shared)
+    best = best_of_each(j, pairs.shared)
     new["in_source"][j[best]] = pairs.shared[best] / new["area"][j[best]]
     new["source"][j[best]] = np.where(new["in_source"][j[best]] > COVERED, before + i[best], -1)
 
@@ -127,10 +127,3 @@ def _link(old: Columns, new: Columns, matching: Matching, first: int) -> None:
     fork_gain = matching.gains["fork"][fork]
     new["forks"] = np.column_stack([before + i[heir], first + j[heir], first + j[other]])
     new["fork_odds"] = np.column_stack([fork_share[fork], fork_gain, fork_gain - gain[heir]])
-
-
-def _best_of_each(group: Ints, value: Floats) -> Ints:
-    """The index of the highest value in each group."""
-    order = np.lexsort((-value, group))
-    best: Ints = order[np.diff(group[order], prepend=-1) != 0]
-    return best

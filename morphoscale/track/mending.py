@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import count
+from itertools import chain, count
 from typing import TypeVar
 
 import numpy as np
@@ -13,8 +13,9 @@ from morphoscale.track.cells import FrameCells, runs_of
 from morphoscale.track.costs import load_costs
 from morphoscale.track.edits import Box, Cut, Edits, Join, Search
 from morphoscale.track.first_pass import find_tracklets, match_frames
-from morphoscale.track.lineage import explain
+from morphoscale.track.lineage import explain, sure_divisions
 from morphoscale.track.mistakes import mismatches, onward, partners
+from morphoscale.track.rounding import LATEST_PARTING, backward, last_rounding
 from morphoscale.track.settings import TrackScales, TrackSettings
 from morphoscale.track.stretch import Stretch, cell_offsets
 from morphoscale.track.tracklets import Tracklets, walk
@@ -38,7 +39,9 @@ def plan_mending(movie: Stretch, scales: TrackScales) -> list[Edits]:
     )
     cells = find_tracklets(match_frames(movie.cells, offsets, scales, gap, costs), scales)
     explained, masks = explain(cells, gap, costs), _Masks(movie.cells, cells)
-    cuts = _by_frame(_cuts(cells, _brief(cells, explained["merge"].rows), masks))
+    merged = _cuts(cells, _brief(cells, explained["merge"].rows), masks)
+    divisions = sure_divisions(cells, explained["division"], cells.parent).rows
+    cuts = _by_frame(chain(merged, _late_daughters(cells, divisions, masks)))
     joins = _by_frame(_joins(cells, _brief(cells, explained["split"].rows), masks))
     searches = _by_frame(_searches(cells, explained["gap"].rows, masks, offsets))
     return [Edits(cuts[t], joins[t], searches[t]) for t in range(len(movie.cells))]
@@ -79,6 +82,11 @@ class _Masks:
         y, start, stop = self.runs(row).T.tolist()
         return np.s_[y[0] : y[-1] + 1, min(start) : max(stop)]
 
+    def cut(self, row: int, part: Floats) -> Cut:
+        """The edit that gives a `_part` of this mask to a new cell."""
+        label, area = int(self._cells.label[row]), part[2] * self._cells.area[row]
+        return Cut(label, self.box(row), part[:2], area, self.new_label(self._cells.frame[row]))
+
 
 def _unused(labels: Ints) -> Iterator[int]:
     used = set(labels.tolist())
@@ -98,8 +106,20 @@ def _cuts(cells: Tracklets, merges: Ints, masks: _Masks) -> Iterator[tuple[int, 
         for host in hosts[(hosts >= 0) & (cells.frame[hosts] < last)]:
             frame = cells.frame[host]
             part = was[merge] + (frame - first) / (last - first) * (becomes[merge] - was[merge])
-            area, label = part[2] * cells.area[host], int(cells.label[host])
-            yield frame, Cut(label, masks.box(host), part[:2], area, masks.new_label(frame))
+            yield frame, masks.cut(host, part)
+
+
+def _late_daughters(cells: Tracklets, divisions: Ints, masks: _Masks) -> Iterator[tuple[int, Cut]]:
+    """A daughter is cut out of the mask that hid her, back to when her mother was last round."""
+    rounding = last_rounding(cells, divisions[:, 0])
+    late = rounding.is_mitosis & (cells.source[divisions[:, 2]] >= 0)
+    daughter, since = divisions[late, 2], cells.frame[rounding.row[late]]
+    source = cells.source[daughter]
+    parts = _part(cells, source, daughter, cells.child[source])
+    paths = walk(backward(cells), source, LATEST_PARTING)
+    for part, hosts, first in zip(parts, paths, since, strict=True):
+        for host in hosts[(hosts >= 0) & (cells.frame[hosts] > first)]:
+            yield cells.frame[host], masks.cut(host, part)
 
 
 def _part(cells: Tracklets, whole: Ints, piece: Ints, rest: Ints) -> Floats:

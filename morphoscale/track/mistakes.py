@@ -10,25 +10,21 @@ from scipy.spatial import KDTree
 from morphoscale.arrays import Floats, Ints
 from morphoscale.track.costs import Cues, Events, cues_of
 from morphoscale.track.events import squared_length
-from morphoscale.track.tracklets import Tracklets, walk
+from morphoscale.track.tracklets import FRAMES_APART_PX, Tracklets, walk
 
 LONGEST = 20
 """The most frames that a merge or a split may last and still be recognised."""
 GAP_CANDIDATES = 3
-_FRAMES_APART_PX = 1e7
-"""Lets one tree search every frame on its own."""
 
 
 def propose_gaps(cells: Tracklets, max_gap_frames: int) -> Events:
     """Rows of (end, start): a cell that was missed in between."""
     ends, starts = np.flatnonzero(cells.child < 0), np.flatnonzero(cells.parent < 0)
-    points = np.column_stack([cells.frame * _FRAMES_APART_PX, cells.place])
+    points = cells.points
     tree, pairs = KDTree(points[starts]), [np.empty((0, 2), np.int64)]
     for apart in range(2, max_gap_frames + 2):
-        later = points[ends] + (apart * _FRAMES_APART_PX, 0, 0)
-        distance, near = tree.query(
-            later, GAP_CANDIDATES, distance_upper_bound=_FRAMES_APART_PX / 2
-        )
+        later = points[ends] + (apart * FRAMES_APART_PX, 0, 0)
+        distance, near = tree.query(later, GAP_CANDIDATES, distance_upper_bound=FRAMES_APART_PX / 2)
         reach = 2 * np.sqrt(cells.area[ends]) + 8 * np.sqrt(apart * cells.variance[ends])
         end, rank = np.nonzero(distance < reach[:, None])
         pairs.append(np.column_stack([ends[end], starts[near[end, rank]]]))

@@ -12,6 +12,7 @@ from morphoscale.track.settings import TrackScales
 
 LONG_LIFE = 16
 """Frames beyond which a tracklet's length says no more."""
+FRAMES_APART_PX = 1e7
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,11 @@ class Tracklets:
     fork_odds: Floats
     """(m, 3): each fork's share, its gain, and that less the gain of the link alone."""
     scales: TrackScales
+
+    @cached_property
+    def points(self) -> Floats:
+        """(n, 3): frame and place, such that one tree can search every frame on its own."""
+        return np.column_stack([self.frame * FRAMES_APART_PX, self.place])
 
     @cached_property
     def lived(self) -> Ints:

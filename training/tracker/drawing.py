@@ -30,6 +30,7 @@ def draw(lineage: Lineage, discs: bool, rng: np.random.Generator) -> Iterator[tu
     tracks = lineage.cells["track"].max() + 1
     wobble = rng.standard_normal((tracks, 2 * HARMONICS + 4))
     contrast = rng.lognormal(0, rng.uniform(0.1, 0.45), tracks) * imaged
+    glary = log_uniform(rng, 0.001, 0.04)
     grain = rng.standard_normal((side, side)).astype(np.float32)
     columns = {name: values.to_numpy() for name, values in lineage.cells.items()}
     seen = np.maximum(*np.abs(lineage.cells[["y", "x"]].to_numpy().T - lineage.side / 2))
@@ -52,7 +53,10 @@ def draw(lineage: Lineage, discs: bool, rng: np.random.Generator) -> Iterator[tu
         drawn = drawn[edge : edge + side, edge : edge + side]
         if cleared:
             drawn = np.pad(clear_border(drawn[4:-4, 4:-4]), 4)
-        texture = np.append(0, contrast[track] * shine[rows] * noise[3] ** 2).astype(np.float32)
+        # Debris and a neighbour's halo pass over cells.
+        glare = np.where(rng.random(len(track)) < glary, rng.uniform(1.2, 2.8, len(track)), 1)
+        texture = contrast[track] * shine[rows] * noise[3] ** 2 * glare
+        texture = np.append(0, texture).astype(np.float32)
         yield grain * texture[drawn], np.append(0, track).astype(np.uint32)[drawn]
 
 
@@ -61,7 +65,8 @@ def _mitosis(
 ) -> tuple[Floats, Floats, Floats]:
     """Each row's factors on area and contrast, and how far it has rounded up.
 
-    Mothers round up in this `likely` share of movies, where a few cells do so without dividing.
+    Mothers round up in this `likely` share of movies, where a few cells do so without dividing,
+    for good or for a while.
     """
     cells, frames = lineage.cells, log_uniform(rng, 1.2, 9)
     by_track = cells.groupby("track")["frame"]
@@ -70,10 +75,11 @@ def _mitosis(
     daughter = cells["track"].isin(lineage.mothers) & (first > 0)
     chance = rng.random((3, cells["track"].max() + 1))[:, cells["track"]]
     before = mother * (1.2 - (last - cells["frame"] + chance[0] / 2) / frames)
-    after = daughter * (1.1 - (cells["frame"] - first + chance[0]) / frames)
-    idle = (chance[1] < rng.uniform(0, 0.12)) * (
-        cells["frame"] > first + (last - first) * (2 * chance[2] - 1)
-    )
+    spreading = frames * rng.uniform(0.4, 1.2)
+    after = daughter * (1.1 - (cells["frame"] - first + chance[0]) / spreading)
+    since = cells["frame"] - first - (last - first) * (2 * chance[2] - 1)
+    idle = (chance[1] < rng.uniform(0, 0.12)) * (since > 0)
+    idle = idle + (chance[1] > rng.uniform(0.85, 1.05)) * (1 - since.abs() / frames).clip(lower=0)
     rounds = lineage.kind != "rods" and rng.random() < likely
     rounded = np.max([before, after, idle], axis=0).clip(0, 1) * rounds
     if rounds:
@@ -81,4 +87,4 @@ def _mitosis(
         size = rng.uniform(0.4, 1) ** rounded * rng.uniform(1.1, 1.5) ** after.clip(lower=0)
     else:
         size = rng.uniform(1, 1.3) ** (mother & (cells["frame"] == last) & (lineage.kind != "rods"))
-    return np.asarray(size), rng.uniform(1.3, 3) ** rounded, rounded
+    return np.asarray(size), log_uniform(rng, 1.3, 10) ** rounded, rounded

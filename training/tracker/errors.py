@@ -58,7 +58,8 @@ def spoil(
     """`rate` is the mistakes that begin per cell and frame. The labels must be the tracks."""
     mix, lasting = rng.dirichlet([1, 2.5, 2, 0.7, 0.7]), log_uniform(rng, 1, 6)
     blindness = _Blindness(min(15 * rate, 0.8) * rng.random(), rng)
-    late_parting = rng.uniform(0, 0.7) * (rate > 0)
+    late_parting, delay = rng.uniform(0, 0.8) * (rate > 0), log_uniform(rng, 1.2, 5)
+    born: dict[int, float] = {}
     proneness: dict[int, float] = {}
     mistakes: dict[int, _Mistake] = {}
 
@@ -70,11 +71,16 @@ def spoil(
         for track in boxes:
             if track not in proneness:
                 proneness[track] = rng.lognormal(-0.5, 1)
+                born[track] = frame if frame and track in mothers else -np.inf
                 if mothers.get(track + 1, -1) == mothers.get(track) and rng.random() < late_parting:
-                    mistakes[track] = begin("merged", 1.5)
+                    mistakes[track] = begin("merged", delay)
                     mistakes[track].neighbour = track + 1
             # The first frame has its share of mistakes that began earlier.
             chance = rate * proneness[track] * (1 if frame else 2 * lasting)
+            # Small and faint, a daughter is easily lost to a neighbour.
+            lost = late_parting / 4 / (1 + frame - born[track]) ** 2
+            if track not in mistakes and rng.random() < lost:
+                mistakes[track] = begin(rng.choice(["merged", "merged", "missed"]), delay)
             if track not in mistakes and rng.random() < chance:
                 frames = lasting * (5 if rng.random() < 0.15 else 1)
                 mistakes[track] = begin(rng.choice(KINDS, p=mix), frames)

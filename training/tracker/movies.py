@@ -8,8 +8,6 @@ import numpy as np
 from scipy import sparse
 
 from morphoscale.arrays import Floats, Image, Labels
-from morphoscale.segment.network_segmenter import BUILTIN_WEIGHTS, NetworkSegmenter
-from morphoscale.segment.scores import median_diameter
 from morphoscale.simulate.conditions import CONTROL
 from morphoscale.simulate.microscope import film
 from morphoscale.simulate.plate import Well
@@ -22,7 +20,7 @@ from training.tracker.real import FRAME_STEPS, real_clip
 from training.tracker.truth import Truth
 
 MOVIES = {
-    "tissue": 45,
+    "tissue": 60,
     "islands": 100,
     "sparse": 70,
     "few": 90,
@@ -30,7 +28,7 @@ MOVIES = {
     "mcf10a_ligands": 45,
     "mdck_btrack": 14,
     "rpe_fucci": 10,
-    "segmented": 30,
+    "simulated": 30,
 }
 """How many each source gives."""
 DISCS = {"tissue": 0.05, "islands": 0.05, "sparse": 0.25, "few": 0.2, "rods": 0}
@@ -50,8 +48,8 @@ class Movie:
 def make_movie(source: str, number: int, data: Path) -> Movie:
     """The same source and number give the same movie."""
     rng = np.random.default_rng([number, *source.encode()])
-    if source == "segmented":
-        return _segmented(number, rng)
+    if source == "simulated":
+        return _simulated(number, rng)
     lineage = real_clip(data, source, rng) if source in FRAME_STEPS else colony(source, rng)
     discs = rng.random() < DISCS.get(source, 0.4)
     images, true = zip(*draw(lineage, discs, rng), strict=True)
@@ -61,8 +59,8 @@ def make_movie(source: str, number: int, data: Path) -> Movie:
     return _reduce(source, zip(images, masks, true, strict=True), lineage.mothers)
 
 
-def _segmented(seed: int, rng: np.random.Generator) -> Movie:
-    """A hard movie from the simulator, with the mistakes that the `builtin` segmenter makes."""
+def _simulated(seed: int, rng: np.random.Generator) -> Movie:
+    """A hard movie from the simulator, whose images show cells as a microscope does."""
     step, sheets = rng.choice([1, 1, 2]), rng.random() < 0.6
     spec = ScreenSpec(
         frames=36 * step,
@@ -87,11 +85,9 @@ def _segmented(seed: int, rng: np.random.Generator) -> Movie:
         frames.append((image, track[labels]))
         drifts.append(truth.drift)
     images, true = zip(*frames[::step], strict=True)
-    # Told the wrong size, it merges and splits as it does on a microscope that it has not seen.
-    diameter_px = median_diameter(true[:1]) * log_uniform(rng, 0.65, 1.9)
-    masks = NetworkSegmenter(BUILTIN_WEIGHTS).segment(images, diameter_px)
     mothers = {track: mother for track, mother in mothers.items() if mother}
-    movie = _reduce("segmented", zip(images, masks, true, strict=True), mothers)
+    masks = spoil(true, mothers, log_uniform(rng, 0.001, 0.08), rng)
+    movie = _reduce("simulated", zip(images, masks, true, strict=True), mothers)
     return replace(movie, offsets=-np.array(drifts[::step]))
 
 

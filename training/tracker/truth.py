@@ -5,10 +5,12 @@ from scipy import sparse
 
 from morphoscale.arrays import Bools, Floats, Ints
 from morphoscale.track.mistakes import partners
+from morphoscale.track.rounding import CLEARLY_ROUNDED, LATEST_PARTING, last_rounding
 from morphoscale.track.tracklets import Tracklets
 
-LATEST_PARTING = 4
-"""Daughters whose masks part more frames than this after their birth are called too late."""
+PROMPTLY = 4
+"""Daughters whose masks part more frames than this after their birth are called too late, unless
+their mother was seen to round up."""
 
 
 class Truth:
@@ -33,25 +35,31 @@ class Truth:
         """1 if a later mask holds just what an earlier one did, or its daughters. 0.7 for half."""
         return self._root[old].multiply(self._ancestry[new]).sum(axis=1)
 
-    def is_fork(self, mother: Ints, a: Ints, b: Ints) -> Bools:
+    def is_fork(self, mother: Ints, a: Ints, b: Ints, within: int = PROMPTLY) -> Bools:
         """Whether two masks hold newborn sisters, and the earlier one held them or their mother."""
         first, second = self._owner[a], self._owner[b]
         sisters = (first != second) & (self._mother[first] == self._mother[second])
-        young = self._frame[a] - np.minimum(self._born[first], self._born[second]) <= LATEST_PARTING
+        young = self._frame[a] - np.minimum(self._born[first], self._born[second]) <= within
         kin = np.minimum(self.kinship(mother, a), self.kinship(mother, b)) > 0.45
         return sisters & (self._mother[first] > 0) & young & kin
 
     def happened(self, kind: str, rows: Ints, cells: Tracklets) -> Bools:
         """For the kinds of event that explain a tracklet's start."""
         if kind == "division":
-            return self.is_fork(*rows.T)
+            rounding = last_rounding(cells, rows[:, 0])
+            late = self.is_fork(rounding.row, rows[:, 1], rows[:, 2], LATEST_PARTING)
+            return self.is_fork(*rows.T) | (late & (rounding.ball > CLEARLY_ROUNDED))
         end, start = rows[:, :2].T
         before, after = partners(cells, end, start)
         was, becomes, beside_before, beside_after = (
             np.where(each >= 0, self._owner[each], 0) for each in (end, start, before, after)
         )
         if kind == "split":
-            return (becomes == beside_after) & (was == beside_before)
+            # Sisters who share a mask again at once look the same, and doubt means no division.
+            mother = cells.source[start]
+            brief = self._frame[end] - self._frame[mother] < PROMPTLY
+            unseen = self.is_fork(mother, after, start) & ~last_rounding(cells, mother).is_mitosis
+            return (becomes == beside_after) & (was == beside_before) | (brief & unseen)
         if kind == "gap":
             return (was == becomes) & (was > 0)
         two = (was != beside_before) & (becomes != beside_after)
