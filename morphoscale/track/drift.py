@@ -62,6 +62,8 @@ def measure_shift(before: View, after: View, scales: TrackScales) -> Shift | Non
         match = match_backgrounds(before.pixels, after.pixels)
         if match is None and not have_cells:
             return None
+        if match and have_cells and not match.textured:
+            match = None if _stayed(before.cells, after.cells, match.shift, scales) else match
         guess = match.shift if match else np.zeros(2)
         cells = _shift_of_cells(before.cells, after.cells, guess, scales) if have_cells else guess
         return Shift(guess, cells, bool(match and match.textured), bool(match and match.moved))
@@ -107,6 +109,16 @@ def _is_steady(moves: Floats, t: int) -> bool:
     first = max(t - STEADY_STEPS, 0)
     usual = np.median(moves[first : t + STEADY_STEPS + 1], axis=0)
     return bool(np.linalg.norm(moves[t] - usual) < 2 * np.linalg.norm(usual))
+
+
+def _stayed(before: FrameCells, after: FrameCells, jump: Floats, scales: TrackScales) -> bool:
+    """Whether the cells deny a jump of the specks, which may float or line up by chance."""
+    centre = before.centre[_inside(before.centre + jump, after.shape)]
+    if len(centre) < 2 or np.linalg.norm(jump) < 3 * scales.step_px:
+        return False
+    tree = KDTree(after.centre)
+    staying, jumping = (np.median(tree.query(centre + shift)[0]) for shift in (0, jump))
+    return bool(staying < jumping / 2)
 
 
 def _shift_of_cells(

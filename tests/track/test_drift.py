@@ -77,6 +77,11 @@ def test_drift_undoes_the_stage(stage, scene, tolerance_px):
     assert (tracks.parent_label != tracks.label)[tracks.frame > 0].sum() <= 0.02 * len(tracks.label)
 
 
+def test_specks_that_float_past_resting_cells_do_not_move_the_stage():
+    frames = film(np.array([(0, 0), (50, -60)]), 20, debris=25, migration=(-50, 60))
+    assert np.abs(follow(frames).drift).max() < 1
+
+
 def test_one_unmasked_cell_does_not_move_the_stage():
     frames = [(image, labels * 0) for image, labels in film(STILL, 1, wander=8)]
     assert not follow(frames).drift.any()
