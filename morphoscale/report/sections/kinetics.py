@@ -35,7 +35,9 @@ def kinetics(data: ReportData) -> Section:
 
 def _networks(data: ReportData) -> Chart | None:
     table = data.rows("network")
-    if table.empty or (table := table[table["count"] / table["probability"] >= MIN_STEPS]).empty:
+    if table.empty or not data.has_rates:
+        return None
+    if (table := table[table["count"] / table["probability"] >= MIN_STEPS]).empty:
         return None
     moves = alt.joined(table["from_state"], table["to_state"], by=" to ")
     arrows = table[[*TREATMENT, "from_state", "to_state", "count", "probability"]]
