@@ -9,13 +9,13 @@ from benchmarks.well_profiles import compared
 from morphoscale.design.plate_design import PlateDesign
 from morphoscale.screen.power import well_noise, wells_needed
 
-SEEDS = range(50)
+SEEDS = range(100, 140)
 EFFECT, CONDITIONS, CELLS = 0.5, 6, (40,)
 
 
 def measure() -> list[dict[str, Any]]:
     """A pilot of 24 wells gives each plan, and screens are then made to it."""
-    wells, sums = Plate().measure(len(SEEDS))
+    wells, sums = Plate().measure(SEEDS.stop)
     noise = well_noise(compared(sums, PlateDesign(wells)).parts[0].calls, sums.scaling)
     plans = wells_needed(
         noise, EFFECT, feature="size", cells=CELLS, conditions=CONDITIONS, power=0.8

@@ -16,6 +16,8 @@ from morphoscale.screen.pvalues import LEVEL
 from morphoscale.wording import some
 
 MOST_WELLS = 96
+_QUIET_PILOT = 0.2
+"""A plan allows for as much noise as a pilot understates one time in five."""
 _COLUMNS = {"feature": str, "well_sd": float, "cell_sd": float, "n_cells": float}
 _COLUMNS |= {"df": int, "n_columns": int, "n_aspects": int}
 
@@ -73,6 +75,7 @@ def wells_needed(
         variance = chosen["well_sd"] ** 2 + chosen["cell_sd"] ** 2 / count
         typical = chosen.iloc[variance.argsort().iloc[len(chosen) // 2]]
         shift = effect**2 / (typical["well_sd"] ** 2 + typical["cell_sd"] ** 2 / count)
+        shift *= stats.chi2.ppf(_QUIET_PILOT, typical["df"]) / typical["df"]
         chance = _power(shift, wells, controls, conditions, typical)
         enough = np.flatnonzero(chance >= power)
         best = enough[0] if len(enough) else -1
