@@ -273,8 +273,8 @@ def test_slips_are_explained_and_what_no_longer_applies_is_listed(editor):
 
 def test_the_likeliest_mistake_comes_first_and_is_not_asked_twice(editor, awkward):
     cells, page, run = editor.cells(), editor.page, ms.open(editor.folder)
-    label = editor.clear_cells()[0]
-    own = cells[cells["track_id"] == cells.loc[(FRAME, label), "track_id"]]
+    planted = editor.clear_cells()[:2]
+    own = cells[cells["track_id"].isin(cells.loc[FRAME].loc[planted, "track_id"])]
     for frame, small in own.loc[[FRAME - 1, FRAME + 1]].index:
         depth = ndimage.distance_transform_edt(editor.labels(frame) == small)
         core = Region.of(depth > np.quantile(depth[depth > 0], 0.58))
@@ -285,11 +285,12 @@ def test_the_likeliest_mistake_comes_first_and_is_not_asked_twice(editor, awkwar
     page.locator(".doubts a").first.click()
     editor.look.settle()
     first = editor.look.place()
-    assert (first["well"], first["cell"]) == (KEY.well, f"{FRAME}-{label}")
+    frame, label = map(int, first["cell"].split("-"))
+    assert (first["well"], frame, label in planted) == (KEY.well, FRAME, True)
     expect(page.get_by_label("Doubt")).to_contain_text("Its size jumps")
     assert awkward not in page.locator("body").inner_text() + page.title()
     editor.press("n")
-    assert editor.look.place()["doubt"] == "2"
+    assert {first["cell"], editor.look.place()["cell"]} == {f"{FRAME}-{each}" for each in planted}
     editor.press("p", "y")
     taught = {each.frame: each for each in run.corrections.training_frames()}[FRAME]
     [vouched] = taught.vouched
