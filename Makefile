@@ -1,9 +1,10 @@
 PYTHON ?= python3
 BIN = .venv/bin
+MARKS = not slow
 # Every worker process imports the package, so its bytecode is worth keeping.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test pytest lint
+.PHONY: demo test test-all pytest lint
 
 demo: .venv/installed
 	$(BIN)/morphoscale demo -o demo
@@ -12,10 +13,13 @@ demo: .venv/installed
 test:
 	$(MAKE) --jobs=2 pytest lint
 
+test-all:
+	$(MAKE) test MARKS=
+
 # Like a worker, a test process keeps the memory that it frees, which spares it page faults.
 pytest: .venv/installed-dev .venv/readers/installed
 	MALLOC_TRIM_THRESHOLD_=268435456 MALLOC_MMAP_THRESHOLD_=33554432 \
-		$(BIN)/pytest -n 2 --dist loadfile
+		$(BIN)/pytest -n 2 --dist loadfile -m "$(MARKS)"
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

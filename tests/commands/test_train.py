@@ -69,6 +69,7 @@ def test_masks_teach_an_outline_that_builtin_does_not_draw(plate, tmp_path):
     assert iio.imread(result.overlays).std() > 0
 
 
+@pytest.mark.slow
 def test_cells_left_without_an_outline_are_not_taught_as_background(plate, tmp_path):
     for file in (plate / "cells").iterdir():
         labels = iio.imread(file)
@@ -108,6 +109,7 @@ def test_cellpose_teaches_and_says_what_it_will_cost(plate, tmp_path, monkeypatc
     assert result.scores.trained.f1 > 0.6
 
 
+@pytest.mark.slow
 def test_a_predicted_stain_is_segmented(plate, tmp_path):
     result = trained(plate, tmp_path, Teacher(cytoplasm="G"), predict_stain=True, steps=40)
     assert result.scores.stain.network > max(0.85, result.scores.stain.linear)

@@ -57,6 +57,7 @@ def heed_ctrl_c():
     signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
+@pytest.mark.slow
 def test_ctrl_c_stops_cleanly(unbroken, arguments, tmp_path, wait_for):
     command = [sys.executable, "-m", "morphoscale", "run", *arguments, "-o", tmp_path]
     with subprocess.Popen(

@@ -156,6 +156,7 @@ def test_the_reports_figures_agree(run):
     assert shown["the_map_of_snippets"]["n_snippets"].sum() == len(run.snippets())
 
 
+@pytest.mark.slow
 def test_states_owe_nothing_to_the_map_but_the_papers_do(cells, rerun):
     moved = rerun({"embed.umap_seed": 1}).cells().compute(scheduler="sync")
     assert moved["state"].tolist() == cells["state"].tolist()

@@ -37,6 +37,7 @@ def run(folder, client, **options):
     return ms.run(folder / "images", folder / "out", **options)
 
 
+@pytest.mark.slow
 def test_sorted_crops_train_a_classifier_whose_dead_cells_leave_the_snippets(screen, client):
     model = screen / "dead.safetensors"
     assert "Held out: 1 of 3 fields" in command(

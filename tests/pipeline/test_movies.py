@@ -70,6 +70,7 @@ def test_an_ome_zarr_is_read_in_place(experiment, client):
     yaozarrs.validate_zarr_store(out / "plates/plate-1.ome.zarr")
 
 
+@pytest.mark.slow
 def test_workers_and_block_size_change_nothing(experiment):
     one = experiment.run({"cluster.block_frames": 49}, masks=None)
     two = experiment.run(

@@ -235,7 +235,12 @@ def results(run):
     return found, about
 
 
-@pytest.mark.parametrize("story", STORIES)
+SLOW = {"design", "sweep", "markers", "tracks", "codes", "clusters", "cluster tables"}
+
+
+@pytest.mark.parametrize(
+    "story", [pytest.param(s, marks=[pytest.mark.slow] if s in SLOW else []) for s in STORIES]
+)
 def test_a_resumed_run_equals_a_fresh_one(folder, client, story, tmp_path, monkeypatch):
     monkeypatch.chdir(folder)
     start, changes = STORIES[story]
