@@ -13,6 +13,7 @@ from morphoscale.store import lock
 from morphoscale.store.location import Location
 
 
+@pytest.mark.slow
 def test_a_run_on_s3_equals_one_on_disk(bucket, small_screen, client, tmp_path):
     fsspec.filesystem("s3").put(str(small_screen), "screens/in", recursive=True)
 
