@@ -1,12 +1,12 @@
 """Whether a cluster's workers can do a run, asked before any work."""
 
-from morphoscale import gpu
 from morphoscale.engine.monitor import Monitor
 from morphoscale.engine.progress import Progress
 from morphoscale.engine.settings import ClusterSettings
 from morphoscale.engine.task import WorkerRequirements, verify
 from morphoscale.engine.workers import GPU
 from morphoscale.errors import InputError
+from morphoscale.gpu import gpu_device
 
 
 def check_workers(monitor: Monitor, needs: WorkerRequirements) -> None:
@@ -28,7 +28,7 @@ def gpu_workers_device(
     found: dict[str, object] = {}
     while not found:
         monitor.wait_for(GPU)
-        found = monitor.run_on(monitor.workers.offering(GPU), _gpu_device)
+        found = monitor.run_on(monitor.workers.offering(GPU), gpu_device)
     blind = [address for address, answer in found.items() if isinstance(answer, Exception)]
     if not blind:
         return str(next(iter(found.values())))
@@ -38,7 +38,3 @@ def gpu_workers_device(
         raise InputError(problem)
     progress.say(f"{problem} Networks will run on all the CPUs; cluster.device=gpu refuses that.")
     return None
-
-
-def _gpu_device() -> str:
-    return gpu.gpu_device()

@@ -27,9 +27,9 @@ def arrivals(paths: Sequence[str], every_s: float) -> Iterator[Listings]:
 
 def _listings(paths: Sequence[str]) -> dict[str, list[File]]:
     listings = {path: list_files(path) for path in paths}
-    for file in (file for files in listings.values() for file in files if file.is_zarr):
+    if zarrs := [file for files in listings.values() for file in files if file.is_zarr]:
         raise InputError(
-            f"{file.path} is an OME-Zarr, whose growth cannot be watched. "
+            f"{zarrs[0].path} is an OME-Zarr, whose growth cannot be watched. "
             "Run `morphoscale resume` after a scan instead."
         )
     return listings

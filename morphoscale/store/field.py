@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import ArrayLike
 from pydantic import TypeAdapter
 
 from morphoscale.arrays import Image, Ints, Labels
@@ -69,7 +68,7 @@ class FieldStore:
             columns = [*columns, MARKED_DEAD]
         wanted = None if columns is None else {*KEY_COLUMNS, *columns}
         found = self._read(first, wanted)
-        frame, label = (found[name].to_numpy() for name in ("frame", "label"))
+        frame, ours = found["frame"].to_numpy(), _cell_numbers(found)
         joined = {name: found[name] for name in KEY_COLUMNS} | {"time_h": self._times_h[frame]}
         joined |= zip(found.column_names, found.columns, strict=True)
         for group in others:
@@ -78,7 +77,7 @@ class FieldStore:
                 break
             more = self._read(group, wanted and wanted - set(FieldKey._fields))
             own = [name for name in more.column_names if name not in KEY_COLUMNS]
-            ours, theirs = _cell_numbers(frame, label), _cell_numbers(more["frame"], more["label"])
+            theirs = _cell_numbers(more)
             if group.every_cell and not np.array_equal(ours, theirs):
                 raise DamagedFileError(self.group_files(group)[0].url, "of other cells")
             if own and not group.every_cell:
@@ -239,9 +238,10 @@ class FieldStore:
         return FrameArray(where, self._record(record), shape, dtype, self.layout.block_frames)
 
 
-def _cell_numbers(frame: ArrayLike, label: ArrayLike) -> Ints:
+def _cell_numbers(group: pa.Table) -> Ints:
     """One number for each cell of a field. Labels fit in 32 bits."""
-    numbers: Ints = np.asarray(frame, np.int64) << 32 | np.asarray(label, np.int64)
+    frame, label = (np.asarray(group[name], np.int64) for name in ("frame", "label"))
+    numbers: Ints = frame << 32 | label
     return numbers
 
 
