@@ -21,7 +21,6 @@ from benchmarks.embedding_cells import LAGS, as_cells, measured_tables
 from morphoscale.embed.curves import merge_folds, pair_table
 from morphoscale.embed.held_out import Data, FoldFit, fit_fold
 from morphoscale.embed.settings import EmbedSettings
-from morphoscale.embed.umap_import import import_umap
 from morphoscale.embed.validation_set import FOLDS, assemble
 from morphoscale.simulate.conditions import CONTROL
 from morphoscale.simulate.plate import Well
@@ -43,7 +42,6 @@ def measure(*names: str) -> dict[str, Any]:
 
 def _faster(factor: float) -> list[dict[str, Any]]:
     """Three control wells against three whose cells switch state `factor` times as often."""
-    import_umap()
     conditions = [CONTROL, replace(CONTROL, switching=factor * CONTROL.switching)]
     wells = [Well(row, column, conditions[row]) for row in range(2) for column in range(3)]
     fields = [as_cells(*item) for item in measured_tables(ScreenSpec(), wells).items()]

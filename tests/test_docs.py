@@ -17,7 +17,6 @@ from docs import settings_page
 from morphoscale.cli.app import app
 from morphoscale.config import load_settings, parse_assignments
 from morphoscale.embed.snippets import Cells
-from morphoscale.embed.umap_import import import_umap
 from morphoscale.keys import FieldKey
 
 ROOT = Path(__file__).parents[1]
@@ -83,7 +82,6 @@ def execute(desk, small_screen, client, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(desk, tmp_path / "desk", symlinks=True))
     monkeypatch.setattr("morphoscale.engine.connect.local_client", lambda *_: nullcontext(client))
     monkeypatch.setitem(sys.modules, "napari", SimpleNamespace(Viewer=Viewer, run=lambda: None))
-    import_umap()
     image, labels = (
         tifffile.imread(min((small_screen / n).iterdir())) for n in ("images", "masks")
     )

@@ -10,7 +10,8 @@ from morphoscale.arrays import Floats, Ints, fast_kernel
 from morphoscale.dynamics.steps import lineage_roots
 from morphoscale.embed.backends import Backend
 from morphoscale.embed.census import Census
-from morphoscale.embed.neighbours import NeighbourIndex, nearest_centres
+from morphoscale.embed.k_means import nearest_centres
+from morphoscale.embed.neighbours import NeighbourIndex
 from morphoscale.embed.sample import balanced_quotas, draw
 from morphoscale.embed.settings import EmbedSettings
 from morphoscale.embed.snippets import Cells, EachField

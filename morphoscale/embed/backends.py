@@ -1,11 +1,12 @@
-"""The libraries that lay out the map and cut it into microstates."""
+"""What lays out the map and cuts it into microstates: our own kernels, or cuML."""
 
-import warnings
 from typing import Protocol
 
 import numpy as np
 
 from morphoscale.arrays import Floats
+from morphoscale.embed.k_means import k_means
+from morphoscale.embed.layout import fuzzy_graph, lay_out
 from morphoscale.embed.neighbours import NeighbourIndex
 
 EPOCHS = 200
@@ -33,33 +34,10 @@ class CpuBackend:
     def layout(
         self, points: Floats, index: NeighbourIndex, start: Floats, n_neighbors: int, seed: int
     ) -> Floats:
-        from umap.umap_ import UMAP
-
-        # umap-learn's own neighbour search would compile for over a minute.
-        model = UMAP(
-            n_neighbors=n_neighbors,
-            n_components=start.shape[1],
-            min_dist=MIN_DIST,
-            n_epochs=EPOCHS,
-            init=start,
-            precomputed_knn=index.search(points, n_neighbors),
-            compatibility_layout=True,
-            random_state=seed,
-            n_jobs=1,
-        )
-        with warnings.catch_warnings():
-            # It warns that its `transform` will not work. We place snippets ourselves.
-            warnings.filterwarnings("ignore", r"precomputed_knn\[2\]")
-            return np.asarray(model.fit_transform(points))
+        return lay_out(fuzzy_graph(*index.search(points, n_neighbors)), start, seed)
 
     def k_means(self, positions: Floats, k: int, seed: int) -> Floats:
-        from sklearn.cluster import KMeans
-        from threadpoolctl import threadpool_limits
-
-        with threadpool_limits(1):  # Threads would add their sums in varying order.
-            return np.asarray(
-                KMeans(k, n_init=1, random_state=seed).fit(positions).cluster_centers_
-            )
+        return k_means(positions, k, seed)
 
 
 class CumlBackend:

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from morphoscale.arrays import Floats, Ints, kernel
+from morphoscale.embed.k_means import lloyd, nearest_centres
 
 SCANNED = 5000
 
@@ -46,24 +47,11 @@ class NeighbourIndex:
         return self.rows[found], np.sqrt(squares)
 
 
-def nearest_centres(points: Floats, centres: Floats) -> Ints:
-    """For each point, the row of the nearest of a few `centres`."""
-    nearest = np.zeros(len(points), dtype=np.int64)
-    _nearest_centres(_float32(points), _float32(centres.T), nearest)
-    return nearest
-
-
 def _list_centres(points: Floats) -> Floats:
     """A few rounds of k-means from evenly spaced rows. Better lists would barely raise recall."""
     if len(points) <= SCANNED:
         return points[:1]
-    centres = points[:: 2 * math.isqrt(len(points))]
-    for _ in range(5):
-        lists = nearest_centres(points, centres)
-        sums = np.column_stack([np.bincount(lists, axis) for axis in points.T])
-        sizes = np.bincount(lists)
-        centres = sums[sizes > 0] / sizes[sizes > 0, None]
-    return centres
+    return lloyd(points, points[:: 2 * math.isqrt(len(points))], rounds=5)
 
 
 def _float32(array: Floats) -> Floats:
@@ -79,14 +67,6 @@ def _square_distances(point: Floats, columns: Floats, start: np.int64, squares: 
         value, values = point[axis], columns[axis, start:]
         for column in range(len(squares)):
             squares[column] += (values[column] - value) * (values[column] - value)
-
-
-@kernel
-def _nearest_centres(points: Floats, centres: Floats, nearest: Ints) -> None:
-    squares = np.empty(centres.shape[1], dtype=np.float32)
-    for point in range(len(points)):
-        _square_distances(points[point], centres, np.int64(0), squares)
-        nearest[point] = np.argmin(squares)
 
 
 @kernel

@@ -31,7 +31,7 @@ from morphoscale.store.reference import Reference, read_reference
 
 DEVICE = "cluster.device"
 
-_LIBRARIES = ("dask", "numba", "numpy", "scikit-learn", "scipy", "torch", "umap-learn", "zarr")
+_LIBRARIES = ("dask", "numba", "numpy", "scikit-learn", "scipy", "torch", "zarr")
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,6 @@ from pandas.testing import assert_frame_equal
 
 import morphoscale as ms
 from morphoscale.analysis.states.state_model import STATE_COLUMNS
-from morphoscale.embed.umap_import import import_umap
 from morphoscale.simulate.screen import write_screen
 from morphoscale.simulate.settings import ScreenSpec
 
@@ -136,7 +135,6 @@ def cells(request, run):
 
 
 def test_tables_give_the_runs_snippets_states_and_hits(run, screen, cells):
-    import_umap()
     model = ms.fit_embedding(cells, length=3)
     assert "bright" in model.features
     with dask.config.set(scheduler=never):
@@ -156,7 +154,6 @@ def test_tables_give_the_runs_snippets_states_and_hits(run, screen, cells):
 
 
 def test_one_movie_needs_no_key_design_or_motion():
-    import_umap()
     frame, label = np.divmod(np.arange(600), 20)
     size = 10 * (label % 2) + np.random.default_rng(0).normal(size=600)
     links = {"parent_frame": frame - 1, "parent_label": label + 1}

@@ -2,13 +2,7 @@ import numpy as np
 import pytest
 
 from morphoscale.embed.snippets import Cells
-from morphoscale.embed.umap_import import import_umap
 from morphoscale.keys import FieldKey
-
-
-@pytest.fixture(scope="session")
-def quick_umap():
-    import_umap()
 
 
 @pytest.fixture(scope="session")

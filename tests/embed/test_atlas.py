@@ -8,8 +8,6 @@ from morphoscale.embed.atlas import Sample, fit_atlas
 from morphoscale.embed.backends import CpuBackend, CumlBackend, cuml_problem
 from morphoscale.embed.settings import EmbedSettings
 
-pytestmark = pytest.mark.usefixtures("quick_umap")
-
 
 def blobs(n, seed):
     """Three clusters, and the cluster of each vector."""
@@ -24,7 +22,7 @@ def fit(vectors, backend=None, **settings):
 
 
 @pytest.fixture(scope="module")
-def atlas(quick_umap):
+def atlas():
     return fit(blobs(600, seed=0)[0])
 
 

@@ -16,7 +16,7 @@ SETTINGS = EmbedSettings(microstates=12, n_neighbors=10)
 
 
 @pytest.fixture(scope="module")
-def panel(tracks, quick_umap):
+def panel(tracks):
     """Three wells each of two conditions. Cells flip between two looks, seldom or often."""
     rng, fields = np.random.default_rng(0), []
     for well, rate in enumerate([0.04] * 3 + [0.25] * 3):

@@ -3,7 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial import KDTree
 
-from morphoscale.embed.neighbours import SCANNED, NeighbourIndex, nearest_centres
+from morphoscale.embed.k_means import nearest_centres
+from morphoscale.embed.neighbours import SCANNED, NeighbourIndex
 
 
 @given(st.integers(1, 200), st.integers(1, 33), st.integers(1, 12))

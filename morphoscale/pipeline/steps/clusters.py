@@ -11,7 +11,6 @@ from morphoscale.analysis.clusters.code_tables import NONE, POSITION, Clusters
 from morphoscale.arrays import Ints
 from morphoscale.embed.sample import balanced_quotas
 from morphoscale.embed.saved import to_arrays
-from morphoscale.embed.umap_import import import_umap
 from morphoscale.features.scale import FeatureScale
 from morphoscale.keys import FIELD
 from morphoscale.latent.cluster_settings import LouvainSettings
@@ -67,7 +66,6 @@ def _model(given: StepInput) -> Outputs:
 
 
 def _fit(root: Location, settings: LouvainSettings, omega: float, seed: int) -> int:
-    import_umap()
     sample = models.read_cluster_sample(root)
     codes = joint_code(sample.mask, sample.texture, omega)
     clustering = fit_clustering(codes, settings, seed)

@@ -19,7 +19,6 @@ from morphoscale.embed.backends import Backend, CpuBackend, CumlBackend, cuml_pr
 from morphoscale.embed.census import NoSnippetsError
 from morphoscale.embed.saved import to_arrays
 from morphoscale.embed.settings import EmbedSettings, SpaceSettings
-from morphoscale.embed.umap_import import import_umap
 from morphoscale.errors import InputError
 from morphoscale.pipeline.step import CELLS, Columns, Outputs, Step, StepInput
 from morphoscale.results import Results
@@ -109,13 +108,11 @@ def _prepare(given: StepInput) -> None:
 
 def _compile() -> None:
     """After a fresh install, that is worth doing beside other work."""
-    import_umap()
     vectors = np.random.default_rng(0).normal(size=(40, 3)).astype(np.float32)
     fit_atlas(Sample(vectors, np.arange(40)), EmbedSettings(), CpuBackend()).place(vectors)
 
 
 def _lay_out(sample: Location, file: Location, settings: EmbedSettings, backend: Backend) -> int:
-    import_umap()
     atlas = fit_atlas(Sample(**sample.read_arrays()), settings, backend)
     file.write_arrays(to_arrays(atlas))
     return len(atlas.centres)

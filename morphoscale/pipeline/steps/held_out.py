@@ -7,7 +7,6 @@ from morphoscale.analysis.cross_validation import CrossValidation, likelihood_re
 from morphoscale.analysis.sweep import sweep_results
 from morphoscale.embed.held_out import FoldFit, Scores
 from morphoscale.embed.saved import from_arrays, to_arrays
-from morphoscale.embed.umap_import import import_umap
 from morphoscale.embed.validation_set import ValidationSet
 from morphoscale.pipeline.step import CELLS, Step, StepInput
 from morphoscale.store.location import Location
@@ -35,7 +34,6 @@ def _fit_folds(
 
 
 def _fit_fold(fold: FoldFit, file: Location, fit: Fit) -> Scores:
-    import_umap()
     return fit(fold, from_arrays(ValidationSet, file.read_arrays()))
 
 
