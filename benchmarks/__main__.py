@@ -27,6 +27,7 @@ ONE_CORE = (
     "embedding",
 )
 WHOLE_RUNS = (
+    "small_jobs",
     "linked_table",
     "stages",
     "syncing",
