@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from morphoscale.engine.processes import prepare_workers
 from morphoscale.errors import InputError, MorphoscaleError
 
 if TYPE_CHECKING:
@@ -134,6 +135,8 @@ def _run(options: Mapping[str, Any], earlier: Mapping[str, Any]) -> "Run":
         values["segment.model"] = os.fspath(segmenter)
     values = {**(options["settings"] or {}), **values}
     settings, given = choose_settings(options["config"], values, earlier)
+    if settings.cluster.is_local:
+        prepare_workers()
 
     from morphoscale.api.watching import watch
     from morphoscale.paths import absolute
@@ -141,7 +144,10 @@ def _run(options: Mapping[str, Any], earlier: Mapping[str, Any]) -> "Run":
     from morphoscale.pipeline.run import run_request
     from morphoscale.store.folder import RunFolder
     from morphoscale.store.location import Location
+    from morphoscale.store.manifest import STAGES
 
+    if (until := options["until"]) not in STAGES:
+        raise InputError(f'There is no stage "{until}". The stages are {", ".join(STAGES)}.')
     masks, plate_map = options["masks"], options["plate_map"]
     request = Request(
         input=absolute(options["input"]),
@@ -152,7 +158,7 @@ def _run(options: Mapping[str, Any], earlier: Mapping[str, Any]) -> "Run":
         given=given,
         segmenter=segmenter if callable(segmenter) else None,
         properties=tuple(options["extra_properties"] or ()),
-        until=options["until"],
+        until=until,
         overwrite=options["overwrite"],
         share=options["share"],
     )
@@ -170,10 +176,6 @@ def _run(options: Mapping[str, Any], earlier: Mapping[str, Any]) -> "Run":
 
 
 def _check(options: Mapping[str, Any]) -> None:
-    from morphoscale.store.manifest import STAGES
-
-    if (until := options["until"]) not in STAGES:
-        raise InputError(f'There is no stage "{until}". The stages are {", ".join(STAGES)}.')
     if sum(options[name] is not None for name in ("workers", "scheduler", "client")) > 1:
         raise InputError("Give the number of workers or a cluster to run on, not both.")
     if options["masks"] is not None and options["segmenter"] is not None:

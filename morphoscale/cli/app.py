@@ -1,5 +1,7 @@
 """The `morphoscale` command: its subcommands, and how errors become exit statuses."""
 
+import atexit
+import gc
 import sys
 from typing import Annotated
 
@@ -18,6 +20,7 @@ from morphoscale.cli.simulate import simulate
 from morphoscale.cli.status import status
 from morphoscale.cli.train import train
 from morphoscale.cli.view import view
+from morphoscale.engine.processes import allow_forking
 from morphoscale.errors import MorphoscaleError
 
 app = typer.Typer(
@@ -48,10 +51,19 @@ def _options(
     """Cell states, their dynamics and a hit list from label-free time-lapse screens."""
 
 
-def main() -> None:
+def run_command() -> None:
     """Exit with 0 when done, 2 if the input or settings were refused, and 1 for anything else."""
     try:
         app(prog_name="morphoscale")
     except (MorphoscaleError, OSError) as error:
         typer.echo(f"Error: {error}", err=True)
         sys.exit(getattr(error, "exit_status", 1))
+
+
+def main() -> None:
+    """The command in a process of its own, which it may set up as it likes."""
+    allow_forking()
+    # Python would search all that is imported for garbage, again and again and then at its exit.
+    gc.set_threshold(10_000)
+    atexit.register(gc.freeze)
+    run_command()

@@ -7,6 +7,7 @@ import typer
 
 from morphoscale.api import runs
 from morphoscale.cli.run import resumable
+from morphoscale.engine.processes import prepare_workers
 from morphoscale.errors import InputError
 from morphoscale.simulate.settings import INTERVAL_MIN, ScreenSpec
 
@@ -20,6 +21,7 @@ def demo(
 ) -> None:
     """Simulate a small screen, and analyse it from its images."""
     with resumable():
+        prepare_workers()
         screen = _simulate_into(out)
         done = runs.run(
             screen / "images", out, plate_map=screen / "plate_map.csv", interval_min=INTERVAL_MIN

@@ -3,10 +3,8 @@
 import logging
 import os
 import shutil
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib.machinery import ModuleSpec
 
 import dask.config
 from dask.system import CPU_COUNT
@@ -14,24 +12,12 @@ from distributed import Client, LocalCluster
 from distributed.system import MEMORY_LIMIT
 
 from morphoscale.engine.nanny import PersistentNanny
+from morphoscale.engine.processes import AFTER_SPAWNING, BEFORE_SPAWNING, prepare_workers, spawning
 from morphoscale.engine.settings import ClusterSettings
 from morphoscale.errors import InputError
 
 _WORKER_BYTES = 2 * 2**30
 
-_BEFORE_SPAWNING = {
-    # Dask's own malloc setting hands every frame-sized temporary back to the system, and the
-    # page faults that follow make array code two to five times slower.
-    "MALLOC_TRIM_THRESHOLD_": str(256 * 2**20),
-    "MALLOC_MMAP_THRESHOLD_": str(32 * 2**20),
-    "MALLOC_ARENA_MAX": "1",
-    "OMP_NUM_THREADS": "1",
-    "MKL_NUM_THREADS": "1",
-    "OPENBLAS_NUM_THREADS": "1",
-}
-# Dask also sets those above in this process, where Numba would fail on seeing its own change.
-_AFTER_SPAWNING = {"NUMBA_NUM_THREADS": "1"}
-WORKER_ENVIRONMENT = _BEFORE_SPAWNING | _AFTER_SPAWNING
 # Compiling and pystackreg hold the GIL for long, and Dask would take that silence for death.
 PATIENT_SCHEDULER: dict[str, object] = {
     "distributed.scheduler.worker-ttl": None,
@@ -81,26 +67,26 @@ def local_client(settings: ClusterSettings) -> Iterator[Client]:
     gpus = visible_gpus(settings)
     affordable = min(CPU_COUNT, MEMORY_LIMIT // _WORKER_BYTES) - len(gpus)
     config = PATIENT_SCHEDULER | {
-        "distributed.nanny.pre-spawn-environ": _BEFORE_SPAWNING,
+        "distributed.worker.multiprocessing-method": prepare_workers(),
+        "distributed.nanny.pre-spawn-environ": BEFORE_SPAWNING,
         "distributed.worker.profile.enabled": bool(settings.performance_report),
         # Under load, a replacement may take longer to start than the 15 s that Dask allows it.
         "distributed.deploy.lost-worker-timeout": "1h",
     }
     with (
-        _spawning(),
+        spawning({}),
         dask.config.set(config),
         LocalCluster(
             n_workers=settings.workers or max(1, affordable),
             threads_per_worker=1,
             worker_class=PersistentNanny,
-            env=_AFTER_SPAWNING,
+            env=AFTER_SPAWNING,
             # Results live in the store, so there is nothing to spill, and a fit may use more
             # than an even share of memory.
             memory_limit=0,
             # The dashboard's default address would listen on every interface.
             host="127.0.0.1",
             dashboard_address="127.0.0.1:0",
-            worker_dashboard_address="127.0.0.1:0",
             scheduler_kwargs={"dashboard": False},
             silence_logs=logging.CRITICAL,
             # A terminal sends Ctrl-C to the workers too. It is the driver that closes them.
@@ -115,27 +101,7 @@ def local_client(settings: ClusterSettings) -> Iterator[Client]:
 
 def _add_gpu_workers(cluster: LocalCluster, gpus: list[str]) -> None:
     for gpu in gpus:
-        pinned = {"resources": {"GPU": 1}, "env": _AFTER_SPAWNING | {"CUDA_VISIBLE_DEVICES": gpu}}
+        pinned = {"resources": {"GPU": 1}, "env": AFTER_SPAWNING | {"CUDA_VISIBLE_DEVICES": gpu}}
         options = {**cluster.new_spec["options"], **pinned}
         cluster.worker_spec[f"gpu-{gpu}"] = {**cluster.new_spec, "options": options}
     cluster.scale(len(cluster.worker_spec))
-
-
-@contextmanager
-def _spawning() -> Iterator[None]:
-    """Keep the start of worker processes from touching the caller's program.
-
-    Dask copies the workers' environment into this process, so it is restored afterwards. And
-    multiprocessing runs the caller's script again in each worker, unless the main module is
-    named "__main__" in its spec: with that, a script needs no `if __name__` guard.
-    """
-    main = sys.modules["__main__"]
-    environment, spec = dict(os.environ), main.__spec__
-    main.__spec__ = ModuleSpec("__main__", None)
-    try:
-        yield
-    finally:
-        main.__spec__ = spec
-        for name in os.environ.keys() - environment.keys():
-            del os.environ[name]
-        os.environ.update(environment)

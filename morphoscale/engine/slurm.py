@@ -19,7 +19,8 @@ from typing import Any
 import dask.config
 from distributed import Client, Scheduler, Security, SpecCluster
 
-from morphoscale.engine.local import PATIENT_SCHEDULER, WORKER_ENVIRONMENT
+from morphoscale.engine.local import PATIENT_SCHEDULER
+from morphoscale.engine.processes import WORKER_ENVIRONMENT
 from morphoscale.engine.settings import SlurmSettings
 from morphoscale.engine.slurm_queue import JOB_NAME, SlurmJobs
 from morphoscale.errors import InputError

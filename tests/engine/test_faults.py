@@ -45,7 +45,7 @@ def test_workers_end_with_a_run_that_is_killed(unbroken, arguments, tmp_path, wa
         [sys.executable, "-m", "morphoscale", "run", *arguments, "-o", tmp_path]
     ) as run:
         wait_for(lambda: any(tmp_path.glob("records/*/*.image-0.json")))
-        workers = psutil.Process(run.pid).children()
+        workers = psutil.Process(run.pid).children(recursive=True)
         run.kill()
     assert psutil.wait_procs(workers, timeout=60)[1] == []
     rerun, expected = unbroken
