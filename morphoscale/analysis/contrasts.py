@@ -5,7 +5,7 @@ Counts have a first axis of the design's included wells. `name` is what a label 
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy import special
 
 from morphoscale.analysis.tidy import tidy
 from morphoscale.arrays import Floats, Ints
@@ -67,7 +67,7 @@ def _differences(design: PlateDesign, counts: Floats) -> dict[str, Floats]:
     counts = counts[design.compared_rows]
     model = design.model.weighted(counts.sum(axis=1) >= LEAST_COUNT)
     fit = model.fit(shares(counts))
-    reach = stats.t.ppf(0.975, max(model.df, 1)) * fit.errors
+    reach = special.stdtrit(max(model.df, 1), 0.975) * fit.errors
     return {
         "n_wells": model.replicates[1:, None],
         "difference": fit.effects[1:],

@@ -6,31 +6,28 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-import dask.array as da
-import dask.dataframe as dd
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from morphoscale.api.corrections import Corrections
 from morphoscale.config import Settings
 from morphoscale.corrections import Correction
-from morphoscale.corrections.importing import as_array
 from morphoscale.design.plate_design import PlateDesign
 from morphoscale.errors import InputError
 from morphoscale.keys import FieldKey
 from morphoscale.readouts.tracks import averaged_columns, field_tracks
 from morphoscale.readouts.units import Units
-from morphoscale.store import lazy_movie
 from morphoscale.store.field import FieldStore
 from morphoscale.store.folder import RunFolder
 from morphoscale.store.location import Location
 from morphoscale.store.manifest import Manifest, Stage
-from morphoscale.store.models import CARD
 from morphoscale.store.published import earlier, outdated
 
 if TYPE_CHECKING:
+    import dask.array as da
+    import dask.dataframe as dd
     from matplotlib.figure import Figure
 
+    from morphoscale.api.corrections import Corrections
     from morphoscale.report.data import ReportData
 
 
@@ -41,8 +38,6 @@ class Run:
         self._folder = RunFolder(root)
         self.manifest: Manifest = self._folder.manifest()
         """run.json: settings, versions, calibration, notes and the stages completed."""
-        self.corrections = Corrections(self._folder)
-        """Make, list and undo corrections to masks, links and the rest."""
 
     def __repr__(self) -> str:
         reached = self.manifest.completed[-1] if self.manifest.completed else "no stage"
@@ -52,6 +47,13 @@ class Run:
         from morphoscale.report.notebook import summary
 
         return summary(self.path, self.manifest, self._data if self._is_analysed else None)
+
+    @cached_property
+    def corrections(self) -> "Corrections":
+        """Make, list and undo corrections to masks, links and the rest."""
+        from morphoscale.api.corrections import Corrections
+
+        return Corrections(self._folder)
 
     @property
     def path(self) -> str:
@@ -95,12 +97,14 @@ class Run:
         plate: str | None = None,
         channel: str | None = None,
         registered: bool = False,
-    ) -> da.Array:
+    ) -> "da.Array":
         """A field's images as a lazy (t, y, x) array; by default the label-free channel's.
 
         `plate` is needed only if the run has several. With `registered`, drift is removed.
         A frame that was missed or unreadable is zeros: `table("frames")` has each one's status.
         """
+        from morphoscale.store import lazy_movie
+
         store = self._field(plate, well, field, "track" if registered else "ingest")
         if channel is not None and channel not in store.layout.channels:
             names = ", ".join(store.layout.channels)
@@ -110,8 +114,10 @@ class Run:
 
     def labels(
         self, well: str, field: int = 1, *, plate: str | None = None, registered: bool = False
-    ) -> da.Array:
+    ) -> "da.Array":
         """A field's label images as a lazy (t, y, x) array. The options are `movie`'s."""
+        from morphoscale.store import lazy_movie
+
         store = self._field(plate, well, field, "track" if registered else "segment")
         labels = lazy_movie.labels(store)
         return lazy_movie.without_drift(labels, store, order=0) if registered else labels
@@ -130,17 +136,19 @@ class Run:
         Give the (t, y, x) movie, or with `frame` one (y, x) image, as an array or a TIFF file.
         Each mask that differs becomes one correction, and the field's cell table follows at once.
         """
+        from morphoscale.corrections.importing import as_array
+
         key = self._field(plate, well, field, "segment").key
         return self.corrections.add_differences(key, as_array(labels), frame)
 
-    def cells(self) -> dd.DataFrame:
+    def cells(self) -> "dd.DataFrame":
         """A lazy table with a row for each cell in each frame, and a partition for each field.
 
         Only the columns that a computation uses are read.
         """
         return self._by_field(self.field_cells, self.fields)
 
-    def snippets(self) -> dd.DataFrame:
+    def snippets(self) -> "dd.DataFrame":
         """A lazy table with a row for each snippet, keyed by its last cell.
 
         `state`, that cell's, is there once the run is analysed. Excluded wells have no rows.
@@ -148,7 +156,7 @@ class Run:
         self.require("embed")
         return self._by_field(self.field_snippets, list(filter(self.has_snippets, self.fields)))
 
-    def tracks(self) -> dd.DataFrame:
+    def tracks(self) -> "dd.DataFrame":
         """A lazy table with a row for each track, and a partition for each field.
 
         Lengths are in µm and times in hours, if the run has a pixel size and an interval.
@@ -214,7 +222,9 @@ class Run:
         units = Units(self.manifest.pixel_size_um, self.manifest.interval_min)
         return field_tracks(units, averaged_columns(cells.dtypes), key, cells)
 
-    def _by_field(self, read: Callable[..., pd.DataFrame], keys: list[FieldKey]) -> dd.DataFrame:
+    def _by_field(self, read: Callable[..., pd.DataFrame], keys: list[FieldKey]) -> "dd.DataFrame":
+        import dask.dataframe as dd
+
         if not keys:
             raise InputError(f"Every field of {self.path} failed or is excluded.")
         table: dd.DataFrame = dd.from_map(read, keys, meta=read(keys[0]).iloc[:0])
@@ -234,6 +244,7 @@ class Run:
     @cached_property
     def _data(self) -> "ReportData":
         from morphoscale.report.data import ReportData
+        from morphoscale.store.models import CARD
 
         settings = Settings.model_validate(self.manifest.settings)
         control = PlateDesign(self._read("wells"), **settings.screen.design).control

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
+from scipy import special
 
 from morphoscale.arrays import Floats
 
@@ -37,5 +37,5 @@ def bootstrap_interval(
     draws = statistic(np.tensordot(rng.dirichlet(np.ones(n), DRAWS), replicates, axes=1))
     # Dirichlet weights give a mean (n - 1) / (n + 1) of its squared standard error.
     error = draws.std(axis=0) * np.sqrt((n + 1) / (n - 1))
-    reach = stats.t.ppf(0.975, n - 1) * error
+    reach = special.stdtrit(n - 1, 0.975) * error
     return Interval(value, value - reach, value + reach)

@@ -5,7 +5,7 @@ to a metastable set. Real Schur vectors give that subspace whether or not the ch
 """
 
 import numpy as np
-from scipy import linalg, optimize
+from scipy import linalg
 
 from morphoscale.arrays import Floats
 
@@ -24,6 +24,8 @@ def memberships(transitions: Floats, weights: Floats, n_sets: int) -> Floats:
         """0 when every state belongs to one set alone. Row 0 holds the sets' weights."""
         mixing = _feasible(free.reshape(start.shape), vectors)
         return float(n_sets - np.sum(mixing**2 / mixing[0]))
+
+    from scipy import optimize  # slow to import, and no default needs it
 
     best = optimize.minimize(blur, start.ravel(), method="Nelder-Mead", options={"maxfev": 4000})
     return vectors @ _feasible(best.x.reshape(start.shape), vectors)

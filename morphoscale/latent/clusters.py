@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import stats
+from scipy import special
 
 from morphoscale.arrays import Floats, Ints
 from morphoscale.embed.atlas import Atlas, Sample, fit_atlas
@@ -94,4 +94,4 @@ def chi_square(treated: Floats, control: Floats) -> tuple[Floats, Floats]:
     margins = n_treated * n_control * inside * (n - inside)
     gap = treated * n_control - control * n_treated
     statistic = n * gap**2 / np.where(margins > 0, margins, np.nan)
-    return statistic, stats.chi2.sf(statistic, 1)
+    return statistic, special.chdtrc(1, statistic)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy import special
 
 from morphoscale.arrays import Bools, Floats
 from morphoscale.screen.fit import LEAST_DF
@@ -88,7 +88,7 @@ def _differences(design: WellModel, hits: Bools, measures: Measures) -> pd.DataF
     design = fit.design
     # The controls' level on the plates that the treatment is on.
     control = design.average(np.nan_to_num(measures.values - fit.deviations))
-    reach = stats.t.ppf(0.975, max(design.df, 1)) * fit.errors
+    reach = special.stdtrit(max(design.df, 1), 0.975) * fit.errors
     return pd.DataFrame(
         {
             "treatment": np.repeat(rows, n),

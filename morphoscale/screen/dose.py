@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import sparse, stats
+from scipy import sparse, special
 
 from morphoscale.arrays import Bools, Floats, Ints
 from morphoscale.design.plate_design import PlateDesign
@@ -61,7 +61,7 @@ def fit_hill(doses: Floats, responses: Floats, weights: Floats) -> Curve:
     best = divmod(int(misfit.argmin()), len(_SLOPES))
 
     df = len(doses) - 4
-    allowed = misfit[best] + (pure_error + misfit[best]) * stats.f.ppf(0.95, 1, df) / df
+    allowed = misfit[best] + (pure_error + misfit[best]) * special.fdtri(1, df, 0.95) / df
     inside = np.flatnonzero(misfit.min(axis=1) <= allowed)
     if misfit[best] > (1 - LEAST_EXPLAINED) * between and _rejects(misfit[best], pure_error, level):
         return Curve(reason="the response does not follow a sigmoid")
@@ -155,4 +155,5 @@ def _rejects(misfit: float, pure_error: float, level: Ints) -> bool:
     misfit_df, error_df = level.max() + 1 - 4, len(level) - level.max() - 1
     if error_df == 0:
         return True
-    return bool(misfit / misfit_df > stats.f.ppf(0.95, misfit_df, error_df) * pure_error / error_df)
+    critical = special.fdtri(misfit_df, error_df, 0.95)
+    return bool(misfit / misfit_df > critical * pure_error / error_df)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy import stats
+from scipy import special
 
 from morphoscale.arrays import Floats, Ints
 from morphoscale.screen.compare import Comparison
@@ -43,7 +43,7 @@ class Effects:
         if df >= LEAST_DF:
             # The difference is uncertain, and so is the standard deviation that it is measured in.
             along = variance / _dimensions(noise.noise[:, columns] / unit, df)
-            reach = stats.norm.ppf(0.975) * np.sqrt(along + size**2 / (2 * (df + _PRIOR_DF)))
+            reach = special.ndtri(0.975) * np.sqrt(along + size**2 / (2 * (df + _PRIOR_DF)))
         low, high = (_less_noise(distance + sign * reach, variance) for sign in (-1, 1))
         return cls(treatments, fit.deviations[:, columns] / unit, size, low, high)
 

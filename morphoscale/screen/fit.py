@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy import stats
+from scipy import special
 
 from morphoscale.arrays import Floats
 
@@ -46,4 +46,4 @@ class Fit:
         """Of a two-sided t test for each of the `effects`."""
         rounding = 1e-9
         t = np.abs(self.effects) / np.maximum(self.errors, rounding)
-        return np.asarray(2 * stats.t.sf(t, max(self.design.df, 1)))
+        return np.asarray(2 * special.stdtr(max(self.design.df, 1), -t))

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy import special
 
 from morphoscale.arrays import Floats, Ints
 from morphoscale.keys import TREATMENT
@@ -65,7 +65,7 @@ def _f_test(values: Floats, groups: Ints, pattern: Ints) -> tuple[float, float] 
     if used == 0 or free - used < LEAST_DF or values @ values < 1e-9:
         return None
     share = min(np.sum((levels @ coefficients) ** 2) / (values @ values), 1)
-    return share, stats.beta.sf(share, used / 2, (free - used) / 2)
+    return share, special.betaincc(used / 2, (free - used) / 2, share)
 
 
 def _within(values: Floats, groups: Ints) -> Floats:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+import scipy
 
 from morphoscale.arrays import Floats
 from morphoscale.embed.scaling import Scaling
@@ -75,7 +75,7 @@ def wells_needed(
         variance = chosen["well_sd"] ** 2 + chosen["cell_sd"] ** 2 / count
         typical = chosen.iloc[variance.argsort().iloc[len(chosen) // 2]]
         shift = effect**2 / (typical["well_sd"] ** 2 + typical["cell_sd"] ** 2 / count)
-        shift *= stats.chi2.ppf(_QUIET_PILOT, typical["df"]) / typical["df"]
+        shift *= scipy.stats.chi2.ppf(_QUIET_PILOT, typical["df"]) / typical["df"]
         chance = _power(shift, wells, controls, conditions, typical)
         enough = np.flatnonzero(chance >= power)
         best = enough[0] if len(enough) else -1
@@ -91,6 +91,6 @@ def _power(
     columns, level = test["n_columns"], LEVEL / conditions / test["n_aspects"]
     # The ridge shares noise between columns, which lies between one variance and one for each.
     pooled = np.maximum(df, 1) * np.sqrt(columns)
-    critical = stats.f.isf(level, columns, pooled)
-    chance = stats.ncf.sf(critical, columns, pooled, shift / (1 / wells + 1 / controls))
+    critical = scipy.stats.f.isf(level, columns, pooled)
+    chance = scipy.stats.ncf.sf(critical, columns, pooled, shift / (1 / wells + 1 / controls))
     return np.where(df >= LEAST_DF, np.nan_to_num(chance, nan=1), 0)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy import stats
+from scipy import special
 
 from morphoscale.arrays import Floats, Ints
 from morphoscale.dynamics.density import ratio
@@ -49,7 +49,7 @@ def onset_periods(calls: Calls, hits: Ints) -> Ints:
         model = calls.model.weighted(count > 0)
         fit = model.fit(ratio(sums[:, period] @ directions.T, count[:, None]))
         effects[:, period], errors[:, period] = fit.effects[each], fit.errors[each]
-    least = stats.t.isf(LEVEL, max(calls.model.df, 1)) * np.nan_to_num(errors)
+    least = -special.stdtrit(max(calls.model.df, 1), LEVEL) * np.nan_to_num(errors)
     peaks = np.nan_to_num(effects).argmax(axis=1)
     level = np.maximum(least, _BEGUN * np.fmax.reduce(effects, axis=1, keepdims=True))
     # An effect that is merely noisy dips once, so the departure starts after two idle periods.

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy import sparse, stats
+from scipy import sparse, special
 
 from morphoscale.arrays import Floats, Ints
 from morphoscale.design.factors import further_columns
@@ -82,7 +82,7 @@ def borrowed_p(every: Sequence[Calls], treatments: Sequence[Ints]) -> list[Float
         others = (total[numbers] - t) / np.sqrt(n_others.clip(min=1))[:, None]
         direction = _shrunk(others, calls.columns)
         spread = np.linalg.norm(direction @ noise.T, axis=1).clip(min=1e-12)
-        along = stats.t.sf(np.sum(t * direction, axis=1) / spread, max(calls.model.df, 1))
+        along = special.stdtr(max(calls.model.df, 1), -np.sum(t * direction, axis=1) / spread)
         own = calls.comparison.p
         found.append(np.where(n_others > 0, either(along, own), own))
     return found

@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass
 import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
-from skimage.feature import multiscale_basic_features
+from skimage import feature
 
 from morphoscale.arrays import Bools, Floats, Image, Ints, Labels, kernel
 from morphoscale.errors import InputError
@@ -109,7 +109,7 @@ def train_pixel_forest(
 def pixel_features(image: Image) -> Floats:
     """(y, x, 16), of the image less its median. A frame's spread would grow with confluence."""
     pixels = _centred(image)
-    features = multiscale_basic_features(pixels, sigma_min=1, sigma_max=8, workers=1)
+    features = feature.multiscale_basic_features(pixels, sigma_min=1, sigma_max=8, workers=1)
     return np.ascontiguousarray(features, np.float32)
 
 

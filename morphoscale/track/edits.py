@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import signal
+import scipy
 
 from morphoscale.arrays import Bools, Floats, Image, Ints, Labels
 
@@ -67,7 +67,7 @@ class Search:
         pixels, free = np.nan_to_num(image[box].astype(float), posinf=0, neginf=0), labels[box] == 0
         background = np.median(np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]]))
         unusual = np.abs(pixels - background) * free
-        fit = signal.correlate(unusual, self.outline.astype(float), "valid")
+        fit = scipy.signal.correlate(unusual, self.outline.astype(float), "valid")
         y, x = np.unravel_index(fit.argmax(), fit.shape)
         place = np.s_[y : y + self.outline.shape[0], x : x + self.outline.shape[1]]
         found = self.outline & free[place]

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import tifffile
 
-from morphoscale.cli.app import main
+from morphoscale.cli.app import run_command
 from morphoscale.store.folder import RunFolder
 from morphoscale.store.location import Location
 
@@ -19,17 +19,23 @@ def refused(monkeypatch, capsys):
     def command(*arguments):
         monkeypatch.setattr(sys, "argv", ["morphoscale", *map(str, arguments)])
         with pytest.raises(SystemExit) as stop:
-            main()
+            run_command()
         assert stop.value.code == 2
         return capsys.readouterr().err
 
     return command
 
 
-def test_help_imports_nothing_heavy():
-    code = "import sys, morphoscale.cli.app; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"dask", "numba", "numpy", "pandas", "torch"} & set(loaded)
+def test_each_layer_imports_only_what_it_needs():
+    unwanted = {
+        "cli.app": {"numpy", "pandas"},
+        "api.run_folder": {"dask", "matplotlib"},
+        "pipeline.run": {"dask.dataframe", "matplotlib", "scipy.stats", "sklearn", "torch"},
+    }
+    code = "".join(f"import sys, morphoscale.{name}; print(*sys.modules);" for name in unwanted)
+    lines = subprocess.check_output([sys.executable, "-c", code], text=True).splitlines()
+    for names, loaded in zip(unwanted.values(), lines, strict=True):
+        assert not names & set(loaded.split())
 
 
 def test_an_empty_folder_is_refused_and_no_output_is_made(refused, tmp_path):

@@ -88,6 +88,11 @@ def test_identical_wells_differ_in_nothing():
     assert p_of(design_of([0, 0, 1, 1]), np.full((4, 20), 0.1)) == pytest.approx([1])
 
 
+def test_q_values_are_scipys():
+    p = np.random.default_rng(0).random(200).round(2) ** 3
+    assert q_values(p) == pytest.approx(stats.false_discovery_control(p))
+
+
 def test_simes_and_q_values_skip_what_was_not_tested():
     nan = np.nan
     p = np.array([[0.01, 0.012, nan], [0.01, 0.9, 0.5], [nan, nan, nan]])

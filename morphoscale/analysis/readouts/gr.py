@@ -8,7 +8,7 @@ from dataclasses import asdict
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy import special
 
 from morphoscale.analysis.readouts.comparisons import hill_curves
 from morphoscale.design.plate_design import PlateDesign
@@ -65,14 +65,15 @@ def _with_gr(wells: pd.DataFrame, design: PlateDesign, by: list[str]) -> pd.Data
 
 def _trimmed_mean(rates: "pd.Series[float]") -> float:
     """The middle half, as in the paper."""
-    known = rates[np.isfinite(rates)]
-    return float(stats.trim_mean(known, 0.25)) if len(known) else np.nan
+    known = rates[np.isfinite(rates)].sort_values()
+    quarter = len(known) // 4
+    return float(known.iloc[quarter : len(known) - quarter].mean())
 
 
 def _by_treatment(wells: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     groups = wells.groupby([*by, *TREATMENT], dropna=False)
     mean, n = groups["gr"].mean(), groups["gr"].count()
-    reach = stats.t.ppf(0.975, n - 1) * groups["gr"].sem()
+    reach = special.stdtrit(n - 1, 0.975) * groups["gr"].sem()
     bounds = {"low": (mean - reach).clip(lower=-1), "high": mean + reach}
     reason = groups["reason"].first().where(n == 0, "")
     return pd.DataFrame({"gr": mean, **bounds, "n_wells": n, "reason": reason}).reset_index()

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy import special
 
 from morphoscale.analysis.frame_times import FrameTimes, middles
 from morphoscale.analysis.states.state_counts import StateCounts
@@ -64,4 +64,4 @@ def _p_values(wells: Floats) -> Floats:
     of_wells = (np.sum(steady.sum(axis=1) > 0, axis=0) - 1) * of_periods.clip(0)
     # Wells that agree better than counting allows did so by luck.
     statistic = ratio(between, of_periods) / np.maximum(ratio(residual, of_wells), 1)
-    return np.asarray(stats.f.sf(statistic, of_periods, of_wells))
+    return np.asarray(special.fdtrc(of_periods, of_wells, statistic))

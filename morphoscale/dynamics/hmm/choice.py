@@ -10,7 +10,7 @@ from functools import partial
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
-from scipy import stats
+from scipy import special
 
 from morphoscale.arrays import Floats, Ints
 from morphoscale.dynamics.hmm.fit import best_fit, first_guesses, fit_model
@@ -172,7 +172,7 @@ def _mean_over(units: Ints, values: Floats) -> tuple[float, float, float]:
     """The mean and its 95% interval, with the units as replicates."""
     mean, n = float(values.mean()), units.max() + 1
     error = np.linalg.norm(np.bincount(units, values - mean)) / len(values) * np.sqrt(n / (n - 1))
-    reach = float(stats.t.ppf(0.975, n - 1) * error)
+    reach = float(special.stdtrit(n - 1, 0.975) * error)
     return mean, mean - reach, mean + reach
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from morphoscale.arrays import Bools, Image, Labels
 
@@ -34,7 +34,7 @@ class Region(NamedTuple):
 
 def pieces_of(cells: Bools) -> Labels:
     """A label for each connected piece, without specks. Any line, however thin, parts two cells."""
-    pieces = ndimage.label(cells)[0]
+    pieces = scipy.ndimage.label(cells)[0]
     areas = np.bincount(pieces.ravel(), minlength=2)[1:]
     kept = areas >= min(_SPECK_PX, areas.max() / 10)
     labels: Labels = np.append(0, np.cumsum(kept) * kept).astype(np.uint32)[pieces]
