@@ -39,9 +39,9 @@ def _plan(folder: RunFolder, manifest: Manifest, field: CorrectedField) -> Plan:
     """A plan of one field that has come as far as its labels, from the records alone."""
     key = field.store.key
     corrections = RunCorrections(field.corrections, {}, {key})
-    frames = [record.digest for record in field.store.frame_records()]
-    # Mended labels are made for the whole field, under one digest.
-    whole = frames[0] if manifest.steps.get("outlines") else combine(frames)
+    records = field.store.frame_records()
+    frames = [record.digest for record in records]
+    whole = records[0].movie or combine(frames)
     computed = Product(fields={key: whole}, frames={key: frames})
     products = {
         "corrections": Product(corrections),

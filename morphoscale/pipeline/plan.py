@@ -1,7 +1,7 @@
 """Going down the list of steps: which are called for, what each is given, and its digests."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import repeat
 
 from morphoscale import __version__
@@ -106,17 +106,16 @@ class Plan:
         data = [each for each in products.values() if each.fields]
         if step.per == "run":
             return Product()
-        if step.per == "field":
-            fields = {key: combine([recipe, *(p.fields[key] for p in data)]) for key in self.stores}
-            if step.group:
-                return Product(fields=fields, group=step.group)
-            each_frame = {key: [fields[key]] * len(data[0].frames[key]) for key in fields}
-            return Product(fields=fields, frames=each_frame)
         if step.stage == "ingest":  # A copy is the same whichever release made it.
             return Product.by_frame(None, data[0].frames)
+        fields = {key: combine([recipe, *(p.fields[key] for p in data)]) for key in self.stores}
+        if step.per == "field":  # A mended frame keeps the digest of its outlines.
+            frames = {} if step.group else data[0].frames
+            return Product(fields=fields, frames=frames, group=step.group)
 
-        def frames(key: FieldKey) -> list[str]:
+        def of_frames(key: FieldKey) -> list[str]:
             series = (p.frames[key] if p.frames else repeat(p.fields[key]) for p in data)
             return [combine([recipe, *each]) for each in zip(*series, strict=False)]
 
-        return Product.by_frame(None, {key: frames(key) for key in self.stores}, step.group)
+        product = Product.by_frame(None, {key: of_frames(key) for key in self.stores})
+        return replace(product, fields=fields, group=step.group) if step.group else product

@@ -31,11 +31,9 @@ class Product:
         return cls() if value is None else cls(value, digest(value))
 
     @classmethod
-    def by_frame(
-        cls, value: Any, frames: Mapping[FieldKey, Sequence[str]], group: Group | None = None
-    ) -> Self:
+    def by_frame(cls, value: Any, frames: Mapping[FieldKey, Sequence[str]]) -> Self:
         fields = {key: combine(digests) for key, digests in frames.items()}
-        return cls(value, "", fields, frames, group=group)
+        return cls(value, "", fields, frames)
 
     @property
     def exists(self) -> bool:

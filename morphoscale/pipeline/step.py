@@ -41,10 +41,10 @@ class Step:
     """By `per`:
 
     - "run": `(given) -> Results` or `Outputs`.
-    - "field": `(given, field) -> () -> Columns`. They become the column group of its name. If it
-      fills one of the field's arrays, it yields `Written` for every frame instead.
-    - "frame": `(given, field, frames) -> () -> Iterable`. It yields `Written` if it fills one of
-      the field's arrays, and otherwise `FrameColumns`.
+    - "field": `(given, field) -> () -> Columns`. They become the column group of its name.
+      Mending's task takes the field's digest instead, and writes the labels.
+    - "frame": `(given, field, frames) -> () -> Iterable[Written]`, to fill one of the field's
+      arrays. For a column group the `frames` are a whole block, and it returns a `Measure`.
 
     For fields and frames it is called on the driver, and returns the task for a worker.
     """
@@ -97,13 +97,6 @@ class Outputs(Results):
 class Columns(NamedTuple):
     table: pd.DataFrame
     """With `frame` and `label`."""
-    record: Mapping[str, Any] = {}
-
-
-class FrameColumns(NamedTuple):
-    frame: int
-    columns: Mapping[str, Any]
-    """Arrays with an entry for each cell, `label` among them."""
     record: Mapping[str, Any] = {}
 
 

@@ -1,6 +1,6 @@
 """Crops of a field's cells, cut from its stored images and labels when they are needed."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from morphoscale.analysis.cell_tables import USABILITY, usable
-from morphoscale.arrays import Ints
+from morphoscale.arrays import Image, Ints, Labels
+from morphoscale.features.runs import find_cells
 from morphoscale.latent.crops import Crops, CropScale, cut_crops
 from morphoscale.store.field import FieldStore
 
@@ -27,18 +28,26 @@ def field_crops(field: FieldStore, rows: Ints, scale: CropScale) -> Crops:
 
 
 def describe_cells(
-    field: FieldStore, scale: CropScale, describe: Callable[[Crops], NDArray[Any]]
-) -> tuple[pd.DataFrame, NDArray[Any]]:
-    """The key of every cell, and what `describe` makes of its crop."""
-    cells = field.read_group("features", [])
-    described = [describe(crops) for crops in _cut(field, cells, scale)]
-    return cells, np.concatenate(described or [describe(Crops.joined([]))])
+    field: FieldStore,
+    frames: Sequence[int],
+    scale: CropScale,
+    describe: Callable[[Crops], NDArray[Any]],
+) -> Iterator[tuple[int, Labels, NDArray[Any]]]:
+    """For each frame: the label of every cell, and what `describe` makes of its crop."""
+    for frame, _, image, labels in field.frames(frames):
+        cells = find_cells(labels).label
+        batches = _batches(image, labels, scale, cells) if len(cells) else [Crops.joined([])]
+        yield frame, cells, np.concatenate([describe(crops) for crops in batches])
 
 
 def _cut(field: FieldStore, cells: pd.DataFrame, scale: CropScale) -> Iterator[Crops]:
     read_labels = field.label_reader()
     with field.image_reader() as read_image:
         for frame, of_frame in cells.groupby("frame")["label"]:
-            image, labels, wanted = read_image(int(frame)), read_labels(int(frame)), of_frame.values
-            for start in range(0, len(wanted), _MOST_AT_ONCE):
-                yield cut_crops(image, labels, scale, wanted[start : start + _MOST_AT_ONCE])
+            image, labels = read_image(int(frame)), read_labels(int(frame))
+            yield from _batches(image, labels, scale, of_frame.to_numpy())
+
+
+def _batches(image: Image, labels: Labels, scale: CropScale, wanted: Ints) -> Iterator[Crops]:
+    for start in range(0, len(wanted), _MOST_AT_ONCE):
+        yield cut_crops(image, labels, scale, wanted[start : start + _MOST_AT_ONCE])

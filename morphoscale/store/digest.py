@@ -34,6 +34,8 @@ def _plain(value: object) -> Any:
         return [value.dtype.str, value.shape, value.tobytes()]
     if isinstance(value, np.generic):
         return value.item()
+    if isinstance(value, slice):
+        return [value.start, value.stop, value.step]
     if isinstance(value, bytes):
         return checksum(value)
     if is_dataclass(value):

@@ -1,8 +1,8 @@
 """One field's part of the run folder: its images, labels, column groups and records."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
@@ -140,12 +140,19 @@ class FieldStore:
         """A function from frame number to (y, x) label image."""
         return self.labels.reader()
 
-    def scans(self, masks: str) -> Iterator[tuple[Image, Labels] | None]:
-        """Each frame's image with its "labels" or "outlines". None for a missed scan."""
-        read_masks = self.arrays[masks].reader()
+    def frames(self, frames: Sequence[int]) -> Iterator[tuple[int, FrameRecord, Image, Labels]]:
+        """Some frames of one block: each with its record, its image and its labels.
+
+        One that was not seen has a single pixel, which gives a table its columns and no rows.
+        """
+        records = self.labels.read_record(frames[0] // self.layout.block_frames)
+        read_labels, nothing = self.label_reader(), np.zeros((1, 1), np.uint32)
         with self.image_reader() as read_image:
-            for frame, record in enumerate(self.frame_records(masks)):
-                yield (read_image(frame), read_masks(frame)) if record.status == "ok" else None
+            for frame in frames:
+                if records[frame].status == "ok":
+                    yield frame, records[frame], read_image(frame), read_labels(frame)
+                else:
+                    yield frame, records[frame], nothing.astype(np.uint8), nothing
 
     def frame_records(self, masks: str = "labels") -> list[FrameRecord]:
         """What became of each frame, once the field is segmented."""
@@ -176,6 +183,10 @@ class FieldStore:
         """A network's labels before they were mended, kept so that no frame is segmented twice."""
         where = self.root / "outlines" / self.stem
         return replace(self.labels, location=where, records=self._record("outlines"))
+
+    def memo_file(self, masks: str) -> Location:
+        """What the tracker has found in each frame's "outlines" or "labels"."""
+        return self._record(f"{masks}-memo.parquet")
 
     @property
     def image_group(self) -> Location:
@@ -236,6 +247,13 @@ class FieldStore:
         shape = (self.layout.n_frames, channels, *self.layout.shape)
         where = self.image_group / path
         return FrameArray(where, self._record(record), shape, dtype, self.layout.block_frames)
+
+
+def recorded(file: Location) -> dict[str, Any]:
+    """The record of one of a group's files; empty if that is missing or damaged."""
+    with suppress(DamagedFileError):
+        return read_record(file)
+    return {}
 
 
 def _cell_numbers(group: pa.Table) -> Ints:

@@ -30,8 +30,18 @@ class FrameRecord:
     """Of labels: the digest of the corrections that they hold."""
     difference: str = ""
     """And what those changed, compressed, so that they can be undone."""
+    movie: str = ""
+    """Of mended labels: the digest of the whole movie from which they were last planned."""
+    mending: str = ""
+    """And that of the outlines and the edits that they were made from."""
+
+    @property
+    def content(self) -> str:
+        """Tells apart the frames that have one `digest`, as mended or corrected ones do."""
+        return f"{self.status} {' '.join(map(str, self.checksums))}"
 
 
+Chunks = dict[Place, bytes]
 Written = tuple[int, FrameRecord, Image | None]
 """A frame's number, its record, and its (c, y, x) pixels if it has any."""
 
@@ -65,6 +75,17 @@ class FrameArray:
         record = self.read_record(block)
         return self._read_plane(frame, record, self._read_index(block), 0, WHOLE)
 
+    def read_chunks(self, block: int, frames: Mapping[int, FrameRecord]) -> dict[int, Chunks]:
+        """The compressed chunks of each of these frames, checked against its record."""
+        with self._reading(block):
+            stored = self.format.split(self.shard(block).read_bytes())
+        by_place = {t: dict(of) for t, of in groupby(stored.items(), lambda item: item[0][0])}
+        chunks = {frame: by_place.get(frame % self.block_frames, {}) for frame in frames}
+        for frame, entry in frames.items():
+            if entry.checksums and self.format.checksums(chunks[frame]) != tuple(entry.checksums):
+                raise DamagedFileError(self.shard(block).url)
+        return chunks
+
     def read_record(self, block: int) -> dict[int, FrameRecord]:
         """The frames of a block that were completed."""
         file = self.record(block)
@@ -85,7 +106,7 @@ class FrameArray:
         """Read a whole shard, and raise unless it is as its record says."""
         record = self.read_record(block)
         if record:
-            self._read_chunks(block, record)
+            self.read_chunks(block, record)
 
     def write_metadata(self) -> None:
         """Create the array, or give it its new length. Shards and records are left alone."""
@@ -95,7 +116,7 @@ class FrameArray:
         self,
         block: int,
         digests: Mapping[int, str],
-        new: Iterable[Written],
+        new: Iterable[tuple[int, FrameRecord, Image | Chunks | None]],
         *,
         again: Collection[int] = (),
     ) -> None:
@@ -104,23 +125,29 @@ class FrameArray:
         The shard is assembled in memory and committed once, so that two copies of a task
         (one on a worker that was given up for dead) cannot lose each other's frames.
         """
-        kept = {t: old for t, old in self.finished(block).items() if digests.get(t) == old.digest}
+        before = self.finished(block)
+        kept = {t: old for t, old in before.items() if digests.get(t) == old.digest}
         kept = {frame: old for frame, old in kept.items() if frame not in again}
-        if len(kept) == len(digests):
+        if len(kept) == len(digests) == len(before):
             return  # Dask reruns a finished task when the worker that held its result dies
-        record, chunks = dict(kept), self._read_chunks(block, kept) if kept else {}
+        record, frames = dict(kept), self.read_chunks(block, kept) if kept else {}
         for frame, entry, pixels in new:
-            place = frame % self.block_frames
-            compressed = {} if pixels is None else self.format.compress(place, pixels)
+            compressed = pixels if isinstance(pixels, dict) else self._compress(frame, pixels)
             checksums = self.format.checksums(compressed)
             record[frame] = replace(entry, digest=digests[frame], checksums=checksums)
-            chunks |= compressed
+            frames[frame] = compressed
+        chunks = {place: chunk for each in frames.values() for place, chunk in each.items()}
         if self.record(block).exists():
             # A kill after the next lines must not leave an old record over new pixels.
             self._write_record(block, kept, sync=True)
         self.shard(block).write_bytes(self.format.join(chunks))
         # A record that a power cut takes only costs its block again.
         self._write_record(block, record, sync=False)
+
+    def mark(self, block: int, movie: str) -> None:
+        """Record that a block's frames are as this `movie` would have them."""
+        marked = {t: replace(entry, movie=movie) for t, entry in self.read_record(block).items()}
+        self._write_record(block, marked, sync=False)
 
     def shard(self, block: int) -> Location:
         return self.location / f"c.{block}.0.0.0"
@@ -136,6 +163,9 @@ class FrameArray:
     def _geometry(self) -> list[Any]:
         """A shard is only of use while these stay the same."""
         return [*self.shape[1:], self.dtype, self.block_frames]
+
+    def _compress(self, frame: int, pixels: Image | None) -> Chunks:
+        return {} if pixels is None else self.format.compress(frame % self.block_frames, pixels)
 
     def _reading(self, block: int) -> AbstractContextManager[None]:
         return self.shard(block).vouched(RuntimeError, ValueError)
@@ -158,19 +188,6 @@ class FrameArray:
         where = self.shard(block), index, place, channel, window
         with self._reading(block):
             return record[frame], self.format.read_plane(*where, record[frame].checksums)
-
-    def _read_chunks(self, block: int, frames: Mapping[int, FrameRecord]) -> dict[Place, bytes]:
-        """The compressed chunks of these frames, checked against their records."""
-        with self._reading(block):
-            stored = self.format.split(self.shard(block).read_bytes())
-        by_place = {t: dict(of) for t, of in groupby(stored.items(), lambda item: item[0][0])}
-        chunks: dict[Place, bytes] = {}
-        for frame, entry in frames.items():
-            of_frame = by_place.get(frame % self.block_frames, {})
-            if entry.checksums and self.format.checksums(of_frame) != tuple(entry.checksums):
-                raise DamagedFileError(self.shard(block).url)
-            chunks |= of_frame
-        return chunks
 
     def _write_record(self, block: int, record: Mapping[int, FrameRecord], *, sync: bool) -> None:
         frames = {frame: asdict(record[frame]) for frame in sorted(record)}

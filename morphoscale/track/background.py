@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 from functools import cache
+from hashlib import blake2b
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,8 +37,7 @@ class Background:
     """How many bins are clear of cells."""
 
 
-@dataclass(frozen=True)
-class Match:
+class Match(NamedTuple):
     """How the background moved from one frame to the next."""
 
     shift: Floats
@@ -58,6 +59,12 @@ def find_background(image: Image, cells: FrameCells) -> Background:
     open_bins = max(hidden.size - int(np.count_nonzero(hidden)), 1)
     limit = np.abs(detail).sum() * (LOUDEST / open_bins)
     return Background(detail, fft.rfft2(detail.clip(-limit, limit, out=detail)), open_bins)
+
+
+def hidden_digest(cells: FrameCells) -> str:
+    """Of all that `find_background` takes from the cells."""
+    hidden = _near_cells(cells.runs, cells.shape[0] // BIN, cells.shape[1] // BIN)
+    return blake2b(np.packbits(hidden).data, digest_size=12).hexdigest()
 
 
 def match_backgrounds(before: Background, after: Background) -> Match | None:

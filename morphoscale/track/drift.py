@@ -6,13 +6,14 @@ not, so neither is trusted alone.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage, special
 from scipy.spatial import KDTree
 
 from morphoscale.arrays import Bools, Floats, Image, Labels, kernel
-from morphoscale.track.background import Background, find_background, match_backgrounds
+from morphoscale.track.background import Background, Match, find_background, match_backgrounds
 from morphoscale.track.cells import FrameCells, find_cells
 from morphoscale.track.settings import TrackScales
 
@@ -34,8 +35,7 @@ class View:
     pixels: Background | Bools | None
 
 
-@dataclass(frozen=True)
-class Shift:
+class Shift(NamedTuple):
     """How things moved in the image from one frame to a later one, as (dy, dx)."""
 
     background: Floats
@@ -57,17 +57,10 @@ def view_frame(image: Image, labels: Labels, method: str) -> View:
 
 def measure_shift(before: View, after: View, scales: TrackScales) -> Shift | None:
     """The shift between two frames, or None if they show nothing to compare."""
-    have_cells = len(before.cells.label) > 0 and len(after.cells.label) > 0
     if isinstance(before.pixels, Background) and isinstance(after.pixels, Background):
         match = match_backgrounds(before.pixels, after.pixels)
-        if match is None and not have_cells:
-            return None
-        if match and have_cells and not match.textured:
-            match = None if _stayed(before.cells, after.cells, match.shift, scales) else match
-        guess = match.shift if match else np.zeros(2)
-        cells = _shift_of_cells(before.cells, after.cells, guess, scales) if have_cells else guess
-        return Shift(guess, cells, bool(match and match.textured), bool(match and match.moved))
-    if not have_cells:
+        return weigh_witnesses(match, before.cells, after.cells, scales)
+    if not (len(before.cells.label) and len(after.cells.label)):
         return None
     shift = np.zeros(2)
     if before.pixels is not None:
@@ -75,6 +68,20 @@ def measure_shift(before: View, after: View, scales: TrackScales) -> Shift | Non
 
         shift = StackReg(StackReg.TRANSLATION).register(before.pixels, after.pixels)[1::-1, 2]
     return Shift(shift, shift)
+
+
+def weigh_witnesses(
+    match: Match | None, before: FrameCells, after: FrameCells, scales: TrackScales
+) -> Shift | None:
+    """The shift between two frames, given how their backgrounds `match`."""
+    have_cells = len(before.label) > 0 and len(after.label) > 0
+    if match is None and not have_cells:
+        return None
+    if match and have_cells and not match.textured:
+        match = None if _stayed(before, after, match.shift, scales) else match
+    guess = match.shift if match else np.zeros(2)
+    cells = _shift_of_cells(before, after, guess, scales) if have_cells else guess
+    return Shift(guess, cells, bool(match and match.textured), bool(match and match.moved))
 
 
 def stage_steps(shifts: Sequence[Shift]) -> Floats:

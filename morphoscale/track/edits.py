@@ -84,6 +84,9 @@ class Edits:
     joins: Sequence[Join] = ()
     searches: Sequence[Search] = ()
 
+    def __bool__(self) -> bool:
+        return bool(self.cuts or self.joins or self.searches)
+
 
 def mend_frame(labels: Labels, edits: Edits, image: Callable[[], Image]) -> Labels:
     """A copy of the labels with the edits made. Untouched cells keep their labels.

@@ -1,6 +1,7 @@
 """Explaining one frame by the one before it: forecast, assign, learn the flow, repeat."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -29,11 +30,9 @@ LONG_AGO = 30
 """Frames after which a fork no longer says anything about a cell."""
 
 
-@dataclass(frozen=True)
-class History:
-    """A frame's cells and what their past says of their future, one row each."""
+class History(NamedTuple):
+    """What the past of a frame's cells says of their future, one row each."""
 
-    cells: FrameCells
     velocity: Floats
     """(n, 2): its last step, apart from drift and flow."""
     variance: Floats
@@ -49,7 +48,7 @@ class History:
     def blank(cls, cells: FrameCells, scales: TrackScales) -> "History":
         n = len(cells.label)
         variance, age = np.full(n, scales.step_px**2), np.full(n, LONG_AGO)
-        return cls(cells, np.zeros((n, 2)), variance, np.zeros(n), np.zeros(n, np.int64), age)
+        return cls(np.zeros((n, 2)), variance, np.zeros(n), np.zeros(n, np.int64), age)
 
 
 @dataclass(frozen=True)
@@ -69,34 +68,40 @@ class Matching:
 
 
 def match_cells(
-    old: History, new: FrameCells, shift: Floats, frames: int, scales: TrackScales, costs: Costs
+    old: FrameCells,
+    past: History,
+    new: FrameCells,
+    shift: Floats,
+    frames: int,
+    scales: TrackScales,
+    costs: Costs,
 ) -> Matching:
     """The likeliest events on the way to a frame, `frames` later, that has moved by `shift`.
 
     Neither frame may be empty.
     """
-    tree, start = KDTree(new.centre), old.cells.centre + shift
+    tree, start = KDTree(new.centre), old.centre + shift
     neighbours = _nearest(KDTree(start), start, NEIGHBOURS + 1)
     near = _nearest(tree, start, CANDIDATES)
-    before = _cell_cues(old.cells, shift, scales) | {
-        "room": np.log1p(squared_length(start[neighbours[:, :4][:, -1]] - start) / old.cells.area),
-        "trend": old.trend,
-        "seen": np.minimum(old.seen, 3.0),
-        "age": np.log1p(old.age),
+    before = _cell_cues(old, shift, scales) | {
+        "room": np.log1p(squared_length(start[neighbours[:, :4][:, -1]] - start) / old.area),
+        "trend": past.trend,
+        "seen": np.minimum(past.seen, 3.0),
+        "age": np.log1p(past.age),
     }
     about = before, _cell_cues(new, -shift, scales)
 
     def assign(flow: Floats, scatter: Floats | float) -> Matching:
         # A treatment may change the pace, so a cell's past and its neighbours have a say in it.
-        variance = (scales.step_px**2 + old.variance + scatter) / 3 * frames
-        forecast = Forecast(old.cells, start + flow, old.velocity, variance)
+        variance = (scales.step_px**2 + past.variance + scatter) / 3 * frames
+        forecast = Forecast(old, start + flow, past.velocity, variance)
         carried, around = squared_length(flow) > (scales.spacing_px / 4) ** 2, near.copy()
         if carried.any():
             around[carried] = _nearest(tree, forecast.centre[carried], CANDIDATES)
         pairs = find_candidates(forecast, new, around)
         return _assign(forecast, pairs, propose_events(forecast, new, pairs, about, scales), costs)
 
-    flow = _first_flow(old.cells, start, new, near, neighbours, scales)
+    flow = _first_flow(old, start, new, near, neighbours, scales)
     matching, fitted = assign(flow, scales.step_px**2), np.empty(0)
     for _ in range(REFITS):
         steps = _destinations(matching, new) - start
@@ -119,7 +124,7 @@ def carry_on(
     new.seen[j], new.age[j] = old.seen[i] + 1, 0
     i, j = links.T
     new.velocity[j] = step[: len(links)]
-    new.trend[j] = MEMORY * old.trend[i] + np.log(cells.area[j] / old.cells.area[i])
+    new.trend[j] = MEMORY * old.trend[i] + np.log(cells.area[j] / matching.forecast.cells.area[i])
     new.age[j] = np.minimum(old.age[i] + frames, LONG_AGO)
     return new
 

@@ -32,12 +32,10 @@ def plan_mending(movie: Stretch, scales: TrackScales) -> list[Edits]:
     """The edits for each frame of a whole movie, for `mend_frame` to make."""
     if not any(cells and len(cells.label) for cells in movie.cells):
         return [Edits()] * len(movie.cells)
-    costs, gap, offsets = (
-        load_costs(),
-        MENDING.max_gap_frames,
-        cell_offsets(movie.all_shifts(scales)),
-    )
-    cells = find_tracklets(match_frames(movie.cells, offsets, scales, gap, costs), scales)
+    costs, gap = load_costs(), MENDING.max_gap_frames
+    offsets = cell_offsets(movie.all_shifts(scales))
+    steps = match_frames(movie.cells, offsets, scales, gap, costs, movie.memos)
+    cells = find_tracklets(steps, scales)
     explained, masks = explain(cells, gap, costs), _Masks(movie.cells, cells)
     merged = _cuts(cells, _brief(cells, explained["merge"].rows), masks)
     divisions = sure_divisions(cells, explained["division"], cells.parent).rows

@@ -64,7 +64,8 @@ def link_movie(
     drift, dead = _drift(movie, shifts), np.zeros(len(label), bool)
     if settings.tracker == "lineage" and len(label):
         costs = costs or load_costs()
-        cells = find_tracklets(match_frames(movie.cells, offsets, scales, gap, costs), scales)
+        steps = match_frames(movie.cells, offsets, scales, gap, costs, movie.memos)
+        cells = find_tracklets(steps, scales)
         parent, share = join_tracklets(cells, explain(cells, gap, costs), gap)
         probability = link_probability(cells, parent, share, costs)
         if settings.deaths:

@@ -95,7 +95,7 @@ def _observe(before: View, after: View, scales: TrackScales, costs: Costs) -> di
     old, new = before.cells, after.cells
     shift = measure_shift(before, after, scales)
     assert shift is not None, "both frames have cells"
-    matching = match_cells(History.blank(old, scales), new, shift.cells, 1, scales, costs)
+    matching = match_cells(old, History.blank(old, scales), new, shift.cells, 1, scales, costs)
     (i, j), divisions, pairs = matching.links.T, matching.forks, matching.pairs
     made = np.isin(pairs.old * len(new.label) + pairs.new, i * len(new.label) + j)
     cover = pairs.shared * (1 / old.area[pairs.old] + 1 / new.area[pairs.new]) / 2

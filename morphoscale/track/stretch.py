@@ -4,14 +4,17 @@ This is the only part of tracking that reads pixels. A movie may be cut anywhere
 by piece in parallel, and joined again, with the same result.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import Protocol, TypeVar
 
 import numpy as np
 
 from morphoscale.arrays import Floats, Image, Labels
 from morphoscale.track.cells import FrameCells
 from morphoscale.track.drift import Shift, View, measure_shift, view_frame
+from morphoscale.track.memo import Memo
 from morphoscale.track.settings import TrackScales, TrackSettings
 
 
@@ -25,18 +28,22 @@ class Stretch:
     """Of each frame after the lead, from the last one that was of use."""
     reference: View | None = None
     """What the next frame is measured against; None until a frame has cells."""
+    memos: tuple[Memo, ...] = ()
+    """Of a stored movie: for each frame, what follows from it and from all before it."""
 
     def join(self, later: "Stretch", scales: TrackScales) -> "Stretch":
         cells = self.cells + later.cells
         if self.reference is None:
             return Stretch(cells, self.lead + later.lead, later.shifts, later.reference)
-        between, reference = _follow(self.reference, later.lead, scales)
+        between, reference = follow(
+            self.reference, later.lead, partial(measure_shift, scales=scales)
+        )
         shifts = self.shifts + between + later.shifts
         return Stretch(cells, self.lead, shifts, later.reference or reference)
 
     def all_shifts(self, scales: TrackScales) -> tuple[Shift | None, ...]:
         """One for each frame, if the movie starts with this stretch."""
-        return _follow(None, self.lead, scales)[0] + self.shifts
+        return follow(None, self.lead, partial(measure_shift, scales=scales))[0] + self.shifts
 
 
 def observe(
@@ -58,13 +65,23 @@ def cell_offsets(shifts: Sequence[Shift | None]) -> Floats:
     return np.reshape(steps, (-1, 2)).cumsum(axis=0)
 
 
-def _follow(
-    reference: View | None, views: Sequence[View | None], scales: TrackScales
-) -> tuple[tuple[Shift | None, ...], View | None]:
+class _HasCells(Protocol):
+    @property
+    def cells(self) -> FrameCells: ...
+
+
+Seen = TypeVar("Seen", bound=_HasCells)
+
+
+def follow(
+    reference: Seen | None,
+    views: Sequence[Seen | None],
+    measure: Callable[[Seen, Seen], Shift | None],
+) -> tuple[tuple[Shift | None, ...], Seen | None]:
     """Follow the stage past missed scans and blank frames: the shifts, and the last reference."""
     shifts = []
     for view in views:
-        shifts.append(measure_shift(reference, view, scales) if reference and view else None)
+        shifts.append(measure(reference, view) if reference and view else None)
         if view and (shifts[-1] or not reference or not len(reference.cells.label)):
             reference = view
     return tuple(shifts), reference

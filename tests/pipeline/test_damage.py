@@ -68,7 +68,7 @@ def test_damage_that_leaves_no_trace_on_the_clock_is_mended_when_it_is_met(done,
         written = (done.out / name).stat()
         overwrite_middle(done.out / name)
         os.utime(done.out / name, ns=(written.st_atime_ns, written.st_mtime_ns))
-    done.again({"track.max_gap_frames": 1}, until="embed")
+    done.again({"track.drift": "none"}, until="embed")
     assert verify(done.out) - {"report.html"} == set()
     assert differences(done.again(), ms.open(finished.out)) == []
 

@@ -41,7 +41,9 @@ def test_an_added_well_and_another_plate_reuse_the_model(experiment, tmp_path):
     for file, content in later.items():
         file.write_bytes(content)
     written = experiment.rewritten_by(TINY, until="encode")
-    assert encoding_work(written) == ["tables/codes/plate-1/A02_1.parquet"]
+    assert sorted(encoding_work(written)) == [
+        f"tables/codes/plate-1/A02_1-00{k}.parquet" for k in (0, 1)
+    ]
     both = ms.open(experiment.out).cells()[CODES].compute()
     np.testing.assert_array_equal(both[: len(first)], first)
 

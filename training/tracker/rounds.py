@@ -86,8 +86,8 @@ def _shifted(view: View, shift: Floats) -> View:
 
 def _frame_problems(movie: Movie, steps: Sequence[Step]) -> Iterator[Problem]:
     """Of rival true events, a fork counts before a link, and then the closest kin."""
-    first = np.cumsum([0, *(len(step.history.cells.label) for step in steps)])
-    matched = [(k, step.matching) for k, step in enumerate(steps) if step.matching]
+    first = np.cumsum([0, *(len(step.cells.label) for step in steps)])
+    matched = [(k, step.matching()) for k, step in enumerate(steps) if step.matching]
     if not matched:
         return
     links, forks = (

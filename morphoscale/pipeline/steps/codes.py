@@ -1,32 +1,33 @@
 """Every cell's mask code and texture code, and Omega, the weight of one against the other."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from functools import partial
-
-import pandas as pd
 
 from morphoscale.analysis.clusters.homogeneity import homogeneity_results
 from morphoscale.design.plate_design import well_keys
 from morphoscale.engine.task import device
 from morphoscale.latent.names import code_names
-from morphoscale.pipeline.step import CELLS, Columns, Outputs, Step, StepInput
+from morphoscale.pipeline.step import CELLS, Outputs, Step, StepInput
 from morphoscale.results import Results
 from morphoscale.store.crops import describe_cells
 from morphoscale.store.field import FieldStore
+from morphoscale.store.frame_rows import FrameColumns, Measure
 from morphoscale.store.models import read_code_model
 
 _EVEN = 0.5
 
 
-def _task(given: StepInput, field: FieldStore) -> Callable[[], Columns]:
+def _task(given: StepInput, field: FieldStore, _block: list[int]) -> Measure:
     return partial(_encode, field, given.digest_of("code_model"), given["pixel_size_um"])
 
 
-def _encode(field: FieldStore, digest: str, pixel_size_um: float | None) -> Columns:
+def _encode(
+    field: FieldStore, digest: str, pixel_size_um: float | None, frames: list[int]
+) -> Iterator[FrameColumns]:
     model = read_code_model(field.root, digest, device())
-    cells, codes = describe_cells(field, model.scale.at(pixel_size_um), model.encode)
-    table = pd.DataFrame(codes, columns=list(code_names(model.size)))
-    return Columns(pd.concat([cells, table], axis=1))
+    scale, names = model.scale.at(pixel_size_um), code_names(model.size)
+    for frame, label, codes in describe_cells(field, frames, scale, model.encode):
+        yield FrameColumns(frame, {"label": label, **dict(zip(names, codes.T, strict=True))})
 
 
 def _choose_omega(given: StepInput) -> Outputs:
@@ -49,7 +50,7 @@ CODES = Step(
     "encode",
     _task,
     after=("features", "code_model", "pixel_size_um"),
-    per="field",
+    per="frame",
     when=lambda given: given["code_model"],
     on="gpu",
 )

@@ -1,16 +1,17 @@
 """Which cells the user's classifier takes for dead or debris."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Iterator
 from functools import partial
 
 import pandas as pd
 
 from morphoscale.engine.task import device
-from morphoscale.pipeline.step import Columns, Outputs, Step, StepInput
+from morphoscale.pipeline.step import Outputs, Step, StepInput
 from morphoscale.results import Results
 from morphoscale.store.crops import describe_cells
 from morphoscale.store.field import FieldStore
+from morphoscale.store.frame_rows import FrameColumns, Measure
 from morphoscale.store.models import DEAD_MODEL, read_dead_model
 
 
@@ -20,19 +21,23 @@ def copy_model(given: StepInput, content: bytes, file: str, setting: str) -> Out
     return Outputs(files=[file], facts={"weights": {setting: hashlib.sha256(content).hexdigest()}})
 
 
-def _task(given: StepInput, field: FieldStore) -> Callable[[], Columns]:
+def _task(given: StepInput, field: FieldStore, _block: list[int]) -> Measure:
     return partial(_flag, field, given.digest_of("dead_model"), given["pixel_size_um"])
 
 
-def _flag(field: FieldStore, digest: str, pixel_size_um: float | None) -> Columns:
+def _flag(
+    field: FieldStore, digest: str, pixel_size_um: float | None, frames: list[int]
+) -> Iterator[FrameColumns]:
     model = read_dead_model(field.root, digest, device())
     scale = model.scale.at(pixel_size_um)
-    cells, dead = describe_cells(field, scale, lambda crops: model.is_dead(crops.view))
-    return Columns(cells.assign(dead=dead), {"n_cells": len(dead), "n_dead": int(dead.sum())})
+    for frame, label, dead in describe_cells(field, frames, scale, lambda c: model.is_dead(c.view)):
+        counts = {"n_cells": len(dead), "n_dead": int(dead.sum())}
+        yield FrameColumns(frame, {"label": label, "dead": dead}, counts)
 
 
 def _count(given: StepInput) -> Results:
-    total = pd.DataFrame(given.field(key).group_records("flags")[0] for key in given.stores)
+    blocks = (block for key in given.stores for block in given.field(key).group_records("flags"))
+    total = pd.DataFrame(frame for block in blocks for frame in block["frames"])
     note = (
         f"{total['n_dead'].sum():,} of {total['n_cells'].sum():,} cells are flagged as dead or "
         "debris. They are in no snippet or state, and count towards toxicity."
@@ -54,7 +59,7 @@ FLAGS = Step(
     "encode",
     _task,
     after=("features", "dead_model", "pixel_size_um"),
-    per="field",
+    per="frame",
     when=lambda given: given.has("dead_model"),
     on="gpu",
 )

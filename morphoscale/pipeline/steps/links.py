@@ -6,8 +6,8 @@ from functools import partial
 from morphoscale.corrections.edits import LINK_KINDS
 from morphoscale.pipeline.step import Columns, Step, StepInput
 from morphoscale.store.field import FieldStore
+from morphoscale.store.observations import observed
 from morphoscale.track.settings import TrackScales, TrackSettings
-from morphoscale.track.stretch import observe
 from morphoscale.track.table import frame_links, track_table
 
 
@@ -19,8 +19,8 @@ def _task(given: StepInput, field: FieldStore) -> Callable[[], Columns]:
 def _track(
     field: FieldStore, scales: TrackScales, settings: TrackSettings, interval_min: float | None
 ) -> Columns:
-    movie = observe(field.scans("labels"), scales, settings)
-    links, drift = track_table(movie, scales, settings, interval_min)
+    with observed(field, "labels", scales, settings) as movie:
+        links, drift = track_table(movie, scales, settings, interval_min)
     return Columns(links, {"frames": frame_links(links, drift)})
 
 

@@ -1,48 +1,44 @@
 """Every cell's level of each marker, in the frames that have its image."""
 
-from collections.abc import Callable, Collection, Mapping
-from contextlib import suppress
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import ExitStack, suppress
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from morphoscale.analysis.clusters.marker_tables import PREFIX, describe_markers
-from morphoscale.arrays import Floats, Image, Labels
 from morphoscale.errors import UnreadableImageError
+from morphoscale.features.runs import find_cells
 from morphoscale.latent.markers import marker_levels
-from morphoscale.pipeline.step import Columns, Step, StepInput
+from morphoscale.pipeline.step import Step, StepInput
 from morphoscale.pipeline.steps.clusters import fitted_clusters
 from morphoscale.results import Results
 from morphoscale.store.field import FieldStore
+from morphoscale.store.frame_rows import FrameColumns, Measure
 
 
-def _task(given: StepInput, field: FieldStore) -> Callable[[], Columns]:
+def _task(given: StepInput, field: FieldStore, block: list[int]) -> Measure:
     channels, inventory = given["marker_frames"]
     planes = inventory.movies[field.key].planes
-    imaged = {channel: set(planes.get(channel, {})) for channel in channels}
+    imaged = {channel: planes.get(channel, {}).keys() & block for channel in channels}
     return partial(_measure, field, imaged, given.settings.markers.ring_px)
 
 
-def _measure(field: FieldStore, imaged: Mapping[str, Collection[int]], ring_px: int) -> Columns:
-    cells, read_labels = field.read_group("features", []), field.label_reader()
-    levels = {}
-    for channel, frames in imaged.items():
-        column = levels[PREFIX + channel] = np.full(len(cells), np.nan, np.float32)
-        with field.image_reader(channel) as read_image:
-            for frame, rows in cells.groupby("frame").indices.items():
-                if frame in frames:
-                    column[rows] = _levels(read_image, read_labels, int(frame), ring_px)
-    return Columns(cells.assign(**levels))
-
-
-def _levels(
-    read_image: Callable[[int], Image], read_labels: Callable[[int], Labels], frame: int, ring: int
-) -> Floats | float:
-    """An image of zeros is none: the store has that for a damaged file, as stacks do for a gap."""
-    with suppress(UnreadableImageError):
-        if (image := read_image(frame)).any():
-            return marker_levels(image, read_labels(frame), ring)
-    return np.nan
+def _measure(
+    field: FieldStore, imaged: Mapping[str, Collection[int]], ring_px: int, frames: list[int]
+) -> Iterator[FrameColumns]:
+    with ExitStack() as stack:
+        readers = {channel: stack.enter_context(field.image_reader(channel)) for channel in imaged}
+        for frame, _, _, labels in field.frames(frames):
+            cells: dict[str, Any] = {"label": (label := find_cells(labels).label)}
+            for channel, read in readers.items():
+                levels = cells[PREFIX + channel] = np.full(len(label), np.nan, np.float32)
+                # An image of zeros is none: the store has that for a damaged file.
+                with suppress(UnreadableImageError):
+                    if len(label) and frame in imaged[channel] and (image := read(frame)).any():
+                        levels[:] = marker_levels(image, labels, ring_px)
+            yield FrameColumns(frame, cells)
 
 
 def _describe(given: StepInput) -> Results:
@@ -57,7 +53,7 @@ LEVELS = Step(
     _task,
     settings=("markers.ring_px",),
     after=("features", "marker_frames"),
-    per="field",
+    per="frame",
     when=lambda given: given.has("marker_frames"),
 )
 TABLES = Step(
