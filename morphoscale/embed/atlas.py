@@ -98,9 +98,11 @@ def _reach(sample: Sample) -> float:
         return np.nan
     norms, gaps = np.sum(vectors**2, axis=1), []
     probes = np.arange(0, len(vectors), -(-len(vectors) // REACH_PROBES))
-    for rows in np.array_split(probes, -(-len(probes) // 32)):
-        squares = norms[rows, None] - 2 * vectors[rows] @ vectors.T + norms
-        gaps.append(np.where(lineages[rows, None] == lineages, np.inf, squares).min(axis=1))
+    for rows in np.array_split(probes, -(-len(probes) // 64)):
+        beyond = -2 * vectors[rows] @ vectors.T
+        beyond += norms
+        beyond[lineages[rows, None] == lineages] = np.inf
+        gaps.append(norms[rows] + beyond.min(axis=1))
     return float(np.sqrt(np.quantile(np.concatenate(gaps).clip(min=0), REACH_QUANTILE)))
 
 

@@ -14,6 +14,7 @@ from morphoscale.dynamics.steps import Steps, steps_at_lag
 from morphoscale.embed.atlas import Atlas, fit_atlas, sample_snippets
 from morphoscale.embed.backends import CpuBackend
 from morphoscale.embed.census import take_census
+from morphoscale.embed.linear import take_rows
 from morphoscale.embed.settings import EmbedSettings
 from morphoscale.embed.snippets import Cells, in_memory
 from morphoscale.embed.space import SnippetSpace, fit_space
@@ -102,7 +103,7 @@ def _shuffled(panel: ValidationSet, data: Data, motion_lag: int, seed: int) -> C
     else:  # Within a replicate, not a whole condition, so that what is held out stays out.
         alone = -1 - np.arange(len(movable))
         order = shuffle_within_groups(np.where(movable, panel.replicate, alone), rng)
-    return replace(cells, values=cells.values[order])
+    return replace(cells, values=take_rows(cells.values, order))
 
 
 def _likelihood(

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from morphoscale.arrays import Floats, kernel
+from morphoscale.arrays import Floats, Ints, kernel
 
 NEGLIGIBLE_VARIANCE = 1e-10
 """Relative to the first axis. Less than this is float32 rounding."""
@@ -48,16 +48,33 @@ def principal_axes(covariance: Floats, most: int) -> tuple[Floats, Floats]:
 
 def project(rows: Floats, centre: Floats, weights: Floats) -> Floats:
     """`(rows - centre) @ weights`, in float32. Unlike BLAS, it rounds a row alike in any batch."""
-    projected = np.zeros((len(rows), weights.shape[1]), dtype=np.float32)
-    rows, centre, weights = (np.ascontiguousarray(a, np.float32) for a in (rows, centre, weights))
-    _project(rows, centre, weights, projected)
-    return projected
+    projected = np.zeros((weights.shape[1], len(rows)), dtype=np.float32)
+    _project(by_column(rows), np.array(centre, np.float32), by_column(weights), projected)
+    return projected.T
+
+
+def by_column(rows: Floats) -> Floats:
+    """(columns, rows), as the one type of array that kernels are compiled for.
+
+    Tables hold their values column by column, and so this seldom copies.
+    """
+    columns = np.ascontiguousarray(rows.T, np.float32).view()
+    columns.flags.writeable = False
+    return columns
+
+
+def take_rows(values: Floats, rows: Ints) -> Floats:
+    """`values[rows]`, still held column by column."""
+    return by_column(values).take(rows, axis=1).T
 
 
 @kernel
-def _project(rows: Floats, centre: Floats, weights: Floats, projected: Floats) -> None:
-    for row in range(len(rows)):
-        for column in range(len(centre)):
-            deviation = rows[row, column] - centre[column]
-            for axis in range(weights.shape[1]):
-                projected[row, axis] += deviation * weights[column, axis]
+def _project(columns: Floats, centre: Floats, weights: Floats, projected: Floats) -> None:
+    # In blocks that stay in the cache, with the rows innermost so that the loop vectorises.
+    for start in range(0, columns.shape[1], 256):
+        for column in range(len(columns)):
+            values, middle = columns[column, start : start + 256], centre[column]
+            for axis in range(len(weights)):
+                sums, weight = projected[axis, start:], weights[axis, column]
+                for row in range(len(values) if weight else 0):
+                    sums[row] += (values[row] - middle) * weight

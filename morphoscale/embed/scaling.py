@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import block_diag
 
-from morphoscale.arrays import Bools, Floats, Ints
-from morphoscale.embed.linear import Moments, principal_axes, project
+from morphoscale.arrays import Bools, Floats, Ints, kernel
+from morphoscale.embed.linear import Moments, by_column, principal_axes, project
 from morphoscale.embed.settings import SpaceSettings
 from morphoscale.latent.names import KINDS, code_kind
 
@@ -35,19 +35,34 @@ class OutlierLimits:
     @classmethod
     def around(cls, sample: Floats) -> "OutlierLimits":
         """The middle 98% of each column, widened by its width each way: 7 sd if it is normal."""
-        return cls(*np.array([_fence(column) for column in sample.T], dtype=np.float32).T.copy())
+        return cls(
+            *np.array([_fence(column) for column in by_column(sample)], dtype=np.float32).T.copy()
+        )
 
     def tame(self, values: Floats) -> Floats:
-        return np.where(np.isfinite(values), np.clip(values, self.low, self.high), self.fill)
+        """The (cells, features) `values` within the limits, and none missing."""
+        limits = np.array([self.low, self.high, self.fill], np.float32)
+        tamed = np.empty(values.shape[::-1], np.float32)
+        _tame(by_column(values), limits, tamed)
+        return tamed.T
+
+
+@kernel
+def _tame(columns: Floats, limits: Floats, tamed: Floats) -> None:
+    for column in range(len(columns)):
+        low, high, fill = limits[0, column], limits[1, column], limits[2, column]
+        for row in range(columns.shape[1]):
+            value = columns[column, row]
+            tamed[column, row] = min(max(value, low), high) if np.isfinite(value) else fill
 
 
 def _fence(column: Floats) -> tuple[float, float, float, float]:
-    seen = column[np.isfinite(column)].astype(np.float64)
+    seen = np.sort(column[np.isfinite(column)]).astype(np.float64)
     if len(seen) == 0:
         return 0, 0, 0, 0
-    low, high = np.quantile(seen, [0.01, 0.99], method="nearest")
+    low, high = seen[round(0.01 * (len(seen) - 1))], seen[round(0.99 * (len(seen) - 1))]
     if low == high:  # A rare flag, whose few cells are all that it has to say.
-        low, high = seen.min(), seen.max()
+        low, high = seen[0], seen[-1]
     low, high = low - (high - low), high + (high - low)
     return low, high, seen.clip(low, high).mean(), len(seen) / len(column)
 

@@ -10,7 +10,8 @@ from typing import Protocol, TypeAlias, TypeVar
 
 import numpy as np
 
-from morphoscale.arrays import Bools, Floats, Ints, kernel
+from morphoscale.arrays import Bools, Floats, Ints
+from morphoscale.embed.linear import by_column
 from morphoscale.keys import FieldKey
 from morphoscale.track.links import history_lengths
 
@@ -68,30 +69,20 @@ def snippet_width(lags: Ints, length: int) -> int:
     return int(np.maximum(length - lags, 0).sum())
 
 
+def history_rows(previous: Ints, ends: Ints, length: int) -> Ints:
+    """(length, ends) rows, oldest first. Those before a history's start mean nothing."""
+    rows = np.empty((length, len(ends)), dtype=np.int64)
+    rows[-1] = ends
+    for frame in range(length - 1, 0, -1):
+        rows[frame - 1] = previous[rows[frame]]
+    return rows
+
+
 def gather(components: Floats, lags: Ints, previous: Ints, ends: Ints, length: int) -> Floats:
     """The snippets that end at the rows `ends`: components frame by frame, oldest first."""
-    snippets = np.empty((len(ends), snippet_width(lags, length)), dtype=np.float32)
-    _gather(
-        np.ascontiguousarray(components, dtype=np.float32),
-        lags.astype(np.int64),
-        np.ascontiguousarray(previous, dtype=np.int64),
-        ends.astype(np.int64),
-        length,
-        snippets,
-    )
-    return snippets
-
-
-@kernel
-def _gather(
-    components: Floats, lags: Ints, previous: Ints, ends: Ints, length: int, snippets: Floats
-) -> None:
-    # Links point back in time, so each snippet is filled from its end.
-    for snippet in range(len(ends)):
-        row, column = ends[snippet], snippets.shape[1]
-        for frames_before in range(length - 1, -1, -1):
-            for component in range(len(lags) - 1, -1, -1):
-                if lags[component] <= frames_before:
-                    column -= 1
-                    snippets[snippet, column] = components[row, component]
-            row = previous[row]
+    rows, columns = history_rows(previous, ends, length), by_column(components)
+    numbers = np.argwhere(lags <= np.arange(length)[:, None])
+    snippets = np.empty((len(numbers), len(ends)), dtype=np.float32)
+    for (frame, component), number in zip(numbers, snippets, strict=True):
+        columns[component].take(rows[frame], out=number, mode="wrap")
+    return snippets.T

@@ -9,7 +9,7 @@ import numpy as np
 
 from morphoscale.arrays import Floats, Ints
 from morphoscale.embed.census import Census, NoSnippetsError, require_snippets
-from morphoscale.embed.linear import Moments, principal_axes, project
+from morphoscale.embed.linear import Moments, principal_axes, project, take_rows
 from morphoscale.embed.sample import balanced_quotas, draw
 from morphoscale.embed.scaling import OutlierLimits, Scaling, fit_scaling
 from morphoscale.embed.settings import SpaceSettings
@@ -18,8 +18,8 @@ from morphoscale.embed.snippets import Cells, EachField, gather, snippet_width
 DIMENSIONS = 32
 """Of a vector, at most. The cost of placing a snippet on the map grows with it."""
 FENCE_CELLS = 50_000
-BATCH = 8192
-"""Rows worked on at a time, so that temporaries stay small however large a field is."""
+BATCH = 2048
+"""Rows worked on at a time, so that temporaries stay in the cache."""
 
 
 @dataclass(frozen=True)
@@ -68,12 +68,12 @@ def fit_space(
 
 
 def _some_cells(quota: int, seed: int, cells: Cells) -> Floats:
-    return cells.values[draw(np.flatnonzero(cells.usable), quota, cells.key, seed)]
+    return take_rows(cells.values, draw(np.flatnonzero(cells.usable), quota, cells.key, seed))
 
 
 def _cell_moments(fences: OutlierLimits, cells: Cells) -> Moments:
-    batches = _batches(np.flatnonzero(cells.usable))
-    return reduce(operator.add, (Moments.of(fences.tame(cells.values[rows])) for rows in batches))
+    tamed, batches = fences.tame(cells.values), _batches(np.flatnonzero(cells.usable))
+    return reduce(operator.add, (Moments.of(take_rows(tamed, rows)) for rows in batches))
 
 
 def _snippet_moments(scaling: Scaling, length: int, cells: Cells) -> Moments:
@@ -82,8 +82,7 @@ def _snippet_moments(scaling: Scaling, length: int, cells: Cells) -> Moments:
 
 
 def _snippets(scaling: Scaling, length: int, cells: Cells, ends: Ints) -> Iterator[Floats]:
-    blocks = _batches(np.arange(len(cells.values)))
-    components = np.concatenate([scaling.components(cells.values[rows]) for rows in blocks])
+    components = scaling.components(cells.values)
     for batch in _batches(ends):
         yield gather(components, scaling.lags, cells.previous, batch, length)
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from morphoscale.arrays import Bools, Floats, Ints
 from morphoscale.dynamics.steps import lineage_roots
+from morphoscale.embed.linear import take_rows
 from morphoscale.embed.sample import field_generator
 from morphoscale.embed.snippets import Cells
 from morphoscale.keys import FieldKey
@@ -65,7 +66,8 @@ def thin(share: float, seed: int, cells: Cells) -> Cells:
     kept = luck[lineage_roots(cells.previous)] < share
     previous = cells.previous[kept]
     renumbered = np.where(previous >= 0, (np.cumsum(kept) - 1)[previous], -1)
-    return Cells(cells.key, cells.values[kept], renumbered, cells.usable[kept])
+    values = take_rows(cells.values, np.flatnonzero(kept))
+    return Cells(cells.key, values, renumbered, cells.usable[kept])
 
 
 def assemble(fields: Sequence[Cells], conditions: Mapping[Well, int], frames: int) -> ValidationSet:

@@ -5,8 +5,8 @@ import pandas as pd
 from scipy.spatial.distance import cdist
 
 from morphoscale.analysis.states.placed_cells import PlacedCells
-from morphoscale.arrays import Ints
 from morphoscale.dynamics.steps import lineage_roots
+from morphoscale.embed.snippets import history_rows
 from morphoscale.keys import KEY_COLUMNS
 
 EXAMPLES = 6
@@ -26,8 +26,8 @@ def candidates(field: PlacedCells, summits: pd.DataFrame, length: int) -> pd.Dat
     distances = cdist(field.positions[ends], summits[["umap_1", "umap_2"]])
     distances[states[:, None] != summits["state"].to_numpy()] = np.inf
     # A snippet that spans a switch would show another state's cells.
-    earlier = field.states[_histories(previous, ends, length)]
-    mixed = np.any((earlier != states[:, None]) & (earlier > 0), axis=1)
+    earlier = field.states[history_rows(previous, ends, length)]
+    mixed = np.any((earlier != states) & (earlier > 0), axis=0)
     snippets = pd.DataFrame(
         {
             "end": ends,
@@ -39,7 +39,7 @@ def candidates(field: PlacedCells, summits: pd.DataFrame, length: int) -> pd.Dat
     )
     best = snippets.sort_values("distance", kind="stable").drop_duplicates(["peak", "lineage"])
     best = best.groupby("peak").head(EXAMPLES)
-    rows = _histories(previous, best["end"].to_numpy(), length)
+    rows = history_rows(previous, best["end"].to_numpy(), length).T
     about = best.loc[best.index.repeat(length), ["state", "peak", "distance"]]
     return field.places.iloc[rows.ravel()].assign(**{c: about[c].to_numpy() for c in about})
 
@@ -66,7 +66,7 @@ def trajectories(field: PlacedCells, length: int) -> pd.DataFrame:
     ends, previous = np.flatnonzero(field.has_snippet), field.cells.previous
     states = field.states
     sizes = np.minimum(field.cells.histories()[ends] - length + 1, LONGEST_TRAJECTORY)
-    rows = _histories(previous, ends, LONGEST_TRAJECTORY)
+    rows = history_rows(previous, ends, LONGEST_TRAJECTORY).T
     starts = rows[np.arange(len(ends)), LONGEST_TRAJECTORY - sizes]
     changes = (states[starts] != states[ends]) & (sizes > length)
     order = np.lexsort((-sizes, ~changes))
@@ -80,12 +80,3 @@ def trajectories(field: PlacedCells, length: int) -> pd.DataFrame:
         state=states[shown],
     )
     return table[["trajectory", *_PLACE, "umap_1", "umap_2", "state"]]
-
-
-def _histories(previous: Ints, ends: Ints, length: int) -> Ints:
-    """(ends, length) rows, oldest first. Those before a history's start mean nothing."""
-    rows = np.empty((len(ends), length), dtype=np.int32)
-    rows[:, -1] = ends
-    for place in range(length - 1, 0, -1):
-        rows[:, place - 1] = previous[rows[:, place]]
-    return rows
