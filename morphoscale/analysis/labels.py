@@ -3,6 +3,7 @@
 Labels count from 0, and a cell with none has -1. Sums have a first axis of wells.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
@@ -16,7 +17,6 @@ from morphoscale.design.plate_design import Group, PlateDesign
 from morphoscale.dynamics.bootstrap import bootstrap_interval
 from morphoscale.dynamics.density import ratio
 from morphoscale.dynamics.markov import count_transitions
-from morphoscale.dynamics.profiles import sum_by
 from morphoscale.dynamics.steps import steps_at_lag
 
 PERIODS = 24
@@ -43,8 +43,8 @@ def count_steps(labels: Ints, previous: Ints, lags: Sequence[int], n_labels: int
 def sums_over(places: tuple[Ints, ...], shape: tuple[int, ...], *values: Floats | Ints) -> Floats:
     """(1 + values, *shape): the number of rows at each place, then the sum of each of `values`."""
     flat = np.asarray(np.ravel_multi_index(places, shape))
-    columns = np.column_stack([np.ones(len(flat)), *values]).astype(float)
-    return sum_by(flat, columns, int(np.prod(shape))).T.reshape(-1, *shape)
+    sums = [np.bincount(flat, each, math.prod(shape)) for each in (None, *values)]
+    return np.array(sums, float).reshape(-1, *shape)
 
 
 def mean_table(

@@ -10,10 +10,8 @@ from morphoscale.arrays import Floats, Ints
 
 def sum_by(groups: Ints, rows: Floats, n_groups: int) -> Floats:
     """(groups, columns) sums of `rows`."""
-    places = (groups, np.arange(len(groups)))
-    return np.asarray(
-        sparse.csr_array((np.ones(len(groups)), places), (n_groups, len(rows))) @ rows
-    )
+    members = np.ones(len(groups)), groups, np.arange(len(groups) + 1)
+    return np.asarray(sparse.csc_array(members, (n_groups, len(rows))) @ rows)
 
 
 @dataclass(frozen=True)
@@ -23,19 +21,19 @@ class Profiles:
     counts: Floats
     sums: Floats
     """(groups, features)."""
-    products: Floats
-    """(features, features), over all groups."""
+    squares: Floats
+    """Of each feature, over all groups."""
 
     @classmethod
     def of(cls, values: Floats, groups: Ints, n_groups: int) -> "Profiles":
         """`values` should be roughly centred, or their variance is lost to rounding."""
-        rows = values.astype(np.float64)
-        counts = np.bincount(groups, minlength=n_groups).astype(np.float64)
-        return cls(counts, sum_by(groups, rows, n_groups), rows.T @ rows)
+        rows = np.asarray(values, np.float64)
+        members = (groups == np.arange(n_groups)[:, None]).astype(np.float64)
+        return cls(members.sum(axis=1), members @ rows, np.einsum("ij,ij->j", rows, rows))
 
     def __add__(self, other: "Profiles") -> "Profiles":
         return Profiles(
-            self.counts + other.counts, self.sums + other.sums, self.products + other.products
+            self.counts + other.counts, self.sums + other.sums, self.squares + other.squares
         )
 
     @property
@@ -45,7 +43,7 @@ class Profiles:
     def contrasts(self) -> Floats:
         """Each group's mean minus the other cells', in standard deviations of all; else NaN."""
         n, total = self.counts.sum(), self.sums.sum(axis=0)
-        sd = np.sqrt(np.maximum(np.diag(self.products) / n - (total / n) ** 2, 0))
+        sd = np.sqrt(np.maximum(self.squares / n - (total / n) ** 2, 0))
         others = np.where((self.counts > 0) & (self.counts < n), n - self.counts, np.nan)
         differences = self.means - (total - self.sums) / others[:, None]
         return np.asarray(differences / np.where(sd > 0, sd, np.nan))

@@ -29,15 +29,18 @@ class Steps:
 
 def steps_at_lag(previous: Ints, lag: int = 1, usable: Bools | None = None) -> Steps:
     """Every step of `lag` frames whose two ends are `usable`, such as rows that end a snippet."""
-    children = _count_children(previous)
+    # A last row stands for "none". Hops double in length, and those that make up the lag are taken.
+    hop = np.append(previous, -1)
+    share = 1 / np.append(_count_children(previous), 1).clip(1)[hop]
     end: Ints = np.arange(len(previous)) if usable is None else np.flatnonzero(usable)
     start, weight = end, np.ones(len(end))
-    for _ in range(lag):
-        linked = previous[start] >= 0
-        start, end = previous[start[linked]], end[linked]
-        weight = weight[linked] / children[start]
-    steps = Steps(start, end, weight)
-    return steps if usable is None else steps.where(usable[start])
+    while lag:
+        if lag % 2:
+            start, weight = hop[start], weight * share[start]
+        if lag := lag // 2:
+            hop, share = hop[hop], share * share[hop]
+    is_step = start >= 0 if usable is None else (start >= 0) & usable[start]
+    return Steps(start, end, weight).where(is_step)
 
 
 def lineage_roots(previous: Ints) -> Ints:

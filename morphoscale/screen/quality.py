@@ -6,7 +6,7 @@ import pandas as pd
 from morphoscale.arrays import Floats, Ints
 from morphoscale.keys import FIELD, WELL
 from morphoscale.segment.quality import LEAST_TRUST
-from morphoscale.track.links import previous_rows
+from morphoscale.track.links import parent_rows, previous_rows
 
 BLURRED = 0.6
 """Of the plate's median focus."""
@@ -28,13 +28,13 @@ def count_events(cells: pd.DataFrame, n_frames: int) -> dict[str, Floats | Ints]
     """
     frame, previous = cells["frame"].to_numpy(), previous_rows(cells)
     children = np.bincount(previous[previous >= 0], minlength=len(previous))
-    parents = cells.loc[cells["parent_frame"] >= 0, ["parent_frame", "parent_label"]]
-    mothers = parents[parents.duplicated()].drop_duplicates()
+    parent = parent_rows(cells)
+    mothers = np.flatnonzero(np.bincount(parent[parent >= 0]) > 1)
     n_dead = np.bincount(frame, cells["dead"].eq(1), n_frames) if "dead" in cells else np.nan
     return {
         "n_dead": np.full(n_frames, n_dead),
         "n_continued": np.bincount(frame, children > 0, n_frames),
-        "n_divisions": np.bincount(mothers["parent_frame"], minlength=n_frames).astype(float),
+        "n_divisions": np.bincount(frame[mothers], minlength=n_frames).astype(float),
     }
 
 

@@ -73,7 +73,7 @@ def describe_states(
     counted = sum_states(tables, design, _state_axes(model, states, times, found["peaks"]), frames)
     ending = ending_states(counted, states, all_tracked=all_tracked)
     has_dynamics, no_dwell = dynamics.passed is not False, NO_DWELL.get(states.basis, "")
-    found |= state_tables(design, times, counted, names, ending, rng)
+    found |= state_tables(design, times, summed, counted, names, ending, rng)
     found |= kinetic_tables(
         design, times, counted, ending, rng, has_dynamics=has_dynamics, no_dwell=no_dwell
     )
@@ -103,7 +103,7 @@ def _map_axes(model: SnippetModel, states: StateModel, times: FrameTimes) -> Map
         scaling=space.scaling,
         length=space.length,
         n_microstates=len(atlas.centres),
-        n_states=max(states.numbers),
+        numbers=states.states,
         grid=Grid.around(atlas.positions, DENSITY_BINS),
         overlap_grid=Grid.around(atlas.positions),
         windows=times.periods(space.length, DENSITY_WINDOWS),
@@ -117,7 +117,6 @@ def _state_axes(
     lag = 1 if states.hidden else model.space.length
     lasting = np.array(states.numbers) != states.dead_end
     return StateAxes(
-        scaling=model.space.scaling,
         length=model.space.length,
         numbers=states.states,
         core=None if states.hidden else np.array(states.core) & lasting,

@@ -20,7 +20,9 @@ from morphoscale.dynamics.density import Grid
 from morphoscale.dynamics.flow import flow_sums, locality_sums
 from morphoscale.dynamics.markov import count_transitions
 from morphoscale.dynamics.memory import memory_sums
+from morphoscale.dynamics.profiles import Profiles
 from morphoscale.dynamics.steps import lineage_roots, steps_at_lag
+from morphoscale.embed.linear import take_rows
 from morphoscale.embed.scaling import Scaling
 from morphoscale.keys import FieldKey
 from morphoscale.track.links import history_lengths
@@ -35,8 +37,8 @@ class MapAxes:
     scaling: Scaling
     length: int
     n_microstates: int
-    n_states: int
-    """The highest number that one has."""
+    numbers: Ints
+    """Of the states."""
     grid: Grid
     """Fine enough for peaks and pictures."""
     overlap_grid: Grid
@@ -73,6 +75,8 @@ class MicrostateSums:
     axes: MapAxes
     states: Floats
     """(microstates, state's number): snippets."""
+    features: Profiles
+    """Of the states' cells."""
     groups: list[ConditionSums]
     """In the order of `PlateDesign.groups`."""
     wells: list[WellSums]
@@ -83,6 +87,7 @@ class MicrostateSums:
 @dataclass(frozen=True)
 class _AllSums(Sums):
     states: Floats
+    features: Profiles
     condition: ConditionSums
     well: WellSums
 
@@ -94,24 +99,31 @@ def sum_microstates(tables: CellTables, design: PlateDesign, axes: MapAxes) -> M
         for well in tables.wells
         for place, key in enumerate(well)
     }
-    states = np.zeros((axes.n_microstates, axes.n_states + 1))
+    states = np.zeros((axes.n_microstates, axes.numbers[-1] + 1))
     conditions: dict[int, ConditionSums] = {}
-    wells: list[WellSums] = []
-    by_well = tables.sum_by_well(work, PlacedCells.columns(axes.scaling))
+    wells, features = list[WellSums](), list[Profiles]()
+    by_well = tables.sum_by_well(work, PlacedCells.columns(axes.scaling.features))
     for at, sums in zip(design.condition_of_well.tolist(), by_well, strict=True):
-        states += sums.states
+        states, features = states + sums.states, [reduce(operator.add, features, sums.features)]
         conditions[at] = conditions[at] + sums.condition if at in conditions else sums.condition
         wells.append(sums.well)
     each = [conditions[at] for at in range(len(conditions))]
     groups = [reduce(operator.add, each), *each]
-    return MicrostateSums(axes, states, groups, wells, list(map(len, tables.wells)))
+    return MicrostateSums(axes, states, features[0], groups, wells, list(map(len, tables.wells)))
 
 
 def _sum_field(axes: MapAxes, half: int | None, key: FieldKey, table: pd.DataFrame) -> _AllSums:
-    field = PlacedCells.of(key, table, axes.scaling)
+    field = PlacedCells.of(key, table, axes.scaling.features)
     pairs = field.microstates[field.has_snippet], field.states[field.has_snippet]
-    (states,) = sums_over(pairs, (axes.n_microstates, axes.n_states + 1))
-    return _AllSums(states, _condition_sums(field, axes), _well_sums(field, axes, half))
+    (states,) = sums_over(pairs, (axes.n_microstates, axes.numbers[-1] + 1))
+    of_map = _condition_sums(field, axes), _well_sums(field, axes, half)
+    return _AllSums(states, _feature_sums(field, axes), *of_map)
+
+
+def _feature_sums(field: PlacedCells, axes: MapAxes) -> Profiles:
+    known = np.flatnonzero(field.states > 0)
+    centred = axes.scaling.fences.tame(take_rows(field.cells.values, known)) - axes.scaling.mean
+    return Profiles.of(centred, field.states_among(axes.numbers)[known], len(axes.numbers))
 
 
 def _condition_sums(field: PlacedCells, axes: MapAxes) -> ConditionSums:
@@ -129,14 +141,15 @@ def _well_sums(field: PlacedCells, axes: MapAxes, half: int | None) -> WellSums:
     ends, previous = field.has_snippet, field.cells.previous
     lineages = np.unique(lineage_roots(previous)[ends], return_inverse=True)[1]
     halves = lineages % 2 if half is None else np.full_like(lineages, half)
-    frames_read = int(field.scaling.lags.max())
+    frames_read = int(axes.scaling.lags.max())
     measured = history_lengths(field.trusted, field.cells.usable) > frames_read
+    components = axes.scaling.components(field.cells.values)
     return WellSums(
         coverage=np.array([np.sum(field.frames >= axes.length - 1), ends.sum()]),
         halves=_histograms(axes.overlap_grid, field.positions[ends], halves, 2),
         locality=locality_sums(field.positions, steps_at_lag(previous, 1, ends)),
         memory=memory_sums(
-            field.components, field.trusted, field.frames, measured, axes.memory_lags, frames_read
+            components, field.trusted, field.frames, measured, axes.memory_lags, frames_read
         ),
     )
 

@@ -1,5 +1,6 @@
 """One field's cells, with each one's state and the place of its snippet."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -10,7 +11,6 @@ from morphoscale.analysis.cell_tables import as_cells, cell_columns
 from morphoscale.analysis.embedding import PLACE
 from morphoscale.analysis.states.state_model import STATE_COLUMNS
 from morphoscale.arrays import Bools, Floats, Ints
-from morphoscale.embed.scaling import Scaling
 from morphoscale.embed.snippets import Cells
 from morphoscale.keys import KEY_COLUMNS, FieldKey
 
@@ -20,10 +20,8 @@ class PlacedCells:
     """Every array has a row for each cell. A snippet is filed under its last cell."""
 
     cells: Cells
-    scaling: Scaling
     places: pd.DataFrame
     """The key, `y` and `x`."""
-    components: Floats
     positions: Floats
     microstates: Ints
     """-1 where no snippet ends."""
@@ -36,18 +34,16 @@ class PlacedCells:
     areas: Floats
 
     @staticmethod
-    def columns(scaling: Scaling) -> list[str]:
-        return cell_columns([*scaling.features, "y", "x", "area_px", *PLACE, *STATE_COLUMNS])
+    def columns(features: Sequence[str] = ()) -> list[str]:
+        return cell_columns([*features, "y", "x", "area_px", *PLACE, *STATE_COLUMNS])
 
     @classmethod
-    def of(cls, key: FieldKey, table: pd.DataFrame, scaling: Scaling) -> Self:
-        cells = as_cells(key, table, scaling.features)
+    def of(cls, key: FieldKey, table: pd.DataFrame, features: Sequence[str] = ()) -> Self:
+        cells = as_cells(key, table, features)
         return cls(
             cells,
-            scaling,
             table.reindex(columns=[*KEY_COLUMNS, "y", "x"]),
-            scaling.components(cells.values),
-            table[["umap_1", "umap_2"]].fillna(0).to_numpy(float),
+            np.nan_to_num(np.column_stack([table["umap_1"], table["umap_2"]]).astype(float)),
             table["microstate"].fillna(-1).to_numpy(int),
             table["state"].to_numpy(),
             np.where(table["link_doubted"], -1, cells.previous),
@@ -62,3 +58,7 @@ class PlacedCells:
     @property
     def has_snippet(self) -> Bools:
         return self.microstates >= 0
+
+    def states_among(self, numbers: Ints) -> Ints:
+        """The place of each cell's state among the `numbers`; -1 for none."""
+        return np.where(self.states > 0, np.searchsorted(numbers, self.states), -1)

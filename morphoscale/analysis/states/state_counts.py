@@ -1,8 +1,7 @@
 """The second pass: where each well's cells are among the states, and how they move between them."""
 
 from dataclasses import dataclass
-from functools import partial, reduce
-from operator import add
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -16,9 +15,7 @@ from morphoscale.analysis.states.placed_cells import PlacedCells
 from morphoscale.analysis.tidy import labelled
 from morphoscale.arrays import Bools, Floats, Ints
 from morphoscale.design.plate_design import PlateDesign
-from morphoscale.dynamics.profiles import Profiles
 from morphoscale.dynamics.rates import count_switches
-from morphoscale.embed.scaling import Scaling
 from morphoscale.keys import FieldKey
 
 
@@ -26,7 +23,6 @@ from morphoscale.keys import FieldKey
 class StateAxes:
     """States are counted from 0 here; `numbers` are what the user sees."""
 
-    scaling: Scaling
     length: int
     numbers: Ints
     core: Bools | None
@@ -73,7 +69,6 @@ class StateCounts:
     axes: StateAxes
     wells: StateSums
     causes: list[CauseSums]
-    features: Profiles
     n_frames: Ints
     """Of each well, from its first cell with a state to its last."""
     examples: pd.DataFrame
@@ -95,7 +90,6 @@ class _Found:
 
     sums: StateSums
     causes: CauseSums
-    features: Profiles
     n_frames: int
     candidates: pd.DataFrame
     trajectories: pd.DataFrame
@@ -105,7 +99,6 @@ class _Found:
         return _Found(
             self.sums + other.sums,
             self.causes + other.causes,
-            self.features + other.features,
             max(self.n_frames, other.n_frames),
             examples.closest([self.candidates, other.candidates], self.length),
             other.trajectories if self.trajectories.empty else self.trajectories,
@@ -125,14 +118,13 @@ def sum_states(
         for place, well in enumerate(tables.wells)
         for key in well
     }
-    wells, causes, features, spans = [], [], list[Profiles](), []
+    wells, causes, spans = [], [], []
     candidates, trajectories = [], dict[int, pd.DataFrame]()
-    by_well = tables.sum_by_well(work, PlacedCells.columns(axes.scaling))
+    by_well = tables.sum_by_well(work, PlacedCells.columns())
     for at, found in zip(design.condition_of_well.tolist(), by_well, strict=True):
         wells.append(vars(found.sums).values())
         causes.append(found.causes)
         spans.append(found.n_frames)
-        features = [reduce(add, features, found.features)]
         group = design.conditions[at]
         candidates.append(found.candidates.assign(condition=group.condition, dose=group.dose))
         candidates = [examples.closest(candidates, axes.length)]
@@ -141,7 +133,6 @@ def sum_states(
         axes,
         StateSums(*map(np.stack, zip(*wells, strict=True))),
         causes,
-        features[0],
         np.array(spans),
         examples.choose(candidates[0]),
         labelled(design.conditions, (trajectories[at] for at in range(len(trajectories)))),
@@ -155,14 +146,11 @@ def _sum_field(
     key: FieldKey,
     table: pd.DataFrame,
 ) -> _Found:
-    field, n = PlacedCells.of(key, table, axes.scaling), len(axes.numbers)
-    known = field.states > 0
-    states = np.where(known, np.searchsorted(axes.numbers, field.states), -1)
-    centred = axes.scaling.fences.tame(field.cells.values[known]) - axes.scaling.mean
+    field, n = PlacedCells.of(key, table), len(axes.numbers)
+    known, states = field.states > 0, field.states_among(axes.numbers)
     return _Found(
         _state_sums(field, states, axes),
         CauseSums.of(field, states, n, imaging),
-        Profiles.of(centred, states[known], n),
         int(np.ptp(field.frames[known])) + 1 if known.any() else 0,
         examples.candidates(field, axes.summits, axes.length),
         examples.trajectories(field, axes.length) if wants_trajectories else pd.DataFrame(),

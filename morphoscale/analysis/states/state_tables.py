@@ -78,12 +78,13 @@ def ending_states(counted: StateCounts, model: StateModel, *, all_tracked: bool)
 def state_tables(
     design: PlateDesign,
     times: FrameTimes,
+    summed: MicrostateSums,
     counted: StateCounts,
     names: Mapping[int, str],
     ending: Bools,
     rng: np.random.Generator,
 ) -> dict[str, pd.DataFrame]:
-    about = counted.axes.numbers, counted.axes.scaling.features, counted.features.contrasts()
+    about = counted.axes.numbers, summed.axes.scaling.features, summed.features.contrasts()
     return {
         "states": _states(counted, descriptions(*about), names, ending),
         "state_features": feature_table(*about),

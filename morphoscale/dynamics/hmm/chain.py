@@ -32,13 +32,11 @@ class Chain:
 
     def smooth(self, emissions: Floats, parent: Ints, gap: Ints) -> Posterior:
         """`emissions` is (states, cells): the density of each cell's looks in each state."""
-        probabilities = np.array(emissions, np.float64, order="C")
-        messages = np.empty_like(probabilities)
-        powers, gap = self._over(gap)
-        total = _collect(self.start, powers, parent, gap, probabilities, messages)
-        steps = np.zeros_like(self.transitions)
-        _distribute(self.start, powers, parent, gap, probabilities, messages, steps)
-        return Posterior(probabilities, steps, total)
+        below, (powers, gap) = np.array(emissions, np.float64, order="C"), self._over(gap)
+        messages, probabilities = np.zeros((2, *below.shape))
+        total = _collect(self.start, powers, parent, gap, below, messages)
+        _distribute(self.start, powers, parent, gap, below, messages, probabilities)
+        return Posterior(probabilities, self.transitions * (messages * (gap == 1) @ below.T), total)
 
     def log_likelihood(self, emissions: Floats, parent: Ints, gap: Ints) -> float:
         powers, gap = self._over(gap)
@@ -65,7 +63,9 @@ def _collect(
 ) -> float:
     """From the leaves up: `below` becomes the likelihood of each cell's subtree, scaled."""
     total, product, n = 0.0, 1.0, len(start)
-    for row in range(len(parent) - 1, -1, -1):
+    for done in range(len(parent)):
+        # Unsigned rows spare every access the check for a negative index.
+        row = np.uint64(len(parent) - 1 - done)
         scale = 0.0
         for state in range(n):
             scale += below[state, row] * (start[state] if parent[row] < 0 else 1.0)
@@ -76,12 +76,13 @@ def _collect(
         if not 1e-100 < product < 1e100:
             total, product = total + np.log(product), 1.0
         if parent[row] >= 0:
+            mother, step = np.uint64(parent[row]), powers[gap[row]]
             for before in range(n):
                 message = 0.0
                 for state in range(n):
-                    message += powers[gap[row], before, state] * below[state, row]
+                    message += step[before, state] * below[state, row]
                 messages[before, row] = message
-                below[before, parent[row]] *= message
+                below[before, mother] *= message
     return float(total + np.log(product))
 
 
@@ -93,24 +94,23 @@ def _distribute(
     gap: Ints,
     below: Floats,
     messages: Floats,
-    steps: Floats,
+    posterior: Floats,
 ) -> None:
-    """From the roots down: `below` becomes the posterior."""
+    """From the roots down. Each of the `messages` becomes the parent's posterior without it."""
     n = len(start)
     for row in range(len(parent)):
         if parent[row] < 0:
             for state in range(n):
-                below[state, row] *= start[state]
+                posterior[state, row] = start[state] * below[state, row]
             continue
+        mother, step = np.uint64(parent[row]), powers[gap[row]]
         for before in range(n):
-            messages[before, row] = below[before, parent[row]] / messages[before, row]
+            messages[before, row] = posterior[before, mother] / messages[before, row]
         for state in range(n):
-            chance = 0.0
+            prior = 0.0
             for before in range(n):
-                pair = messages[before, row] * powers[gap[row], before, state] * below[state, row]
-                chance += pair
-                steps[before, state] += pair * (gap[row] == 1)
-            below[state, row] = chance
+                prior += messages[before, row] * step[before, state]
+            posterior[state, row] = prior * below[state, row]
 
 
 @fast_kernel

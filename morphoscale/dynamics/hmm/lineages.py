@@ -81,9 +81,10 @@ class Lineages:
 @fast_kernel
 def _sum_by_lineage(looks: Floats, weights: Floats, family: Ints, sums: Floats) -> None:
     for row in range(len(family)):
+        own = sums[family[row]]
         for state in range(len(weights)):
             weight = weights[state, row]
             if weight > 1e-6:
-                sums[family[row], state, len(looks)] += weight
+                own[state, len(looks)] += weight
                 for axis in range(len(looks)):
-                    sums[family[row], state, axis] += weight * looks[axis, row]
+                    own[state, axis] += weight * looks[axis, row]
