@@ -5,14 +5,23 @@ from typing import Any
 import pandas as pd
 
 
-def spreadsheet_csv(table: pd.DataFrame, *, header: bool = True) -> bytes:
-    """CSV in which text that a spreadsheet would run as a formula gets a leading apostrophe."""
+def spreadsheet_csv(table: pd.DataFrame) -> bytes:
+    """The whole of a `disarmed` table."""
+    return str(disarmed(table).to_csv(index=False, lineterminator="\n")).encode()
+
+
+def disarmed(table: pd.DataFrame) -> pd.DataFrame:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     safe = table.rename(columns=_as_text)
     for name in safe.select_dtypes(exclude=["number", "bool"]):
-        safe[name] = safe[name].map(_as_text)
-    return str(safe.to_csv(index=False, header=header, lineterminator="\n")).encode()
+        if any(map(_is_formula, safe[name].astype(str).unique())):
+            safe[name] = safe[name].map(_as_text)
+    return safe
 
 
 def _as_text(value: Any) -> Any:
-    is_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{value}" if is_formula else value
+    return f"'{value}" if _is_formula(value) else value
+
+
+def _is_formula(value: Any) -> bool:
+    return isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))

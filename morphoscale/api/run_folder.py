@@ -180,7 +180,7 @@ class Run:
         snippets["condition"] = pd.Series(self._conditions[key[:2]], snippets.index, dtype="str")
         if any(group.name == "states" for group in self.manifest.groups):
             states = self._folder.field(key, self.manifest.groups).read_group("states", ["state"])
-            return snippets.merge(states, how="left")
+            return snippets.merge(states[["frame", "label", "state"]], how="left")
         if self._is_analysed:  # In format 1, a state belongs to a microstate.
             snippets["state"] = snippets["microstate"].map(self._states).astype("int64")
         return snippets

@@ -1,27 +1,32 @@
 """Which files each format makes of a run. Nothing is overwritten, or left half written."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
+from pkgutil import resolve_name
 from tempfile import TemporaryDirectory
 
 from morphoscale.api.run_folder import Run
 from morphoscale.errors import InputError
-from morphoscale.export.h5ad import write_anndata
-from morphoscale.export.lineages import write_ctc, write_geff
-from morphoscale.export.movie import write_movie
-from morphoscale.export.old_zarr import write_ome_zarr_04
-from morphoscale.export.tables import write_csv
 from morphoscale.keys import FieldKey
 from morphoscale.store.field import plate_folder
 
-_ALL_FIELDS_TOGETHER = {"anndata": (write_anndata, "anndata"), "csv": (write_csv, "cells.csv")}
-_FIELD_BY_FIELD = {
-    "ctc": (write_ctc, "_RES"),
-    "geff": (write_geff, ".geff"),
-    "movie": (write_movie, ".gif"),
-    "ome-zarr-0.4": (write_ome_zarr_04, ".ome.zarr"),
+# By name, so that a format imports only its own libraries.
+_ALL_FIELDS_TOGETHER = {
+    "anndata": ("h5ad:write_anndata", "anndata"),
+    "csv": ("tables:write_csv", "cells.csv"),
 }
+_FIELD_BY_FIELD = {
+    "ctc": ("lineages:write_ctc", "_RES"),
+    "geff": ("lineages:write_geff", ".geff"),
+    "movie": ("movie:write_movie", ".gif"),
+    "ome-zarr-0.4": ("old_zarr:write_ome_zarr_04", ".ome.zarr"),
+}
+FORMATS = sorted(_ALL_FIELDS_TOGETHER | _FIELD_BY_FIELD)
+_MOST_THREADS = 4
+"""Each holds a field's cells, and for a GIF all of its frames."""
 
 
 def export(run: Run, format: str, keys: Sequence[FieldKey], folder: Path) -> Iterator[Path]:
@@ -31,21 +36,27 @@ def export(run: Run, format: str, keys: Sequence[FieldKey], folder: Path) -> Ite
     if taken := [folder / name for name in writers if (folder / name).exists()]:
         raise InputError(f"{taken[0]} exists already. Remove it, or choose another folder.")
     folder.mkdir(parents=True, exist_ok=True)
-    for name, write in writers.items():
+
+    def write(name: str) -> Path:
         with TemporaryDirectory(prefix=".", dir=folder) as scratch:
-            write(Path(scratch) / name)
-            yield (Path(scratch) / name).rename(folder / name)
+            writers[name](Path(scratch) / name)
+            return (Path(scratch) / name).rename(folder / name)
+
+    if len(writers) == 1:  # In this thread, where Ctrl-C stops it at once.
+        yield from map(write, writers)
+        return
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as threads:
+        yield from threads.map(write, writers)
 
 
 def _writers(run: Run, format: str, keys: Sequence[FieldKey]) -> dict[str, Callable[[Path], None]]:
+    if format not in FORMATS:
+        raise InputError(f'There is no format "{format}". Choose from {", ".join(FORMATS)}.')
+    writer, name = (_ALL_FIELDS_TOGETHER | _FIELD_BY_FIELD)[format]
+    write = resolve_name(f"{__package__}.{writer}")
     if format in _ALL_FIELDS_TOGETHER:
-        write_all, name = _ALL_FIELDS_TOGETHER[format]
-        return {name: partial(write_all, run, keys)}
-    if format not in _FIELD_BY_FIELD:
-        known = ", ".join(sorted(_ALL_FIELDS_TOGETHER | _FIELD_BY_FIELD))
-        raise InputError(f'There is no format "{format}". Choose from {known}.')
-    write, suffix = _FIELD_BY_FIELD[format]
+        return {name: partial(write, run, keys)}
     return {
-        f"{plate_folder(key.plate)}_{key.well}_{key.field}{suffix}": partial(write, run, key)
+        f"{plate_folder(key.plate)}_{key.well}_{key.field}{name}": partial(write, run, key)
         for key in keys
     }

@@ -14,7 +14,7 @@ import pandas as pd
 from morphoscale.api.run_folder import Run
 from morphoscale.embed.sample import balanced_quotas, draw
 from morphoscale.export.tables import annotated_cells
-from morphoscale.keys import KEY_COLUMNS, WELL, FieldKey
+from morphoscale.keys import FIELD, KEY_COLUMNS, WELL, FieldKey
 
 MOST_CELLS = 500_000
 _NOT_FEATURES = (
@@ -29,20 +29,17 @@ def write_anndata(run: Run, keys: Sequence[FieldKey], folder: Path) -> None:
     quotas = balanced_quotas({key: int(counts[key]) for key in keys}, MOST_CELLS)
     carried = run.manifest.settings.get("table", {}).get("annotations", [])
     others = {*_NOT_FEATURES, *carried, *(f"source_{name}" for name in carried)}
-    samples, sums = [], []
+    samples, sums, known = [], {}, {}
     for key, cells in annotated_cells(run, keys):
         features = [name for name in cells.select_dtypes("floating") if name not in others]
         samples.append(cells.iloc[draw(np.arange(len(cells)), quotas[key], key, seed=0)])
-        whole = cells.loc[~cells["on_edge"], [*WELL, *features]].astype(
-            dict.fromkeys(features, float)
-        )
-        sums.append(whole.groupby(WELL).agg(["sum", "count"]))
+        whole = cells.loc[~cells["on_edge"], features].astype(float)
+        if len(whole):
+            sums[key], known[key] = whole.sum(), whole.count()
     sample = pd.concat(samples)
-    sample.index = (
-        sample[list(KEY_COLUMNS)].astype(str).agg("_".join, axis=1) if len(sample) else []
-    )
-    totals = pd.concat(sums).groupby(WELL).sum()
-    means = totals.xs("sum", axis=1, level=1) / totals.xs("count", axis=1, level=1)
+    first, *others = (sample[name].astype(str) for name in KEY_COLUMNS)
+    sample.index = first.str.cat(others, sep="_").to_numpy()
+    means = (_by_well(sums) / _by_well(known)).reindex(columns=features)
     wells = means.index.to_frame(index=False).merge(run.table("wells"), on=WELL)
     wells.index = wells["plate"] + "_" + wells["well"]
     folder.mkdir()
@@ -52,6 +49,11 @@ def write_anndata(run: Run, keys: Sequence[FieldKey], folder: Path) -> None:
     }
     _write(folder / "cells.h5ad", sample[features], sample.drop(columns=features), embeddings)
     _write(folder / "wells.h5ad", means, wells, {})
+
+
+def _by_well(totals: dict[FieldKey, pd.Series]) -> pd.DataFrame:
+    by_field = pd.DataFrame(totals.values(), pd.MultiIndex.from_tuples(totals, names=FIELD))
+    return by_field.groupby(WELL).sum()
 
 
 def _write(file: Path, x: pd.DataFrame, obs: pd.DataFrame, obsm: dict[str, pd.DataFrame]) -> None:

@@ -9,9 +9,11 @@ import zarr
 
 from morphoscale.api.run_folder import Run
 from morphoscale.errors import InputError
+from morphoscale.export.pixels import stored_field
 from morphoscale.export.tables import annotated_cells
 from morphoscale.keys import FieldKey
-from morphoscale.track.links import parent_rows
+from morphoscale.segment.renumbering import renumbered
+from morphoscale.track.links import LINK_COLUMNS, parent_rows
 
 _GEFF_NAMES = {"frame": "t", "y": "y", "x": "x", "label": "seg_id"}
 _GEFF_NAMES |= {name: name for name in ("track_id", "area_px", "state")}
@@ -47,8 +49,7 @@ def write_geff(run: Run, key: FieldKey, folder: Path) -> None:
 
 def write_ctc(run: Run, key: FieldKey, folder: Path) -> None:
     """maskNNN.tif and res_track.txt. The format has no gaps: the track after one is a child."""
-    movie = run.labels(key.well, key.field, plate=key.plate)
-    cells = run.field_cells(key)
+    store, cells = stored_field(run, key), run.field_cells(key, [*LINK_COLUMNS, "track_id"])
     frame, track_id, parents = (
         cells["frame"].to_numpy(),
         cells["track_id"].to_numpy(),
@@ -64,12 +65,13 @@ def write_ctc(run: Run, key: FieldKey, folder: Path) -> None:
         pd.Series(np.cumsum(starts)).where(starts).groupby(track_id).ffill().to_numpy(np.uint16)
     )
     folder.mkdir()
-    digits = max(3, len(str(len(movie) - 1)))
-    for t, labels in enumerate(movie):
+    n_frames, read_labels = store.layout.n_frames, store.label_reader()
+    digits, label = max(3, len(str(n_frames - 1))), cells["label"].to_numpy()
+    for t in range(n_frames):
         rows = slice(*np.searchsorted(frame, [t, t + 1]))
-        place = np.searchsorted(cells["label"].iloc[rows], labels.compute(), side="right")
-        mask = np.append(np.uint16(0), number[rows])[place]
-        tifffile.imwrite(folder / f"mask{t:0{digits}}.tif", mask, compression="zlib")
+        mask = renumbered(read_labels(t), label[rows], number[rows])
+        file = folder / f"mask{t:0{digits}}.tif"
+        tifffile.imwrite(file, mask, compression="zlib", compressionargs={"level": 1})
     last = pd.Series(frame).groupby(number).max()
     mother = np.where(parents >= 0, number[parents], 0)
     table = np.column_stack([number[starts], frame[starts], last, mother[starts]])

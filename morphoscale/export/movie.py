@@ -9,12 +9,22 @@ import numpy as np
 from PIL import Image, ImageColor, ImageDraw, ImageFont
 
 from morphoscale.api.run_folder import Run
+from morphoscale.export.pixels import stored_field
 from morphoscale.export.tables import annotated_cells
 from morphoscale.keys import FieldKey
-from morphoscale.report.pictures import NO_STATE, Canvas, grey_limits, lettering, outlined
+from morphoscale.report.pictures import (
+    NO_STATE,
+    Canvas,
+    blank,
+    grey_limits,
+    lettering,
+    outline_colour,
+    outlined,
+)
 from morphoscale.report.style import state_colour
 
-_WIDTH_PX = 1024
+_WIDTHS_PX = 640, 1024
+"""A narrower frame is enlarged, to make room for the legend, and a wider one is reduced."""
 _FRAME_MS = 125
 _GREYS = 192
 
@@ -30,21 +40,24 @@ def write_movie(run: Run, key: FieldKey, file: Path) -> None:
 
 
 def _frames(run: Run, key: FieldKey, names: dict[int, str]) -> Iterator[Canvas]:
-    images, labels = (
-        read(key.well, key.field, plate=key.plate) for read in (run.movie, run.labels)
-    )
+    store, limits = stored_field(run, key), None
     ((_, cells),) = annotated_cells(run, [key])
-    frames = run.table("frames").set_index(["plate", "well", "field"]).sort_index().loc[[key]]
-    shown = frames.loc[frames["status"] == "ok", "frame"].tolist() or [0]
-    limits, font = grey_limits(images[shown[0]].compute()), lettering(18)
-    for frame in shown:
-        states = cells.loc[cells["frame"] == frame].set_index("label")["state"]
-        colours = {label: state_colour(s) if s else NO_STATE for label, s in states.items()}
-        canvas = outlined(
-            images[frame].compute(), labels[frame].compute(), colours, limits, _WIDTH_PX
-        )
-        _draw_legend(canvas, frame, names, font)
-        yield canvas
+    frames, label, state = (cells[name].to_numpy() for name in ("frame", "label", "state"))
+    shown = [t for t, record in enumerate(store.frame_records()) if record.status == "ok"]
+    width_px = int(np.clip(store.layout.shape[1], *_WIDTHS_PX))
+    if not shown:
+        yield blank(width_px, width_px)
+    read_labels = store.label_reader()
+    with store.image_reader() as read_image:
+        for frame in shown:
+            image, rows = read_image(frame), slice(*frames.searchsorted([frame, frame + 1]))
+            limits = limits or grey_limits(image)
+            colours = dict(
+                zip(label[rows].tolist(), map(outline_colour, state[rows].tolist()), strict=True)
+            )
+            canvas = outlined(image, read_labels(frame), colours, limits, width_px)
+            _draw_legend(canvas, frame, names, lettering(18))
+            yield canvas
 
 
 def _draw_legend(

@@ -8,10 +8,9 @@ import dask.array as da
 import zarr
 
 from morphoscale.api.run_folder import Run
+from morphoscale.export.pixels import stored_field
 from morphoscale.keys import FieldKey
 from morphoscale.store import ome
-from morphoscale.store.folder import RunFolder
-from morphoscale.store.location import Location
 
 _VERSION = {"version": "0.4"}
 
@@ -19,7 +18,7 @@ _VERSION = {"version": "0.4"}
 def write_ome_zarr_04(run: Run, key: FieldKey, folder: Path) -> None:
     where: dict[str, Any] = key._asdict()
     labels = run.labels(**where)
-    layout = RunFolder(Location.of(run.path)).field(key).layout
+    layout = stored_field(run, key).layout
     multiscales = {"multiscales": [scale | _VERSION for scale in ome.multiscales(layout)]}
     shown = ome.channels(dict(zip(layout.channels, layout.dtypes, strict=True)))
     image = zarr.create_group(folder, zarr_format=2, attributes=multiscales | {"omero": shown})

@@ -9,10 +9,10 @@ import numpy as np
 from matplotlib.font_manager import findfont
 from PIL import Image as Pillow
 from PIL import ImageColor, ImageDraw, ImageFont
-from scipy import ndimage
 
-from morphoscale.arrays import Floats, Image, Labels
+from morphoscale.arrays import Floats, Image, Labels, Pixels
 from morphoscale.report.style import state_colour
+from morphoscale.segment.renumbering import renumbered
 from morphoscale.segment.tiles import middle
 
 NO_STATE, TRACK, OUTLINE = "#ffffff", "#ffff66", "#ffd92f"
@@ -31,6 +31,11 @@ def grey_limits(image: Image) -> tuple[float, float]:
     return float(low), float(high if high > low else low + 1)
 
 
+def to_grey(image: Image, black: float, white: float) -> Pixels:
+    scaled = (image.astype(np.float32) - black) * (255 / ((white - black) or 1)) + 0.5
+    return np.asarray(scaled.clip(0, 255, out=scaled), np.uint8)
+
+
 def outline_colour(state: int) -> str:
     return state_colour(state) if state else NO_STATE
 
@@ -45,19 +50,39 @@ def outlined(
     """The image at this width, with the labels that are in `colours` outlined."""
     scale = width_px / image.shape[1]
     size = width_px, max(round(image.shape[0] * scale), 1)
-    grey = np.interp(np.nan_to_num(image), limits, (0, 255)).astype(np.uint8)
-    pixels = np.array(Pillow.fromarray(grey).resize(size, Pillow.Resampling.BICUBIC).convert("RGB"))
-    wanted = np.where(np.isin(labels, list(colours)), labels, 0).astype(np.int32)
-    resized = np.array(Pillow.fromarray(wanted).resize(size, Pillow.Resampling.NEAREST))
+    grey = Pillow.fromarray(to_grey(np.nan_to_num(image), *limits))
+    grey = np.array(grey.resize(size, Pillow.Resampling.BICUBIC))
+    wanted = sorted(colours)
+    ranks = Pillow.fromarray(renumbered(labels, wanted, np.arange(len(wanted), dtype=np.int32) + 1))
+    resized = np.asarray(ranks.resize(size, Pillow.Resampling.NEAREST))
     # The line lies outside the cell, so that it hides none of it, unless a neighbour is there.
-    nearest = ndimage.maximum_filter(resized, 5 if width_px > _WIDE_PX else 3)
-    edge = (nearest != resized) | (ndimage.minimum_filter(resized, 2) != resized)
+    reach = 2 if width_px > _WIDE_PX else 1
+    nearest = _over_square(np.maximum, resized, range(-reach, reach + 1))
+    edge = (nearest != resized) | (_over_square(np.minimum, resized, [-1, 0]) != resized)
     # The colours are the legend's own, so a dark rim keeps blue and green visible on mid-grey.
-    pixels[ndimage.binary_dilation(edge) & (resized == 0)] //= 3
-    found, which = np.unique(nearest[edge], return_inverse=True)
-    rgb = np.array([ImageColor.getrgb(colours[label]) for label in found]).reshape(-1, 3)
-    pixels[edge] = rgb[which]
+    rim = _along(np.maximum, edge, [-1, 0, 1], 0) | _along(np.maximum, edge, [-1, 0, 1], 1)
+    grey[rim & (resized == 0)] //= 3
+    pixels = np.array(Pillow.fromarray(grey).convert("RGB"))
+    rgb = np.array([(0, 0, 0), *(ImageColor.getrgb(colours[label]) for label in wanted)], np.uint8)
+    line = np.flatnonzero(edge)
+    pixels.reshape(-1, 3)[line] = rgb[nearest.ravel()[line]]
     return Pillow.fromarray(pixels)
+
+
+def _over_square(extreme: np.ufunc, plane: Image, shifts: Sequence[int]) -> Image:
+    """For so few pixels this is ten times as fast as SciPy's filters."""
+    return _along(extreme, _along(extreme, plane, shifts, 0), shifts, 1)
+
+
+def _along(extreme: np.ufunc, plane: Image, shifts: Sequence[int], axis: int) -> Image:
+    found = plane.copy()
+    source, target = plane.swapaxes(0, axis), found.swapaxes(0, axis)
+    for shift in filter(None, shifts):
+        here, there = (
+            (np.s_[:-shift], np.s_[shift:]) if shift > 0 else (np.s_[-shift:], np.s_[:shift])
+        )
+        extreme(target[here], source[there], out=target[here])
+    return found
 
 
 def blank(width_px: int, height_px: int) -> Canvas:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from morphoscale.arrays import Floats, Image, Ints, Pixels
+from morphoscale.arrays import Floats, Image, Ints
 from morphoscale.errors import InputError
 from morphoscale.report.pictures import grey_limits
 from morphoscale.store.shard import Window
@@ -65,11 +65,6 @@ def read_labels(field: OpenField, frame: int, region: Region) -> Image | None:
         return None if labels is None else labels.copy()  # A view would keep the whole tile.
 
     return _by_tile(field, region, field.store.labels.format.tile, read, _LARGE_LABELS)
-
-
-def to_grey(image: Image, black: float, white: float) -> Pixels:
-    scaled = (image.astype(np.float32) - black) * (255 / ((white - black) or 1)) + 0.5
-    return np.asarray(scaled.clip(0, 255, out=scaled), np.uint8)
 
 
 def contrast(field: OpenField, channel: str | None) -> dict[str, float] | None:

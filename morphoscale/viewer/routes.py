@@ -6,6 +6,7 @@ from fastapi import APIRouter, Depends, Query, Response
 from pydantic import FiniteFloat
 
 from morphoscale.keys import FieldKey
+from morphoscale.report.pictures import to_grey
 from morphoscale.viewer import cell, frames, hits, points, screen
 from morphoscale.viewer.features import feature, features_of, usual_range, values_of
 from morphoscale.viewer.frames import Region
@@ -96,7 +97,7 @@ def image(
     channel: str | None = None,
 ) -> Response:
     pixels = frames.read_image(field, frame, channel, region) if region else None
-    return picture(None if pixels is None else frames.to_grey(pixels, black, white))
+    return picture(None if pixels is None else to_grey(pixels, black, white))
 
 
 @router.get("/cells")

@@ -66,6 +66,9 @@ def test_csv_has_every_cell_with_its_state(run, tmp_path):
         == run.snippets()["state"].compute().tolist()
     )
     assert set(table["condition"]) == {"control", "'=drug"}
+    cells = run.cells().compute().select_dtypes(["number", "bool"]).reset_index(drop=True)
+    pd.testing.assert_frame_equal(table[cells.columns].astype(cells.dtypes), cells, rtol=1e-12)
+    assert table["on_edge"].dtype == bool
 
 
 def test_anndata_reads_a_balanced_sample_and_the_wells(run, tmp_path, monkeypatch):
