@@ -12,6 +12,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +36,13 @@ _FIRST_PICTURE = """async () => {
     }
     await new Promise(requestAnimationFrame);
     return performance.now();
+}"""
+_SETTLE = """async () => {
+    const isCalm = () => document.querySelector("main").ariaBusy === "false"
+        && [...document.images].every((image) => image.complete);
+    for (let calm = 0; calm < 2; calm = isCalm() ? calm + 1 : 0) {
+        await new Promise(requestAnimationFrame);
+    }
 }"""
 _WATCH = """async () => {
     const { onMovie } = await import("./movie/page.js");
@@ -70,7 +78,9 @@ def measure(run: ms.Run) -> dict[str, Any]:
     movie = f"#/movie?plate={key.plate}&well={key.well}&field={key.field}"
     views = {"whole": movie, "zoomed": f"{movie}&span={shape[1] // 5}"}
     found = {"fields": len(run.fields), "shape": shape, "frames": n_frames}
-    with _served(run.path) as (server, url, start_s), _page() as page:
+    with browser_page() as page, served(run.path) as server:
+        start, url = time.perf_counter(), server.url
+        found["server_start_s"] = time.perf_counter() - start
         for name, view in {"plate": "", "movie": movie}.items():
             page.goto("about:blank")
             page.goto(url + view, wait_until="commit")
@@ -100,9 +110,37 @@ def measure(run: ms.Run) -> dict[str, Any]:
         page.goto(f"{url}#/plot?box=-1e9_-1e9_1e9_1e9")
         page.wait_for_selector(".gallery img")
         page.wait_for_function("() => [...document.images].every((image) => image.complete)")
-        status = Path(f"/proc/{server.pid}/status").read_text()
-        peak_kb = int(status.partition("VmHWM:")[2].split()[0])
-    return found | {"server_start_s": start_s, "server_peak_mb": peak_kb * 1024 / 1e6}
+        found["server_peak_mb"] = _peak_mb(server)
+        found["correction_s"] = [_delete_and_undo(page, f"{url}{movie}&frame={t}") for t in (1, 2)]
+        return found | {"server_peak_mb_after_correcting": _peak_mb(server)}
+
+
+def _delete_and_undo(page: Page, address: str) -> float:
+    """Seconds until the mask is deleted and the field is tracked again."""
+    page.goto("about:blank")
+    page.goto(address)
+    settle(page)
+    start = time.perf_counter()
+    delete_mask(page)
+    seconds = time.perf_counter() - start
+    page.keyboard.press("u")
+    settle(page)
+    return seconds
+
+
+def delete_mask(page: Page) -> None:
+    """That of the frame's next cell."""
+    for key in "]ed":
+        page.keyboard.press(key)
+        settle(page)
+    with page.expect_response("**/edit/update*", timeout=300_000):
+        page.keyboard.press("Enter")
+    settle(page)
+
+
+def _peak_mb(server: psutil.Process) -> float:
+    status = Path(f"/proc/{server.pid}/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
 
 
 def plate_run(screen: Path) -> ms.Run:
@@ -130,18 +168,30 @@ def _cpu_seconds(server: psutil.Process) -> Any:
     return np.array([sum(sum(p.cpu_times()[:2]) for p in own) for own in ([server], browser)])
 
 
+class Server(psutil.Popen):
+    @cached_property
+    def url(self) -> str:
+        """The first use waits until it listens."""
+        return self.stdout.readline().split()[-1]
+
+
 @contextmanager
-def _served(path: str) -> Iterator[tuple[psutil.Process, str, float]]:
-    command, start = [sys.executable, "-m", "morphoscale", "view", path], time.perf_counter()
-    with psutil.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+def served(path: str) -> Iterator[Server]:
+    command = [sys.executable, "-m", "morphoscale", "view", path]
+    with Server(command, stdout=subprocess.PIPE, text=True) as server:
         try:
-            yield server, server.stdout.readline().split()[-1], time.perf_counter() - start
+            yield server
         finally:
             server.terminate()
 
 
+def settle(page: Page) -> None:
+    """Wait until all that was asked for is drawn."""
+    page.evaluate(_SETTLE)
+
+
 @contextmanager
-def _page() -> Iterator[Page]:
+def browser_page() -> Iterator[Page]:
     with sync_playwright() as playwright:
         how = {"executable_path": shutil.which("chromium"), "args": ["--disable-gpu"]}
         yield playwright.chromium.launch(**how).new_page(viewport={"width": 1366, "height": 650})
