@@ -37,8 +37,8 @@ def write_anndata(run: Run, keys: Sequence[FieldKey], folder: Path) -> None:
         if len(whole):
             sums[key], known[key] = whole.sum(), whole.count()
     sample = pd.concat(samples)
-    first, *others = (sample[name].astype(str) for name in KEY_COLUMNS)
-    sample.index = first.str.cat(others, sep="_").to_numpy()
+    plate, *rest = (sample[name].astype(str) for name in KEY_COLUMNS)
+    sample.index = plate.str.cat(rest, sep="_").to_numpy()
     means = (_by_well(sums) / _by_well(known)).reindex(columns=features)
     wells = means.index.to_frame(index=False).merge(run.table("wells"), on=WELL)
     wells.index = wells["plate"] + "_" + wells["well"]

@@ -50,8 +50,8 @@ def outlined(
     """The image at this width, with the labels that are in `colours` outlined."""
     scale = width_px / image.shape[1]
     size = width_px, max(round(image.shape[0] * scale), 1)
-    grey = Pillow.fromarray(to_grey(np.nan_to_num(image), *limits))
-    grey = np.array(grey.resize(size, Pillow.Resampling.BICUBIC))
+    grey = to_grey(np.nan_to_num(image), *limits)
+    grey = np.array(Pillow.fromarray(grey).resize(size, Pillow.Resampling.BICUBIC))
     wanted = sorted(colours)
     ranks = Pillow.fromarray(renumbered(labels, wanted, np.arange(len(wanted), dtype=np.int32) + 1))
     resized = np.asarray(ranks.resize(size, Pillow.Resampling.NEAREST))
