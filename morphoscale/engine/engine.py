@@ -1,5 +1,6 @@
 """Runs lazy graphs on a cluster, a bounded window of them at a time."""
 
+import math
 import time
 import uuid
 from collections import Counter
@@ -33,6 +34,7 @@ Result = TypeVar("Result")
 
 _RETRIES = 1
 _STRANDED_POLLS = 5
+_MOST_CALLS_IN_A_TASK = 12
 
 
 class Engine:
@@ -106,24 +108,30 @@ class Engine:
         *shared: object,
         unit: str = "fields",
         gpu: bool = False,
+        brief: bool = False,
     ) -> Iterator[Result]:
         """Yield `function(item, *shared)` for each item, in the items' order.
 
         Nothing runs until the results are asked for. `shared` travels with every task, so keep
-        it small: a task reads a model from the store.
+        it small: a task reads a model from the store. `brief` calls share tasks, which cost
+        the cluster several milliseconds each.
         """
+        calls = [partial(function, item, *shared) for item in items]
+        size = math.ceil(len(calls) / self.monitor.workers.window) if brief and calls else 1
+        size = min(size, _MOST_CALLS_IN_A_TASK)
+        batches = (calls[start : start + size] for start in range(0, len(calls), size))
         graphs = {
-            index: [Task(stage, partial(function, item, *shared), unit=unit, gpu=gpu)]
-            for index, item in enumerate(items)
+            index: [Task(stage, partial(_call_each, batch), len(batch), unit, gpu=gpu)]
+            for index, batch in enumerate(batches)
         }
-        ahead: dict[int, Result] = {}
+        ahead: dict[int, list[Result]] = {}
         wanted = 0
         for outcome in self.run(graphs):
             if outcome.error:
                 raise outcome.error
             ahead[outcome.key] = outcome.result
             while wanted in ahead:
-                yield ahead.pop(wanted)
+                yield from ahead.pop(wanted)
                 wanted += 1
 
     def call(
@@ -226,3 +234,7 @@ class Engine:
         return partial(
             execute, cloudpickle.dumps(call), self._needs, (gpu and self.device) or "cpu"
         )
+
+
+def _call_each(calls: Sequence[Callable[[], Result]]) -> list[Result]:
+    return [call() for call in calls]

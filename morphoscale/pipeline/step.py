@@ -143,7 +143,8 @@ class StepInput:
         """The tables of the wells in the analysis. Each task reads its own."""
 
         def run(work: Mapping[FieldKey, FieldWork[Any]], columns: Sequence[str]) -> Iterable[Any]:
-            return self.map(_on_cells, [(self.field(k), w) for k, w in work.items()], columns)
+            jobs = [(self.field(key), own) for key, own in work.items()]
+            return self.map(_on_cells, jobs, columns, brief=True)
 
         return CellTables([key for key in self.stores if key[:2] in self["included"]], run)
 

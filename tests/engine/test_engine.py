@@ -27,8 +27,9 @@ def raising(error):
     return call
 
 
-def test_map_gives_results_in_the_items_order(engine):
-    assert list(engine.map("embed", pow, range(30), 2)) == [n**2 for n in range(30)]
+@pytest.mark.parametrize("brief", [False, True])
+def test_map_gives_results_in_the_items_order(engine, brief):
+    assert list(engine.map("embed", pow, range(31), 2, brief=brief)) == [n**2 for n in range(31)]
 
 
 def test_tasks_run_in_another_process_on_the_cpu(engine):
