@@ -10,7 +10,7 @@ from typing import Any, Self, TypeAlias, TypeVar
 import numpy as np
 import pandas as pd
 
-from morphoscale.arrays import Bools
+from morphoscale.arrays import Bools, Floats
 from morphoscale.embed.snippets import Cells, EachField, Work, work_for
 from morphoscale.keys import FieldKey
 from morphoscale.track.links import LINK_COLUMNS, previous_rows
@@ -84,14 +84,25 @@ def cell_columns(features: Iterable[str] = ()) -> list[str]:
 
 
 def as_cells(key: FieldKey, table: pd.DataFrame, features: Sequence[str] = ()) -> Cells:
-    values = table[list(features)].to_numpy(np.float32)
-    return Cells(key, values, previous_rows(table), usable(table))
+    return Cells(key, values_of(table, features), previous_rows(table), usable(table))
+
+
+def values_of(table: pd.DataFrame, features: Sequence[str]) -> Floats:
+    """(cells, features). Looking up a list of names costs pandas more than a small field's work."""
+    places = [table.columns.get_loc(name) for name in features]
+    return np.asarray(table.take(places, axis=1).to_numpy(np.float32))
+
+
+def column_of(table: pd.DataFrame, name: str, absent: float = np.nan) -> Floats:
+    """As floats, with `absent` for missing values, and throughout if there is no such column."""
+    if name not in table:
+        return np.full(len(table), absent, float)
+    return np.asarray(table[name].to_numpy(float, na_value=absent))
 
 
 def usable(table: pd.DataFrame) -> Bools:
     """Which cells are alive and wholly in view."""
-    flags = [table[name].to_numpy(float, na_value=0) == 1 for name in USABILITY if name in table]
-    return ~np.asarray(np.any([np.zeros(len(table), bool), *flags], axis=0))
+    return np.asarray(np.all([column_of(table, name) != 1 for name in USABILITY], axis=0))
 
 
 def _on_cells(

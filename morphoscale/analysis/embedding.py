@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from morphoscale.analysis.cell_tables import CellTables, as_cells
+from morphoscale.arrays import Ints
 from morphoscale.embed.atlas import Atlas, Placement, Sample, sample_snippets
 from morphoscale.embed.census import take_census
 from morphoscale.embed.scaling import Scaling
@@ -32,7 +33,7 @@ class SnippetModel:
         cells = as_cells(key, table, self.space.scaling.features)
         ends = cells.ends(self.space.length)
         placed = self.atlas.place(self.space.vectors(cells, ends))
-        snippets = snippet_table(table.iloc[ends], placed)
+        snippets = snippet_table(table, ends, placed)
         return snippets.assign(novel=placed.distances > self.atlas.reach) if novelty else snippets
 
 
@@ -51,17 +52,17 @@ def draw_snippets(tables: CellTables, space: SnippetSpace, size: int, seed: int)
     return sample_snippets(tables.each(space.scaling.features), census, space, size, seed)
 
 
-def snippet_table(last_cells: pd.DataFrame, placed: Placement) -> pd.DataFrame:
-    return last_cells[["frame", "label"]].assign(
-        umap_1=placed.positions[:, 0].astype(np.float32),
-        umap_2=placed.positions[:, 1].astype(np.float32),
-        microstate=placed.microstates.astype(np.int32),
-    )
+def snippet_table(cells: pd.DataFrame, ends: Ints, placed: Placement) -> pd.DataFrame:
+    last_cells = {name: cells[name].array[ends] for name in ("frame", "label")}
+    place = *placed.positions.T.astype(np.float32), placed.microstates.astype(np.int32)
+    return pd.DataFrame(last_cells | dict(zip(PLACE, place, strict=True)), cells.index[ends])
 
 
 def no_snippets() -> pd.DataFrame:
     nowhere = Placement(np.zeros((0, 2)), np.zeros(0, int), np.zeros(0))
-    return snippet_table(pd.DataFrame(columns=["frame", "label"], dtype=int), nowhere)
+    return snippet_table(
+        pd.DataFrame(columns=["frame", "label"], dtype=int), np.zeros(0, int), nowhere
+    )
 
 
 def feature_notes(scaling: Scaling, appearance: Sequence[str]) -> list[str]:

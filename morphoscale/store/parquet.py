@@ -37,7 +37,7 @@ def read_parquet(file: Location, columns: Collection[str] | None = None) -> pd.D
 def read_arrow(file: Location, columns: Collection[str] | None = None) -> pa.Table:
     """The file's rows, with those of `columns` that it has."""
     with file.vouched(*_SYMPTOMS), file.open() as stream:
-        parquet = pq.ParquetFile(stream, page_checksum_verification=True)
+        parquet = pq.ParquetFile(stream, pre_buffer=False, page_checksum_verification=True)
         names = [name for name in parquet.schema_arrow.names if columns is None or name in columns]
         return parquet.read(names, use_threads=False)
 

@@ -51,7 +51,7 @@ class CauseSums(Sums):
         known, frames = states >= 0, field.frames
         roots, family = np.unique(lineage_roots(field.cells.previous), return_inverse=True)
         (lineages,) = sums_over((family[known], states[known]), (len(roots) + 1, n))
-        zone = _zones(field.places[["y", "x"]].to_numpy(float))
+        zone = _zones(field.places)
         (zones,) = sums_over((zone[known], states[known]), (ZONES**2, n))
         tile = frames * ZONES**2 + zone
         values = [

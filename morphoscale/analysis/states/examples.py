@@ -5,6 +5,7 @@ import pandas as pd
 from scipy.spatial.distance import cdist
 
 from morphoscale.analysis.states.placed_cells import PlacedCells
+from morphoscale.arrays import Ints
 from morphoscale.dynamics.steps import lineage_roots
 from morphoscale.embed.snippets import history_rows
 from morphoscale.keys import KEY_COLUMNS
@@ -16,39 +17,35 @@ TRAJECTORIES = 3
 LONGEST_TRAJECTORY = 40
 
 _FAR = 1e6
+_SUMMIT = ("peak", "state", "umap_1", "umap_2")
 _PLACE = [*KEY_COLUMNS, "y", "x"]
 
 
 def candidates(field: PlacedCells, summits: pd.DataFrame, length: int) -> pd.DataFrame:
     """A row for each frame of the snippets closest to their state's peaks, one to a lineage."""
-    ends = np.flatnonzero(field.has_snippet & np.isin(field.states, summits["state"]))
+    peaks, of_peaks, *tops = (summits[name].to_numpy() for name in _SUMMIT)
+    ends = np.flatnonzero(field.has_snippet & np.isin(field.states, of_peaks))
     previous, states = field.cells.previous, field.states[ends]
-    distances = cdist(field.positions[ends], summits[["umap_1", "umap_2"]])
-    distances[states[:, None] != summits["state"].to_numpy()] = np.inf
+    distances = cdist(field.positions[ends], np.column_stack(tops))
+    distances[states[:, None] != of_peaks] = np.inf
     # A snippet that spans a switch would show another state's cells.
-    earlier = field.states[history_rows(previous, ends, length)]
-    mixed = np.any((earlier != states) & (earlier > 0), axis=0)
-    snippets = pd.DataFrame(
-        {
-            "end": ends,
-            "state": states,
-            "peak": summits["peak"].to_numpy()[distances.argmin(axis=1)],
-            "distance": distances.min(axis=1) + _FAR * mixed,
-            "lineage": lineage_roots(previous)[ends],
-        }
+    rows = history_rows(previous, ends, length)
+    mixed = np.any((field.states[rows] != states) & (field.states[rows] > 0), axis=0)
+    peak, distance = peaks[distances.argmin(axis=1)], distances.min(axis=1) + _FAR * mixed
+    best = _first_of_each(
+        peak * len(previous) + lineage_roots(previous)[ends], distance.argsort(kind="stable")
     )
-    best = snippets.sort_values("distance", kind="stable").drop_duplicates(["peak", "lineage"])
-    best = best.groupby("peak").head(EXAMPLES)
-    rows = history_rows(previous, best["end"].to_numpy(), length).T
-    about = best.loc[best.index.repeat(length), ["state", "peak", "distance"]]
-    return field.places.iloc[rows.ravel()].assign(**{c: about[c].to_numpy() for c in about})
+    best = best[_ranks(peak[best]) < EXAMPLES]
+    about = {"state": states, "peak": peak, "distance": distance}
+    about = {name: column[best].repeat(length) for name, column in about.items()}
+    return pd.DataFrame(field.whereabouts(rows.T[best].ravel()) | about)
 
 
 def closest(parts: list[pd.DataFrame], length: int) -> pd.DataFrame:
     """The best `EXAMPLES` of each peak's `candidates`, with their `rank` from 0."""
     # The sort is stable, so each snippet's frames stay together.
     snippets = pd.concat(parts, ignore_index=True).sort_values("distance", kind="stable")
-    rank = snippets.groupby("peak").cumcount() // length
+    rank = _ranks(snippets["peak"].to_numpy()) // length
     return snippets.assign(rank=rank)[rank < EXAMPLES]
 
 
@@ -70,13 +67,19 @@ def trajectories(field: PlacedCells, length: int) -> pd.DataFrame:
     starts = rows[np.arange(len(ends)), LONGEST_TRAJECTORY - sizes]
     changes = (states[starts] != states[ends]) & (sizes > length)
     order = np.lexsort((-sizes, ~changes))
-    firsts = np.unique(lineage_roots(previous)[ends[order]], return_index=True)[1]
-    best = order[np.sort(firsts)[:TRAJECTORIES]]
+    best = _first_of_each(lineage_roots(previous)[ends], order)[:TRAJECTORIES]
     shown = rows[best][np.arange(LONGEST_TRAJECTORY, 0, -1) <= sizes[best, None]]
-    table = field.places.iloc[shown].assign(
-        trajectory=np.repeat(np.arange(len(best)) + 1, sizes[best]),
-        umap_1=field.positions[shown, 0],
-        umap_2=field.positions[shown, 1],
-        state=states[shown],
-    )
-    return table[["trajectory", *_PLACE, "umap_1", "umap_2", "state"]]
+    number = {"trajectory": np.repeat(np.arange(len(best)) + 1, sizes[best])}
+    on_map = dict(zip(("umap_1", "umap_2"), field.positions[shown].T, strict=True))
+    return pd.DataFrame(number | field.whereabouts(shown) | on_map | {"state": states[shown]})
+
+
+def _first_of_each(groups: Ints, order: Ints) -> Ints:
+    """Those in the `order` that are the first of their group."""
+    return order[np.sort(np.unique(groups[order], return_index=True)[1])]
+
+
+def _ranks(groups: Ints) -> Ints:
+    """For each, how many of its group come before it."""
+    order = groups.argsort(kind="stable")
+    return np.asarray(order.argsort() - groups[order].searchsorted(groups))

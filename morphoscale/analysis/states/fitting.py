@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from morphoscale.analysis.cell_tables import CellTables, as_cells, cell_columns
+from morphoscale.analysis.cell_tables import CellTables, as_cells, cell_columns, column_of
 from morphoscale.analysis.embedding import PLACE, SnippetModel
 from morphoscale.analysis.states.descriptions import axis_table
 from morphoscale.analysis.states.looks import (
@@ -157,7 +157,7 @@ def _fit_peaks(
 def _sum_snippets(
     grid: Grid, n: int, length: int, key: FieldKey, table: pd.DataFrame
 ) -> tuple[Ints, Ints, Floats]:
-    microstates = table["microstate"].fillna(-1).to_numpy(int)
+    microstates = column_of(table, "microstate", -1).astype(int)
     ends = microstates >= 0
     steps = steps_at_lag(as_cells(key, table).previous, length, ends)
     density = grid.histogram(table.loc[ends, ["umap_1", "umap_2"]].to_numpy(float))

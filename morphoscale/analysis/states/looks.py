@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from morphoscale.analysis.cell_tables import cell_columns, usable
+from morphoscale.analysis.cell_tables import cell_columns, column_of, usable, values_of
 from morphoscale.arrays import Floats
 from morphoscale.dynamics.hmm.lineages import Lineages
 from morphoscale.dynamics.hmm.warp import Warp
@@ -37,7 +37,7 @@ def lineage_columns(scaling: Scaling) -> list[str]:
 
 def read_lineages(table: pd.DataFrame, features: Sequence[str], scaling: Scaling) -> Lineages:
     """With the `features` as they are, and without the links that are probably wrong."""
-    values, frames = table[list(scaling.features)].to_numpy(np.float32), table["frame"].to_numpy()
+    values, frames = values_of(table, scaling.features), table["frame"].to_numpy()
     parent = parent_rows(table).astype(np.int64)
     if "link_probability" in table:
         parent[table["link_probability"].to_numpy() < 0.5] = -1
@@ -45,7 +45,7 @@ def read_lineages(table: pd.DataFrame, features: Sequence[str], scaling: Scaling
     seen = usable(table) & np.isfinite(own).any(axis=1)
     gap = np.where(parent < 0, 1, frames - frames[parent]).astype(np.int64)
     appearance = scaling.components(values)[:, scaling.lags == 0].T
-    places = table.reindex(columns=["y", "x"]).to_numpy(float)
+    places = np.column_stack([column_of(table, axis) for axis in "yx"])
     swapped = swapped_links(Lineages(appearance, seen, parent, gap), places, frames)
     return Lineages(own.T, seen, np.where(swapped, -1, parent), gap)
 

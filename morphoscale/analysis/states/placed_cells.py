@@ -2,17 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from morphoscale.analysis.cell_tables import as_cells, cell_columns
+from morphoscale.analysis.cell_tables import as_cells, cell_columns, column_of
 from morphoscale.analysis.embedding import PLACE
 from morphoscale.analysis.states.state_model import STATE_COLUMNS
 from morphoscale.arrays import Bools, Floats, Ints
 from morphoscale.embed.snippets import Cells
-from morphoscale.keys import KEY_COLUMNS, FieldKey
+from morphoscale.keys import FieldKey
 
 
 @dataclass(frozen=True)
@@ -20,9 +20,12 @@ class PlacedCells:
     """Every array has a row for each cell. A snippet is filed under its last cell."""
 
     cells: Cells
-    places: pd.DataFrame
-    """The key, `y` and `x`."""
+    frames: Ints
+    labels: Ints
+    places: Floats
+    """(y, x), in the field."""
     positions: Floats
+    """On the map."""
     microstates: Ints
     """-1 where no snippet ends."""
     states: Ints
@@ -42,18 +45,16 @@ class PlacedCells:
         cells = as_cells(key, table, features)
         return cls(
             cells,
-            table.reindex(columns=[*KEY_COLUMNS, "y", "x"]),
-            np.nan_to_num(np.column_stack([table["umap_1"], table["umap_2"]]).astype(float)),
-            table["microstate"].fillna(-1).to_numpy(int),
+            table["frame"].to_numpy(),
+            table["label"].to_numpy(),
+            np.column_stack([column_of(table, axis) for axis in "yx"]),
+            np.column_stack([column_of(table, axis, 0) for axis in ("umap_1", "umap_2")]),
+            column_of(table, "microstate", -1).astype(int),
             table["state"].to_numpy(),
-            np.where(table["link_doubted"], -1, cells.previous),
+            np.where(table["link_doubted"].to_numpy(), -1, cells.previous),
             table["fits_no_state"].to_numpy(),
-            table.reindex(columns=["area_px"]).to_numpy(float)[:, 0],
+            column_of(table, "area_px"),
         )
-
-    @property
-    def frames(self) -> Ints:
-        return np.asarray(self.places["frame"])
 
     @property
     def has_snippet(self) -> Bools:
@@ -62,3 +63,9 @@ class PlacedCells:
     def states_among(self, numbers: Ints) -> Ints:
         """The place of each cell's state among the `numbers`; -1 for none."""
         return np.where(self.states > 0, np.searchsorted(numbers, self.states), -1)
+
+    def whereabouts(self, rows: Ints) -> dict[str, Any]:
+        """The columns of the key, `y` and `x`, for some of the cells."""
+        key, (y, x) = self.cells.key, self.places[rows].T
+        cells = {"frame": self.frames[rows], "label": self.labels[rows], "y": y, "x": x}
+        return key._asdict() | {"field": np.int32(key.field)} | cells

@@ -91,18 +91,16 @@ class _Found:
     sums: StateSums
     causes: CauseSums
     n_frames: int
-    candidates: pd.DataFrame
+    candidates: list[pd.DataFrame]
     trajectories: pd.DataFrame
-    length: int
 
     def __add__(self, other: "_Found") -> "_Found":
         return _Found(
             self.sums + other.sums,
             self.causes + other.causes,
             max(self.n_frames, other.n_frames),
-            examples.closest([self.candidates, other.candidates], self.length),
+            self.candidates + other.candidates,
             other.trajectories if self.trajectories.empty else self.trajectories,
-            self.length,
         )
 
 
@@ -126,7 +124,8 @@ def sum_states(
         causes.append(found.causes)
         spans.append(found.n_frames)
         group = design.conditions[at]
-        candidates.append(found.candidates.assign(condition=group.condition, dose=group.dose))
+        own = pd.concat(found.candidates)
+        candidates.append(own.assign(condition=group.condition, dose=group.dose))
         candidates = [examples.closest(candidates, axes.length)]
         trajectories.setdefault(at, found.trajectories)
     return StateCounts(
@@ -152,9 +151,8 @@ def _sum_field(
         _state_sums(field, states, axes),
         CauseSums.of(field, states, n, imaging),
         int(np.ptp(field.frames[known])) + 1 if known.any() else 0,
-        examples.candidates(field, axes.summits, axes.length),
+        [examples.candidates(field, axes.summits, axes.length)],
         examples.trajectories(field, axes.length) if wants_trajectories else pd.DataFrame(),
-        axes.length,
     )
 
 

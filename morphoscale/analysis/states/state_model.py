@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
-from morphoscale.analysis.cell_tables import usable
+from morphoscale.analysis.cell_tables import column_of, usable
 from morphoscale.analysis.states.looks import Looks, lineage_columns, read_lineages
 from morphoscale.arrays import Floats, Ints
 from morphoscale.dynamics.hmm.choice import Finding
@@ -66,15 +66,15 @@ class StateModel(BaseModel):
 
     def label(self, table: pd.DataFrame, scaling: Scaling) -> pd.DataFrame:
         """`frame`, `label` and the `STATE_COLUMNS`, for one field's cells."""
-        labelled = no_states(table)
         if not (hidden := self.hidden_states):
-            microstates = table["microstate"].fillna(-1).to_numpy(int)
-            return labelled.assign(state=np.array([*self.numbers, 0], np.int64)[microstates])
+            microstates = column_of(table, "microstate", -1).astype(int)
+            return _labelled(table, state=np.array([*self.numbers, 0], np.int64)[microstates])
         cells = hidden.looks.of(read_lineages(table, hidden.looks.features, scaling))
         whole = usable(table)
         chances = self._merged(hidden.model.probabilities(cells))
         far = hidden.model.distances(cells.looks).min(axis=0) > hidden.reach
-        return labelled.assign(
+        return _labelled(
+            table,
             state=np.where(whole, self.states[chances.argmax(axis=0)], 0),
             state_probability=np.where(whole, chances.max(axis=0), np.nan).astype(np.float32),
             fits_no_state=far & cells.seen,
@@ -107,4 +107,9 @@ class StateModel(BaseModel):
 
 
 def no_states(table: pd.DataFrame) -> pd.DataFrame:
-    return table[["frame", "label"]].assign(**_NO_STATE)
+    return _labelled(table)
+
+
+def _labelled(table: pd.DataFrame, **columns: Any) -> pd.DataFrame:
+    cells = {name: table[name].array for name in ("frame", "label")}
+    return pd.DataFrame(cells | _NO_STATE | columns, table.index)
