@@ -1,7 +1,7 @@
 """A run that follows an experiment while it is being imaged."""
 
 import sys
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from datetime import datetime
 
 from distributed import Client
@@ -25,14 +25,22 @@ def watch(request: Request, client: Client | None, *, show_progress: bool) -> No
     request.folder.check_writable()
     paths = [path for path in (request.input, request.masks, request.plate_map) if path]
     cluster = nullcontext(client) if client else connect(request.settings.cluster)
-    with cluster as workers, suppress(KeyboardInterrupt):
-        for listings in arrivals(paths, EVERY_S):
-            try:
+    with cluster as workers:
+        try:
+            for listings in arrivals(paths, EVERY_S):
                 with listed_as(listings):
-                    run_request(request, workers, show_progress=show_progress)
-                outcome = f"{request.folder.root} is up to date."
-            except MorphoscaleError as error:
-                outcome = str(error)
-            if show_progress:
-                news = f"{datetime.now():%H:%M} {outcome} Waiting for more files; Ctrl-C stops."
-                print(news, file=sys.stderr)
+                    outcome = _update(request, workers, show_progress)
+                if show_progress:
+                    news = f"{datetime.now():%H:%M} {outcome} Waiting for more files; Ctrl-C stops."
+                    print(news, file=sys.stderr)
+        except KeyboardInterrupt:
+            if not request.folder.read_manifest():
+                raise  # There is no run to give back.
+
+
+def _update(request: Request, client: Client, show_progress: bool) -> str:
+    try:
+        run_request(request, client, show_progress=show_progress)
+    except MorphoscaleError as error:
+        return str(error)
+    return f"{request.folder.root} is up to date."

@@ -64,3 +64,10 @@ def test_a_watched_run_grows_with_its_folder_and_reads_no_half_written_file(
     where = ["frame", "label", "y", "x", "area_px"]
     whole = ms.run(images, tmp_path / "whole", **options)
     assert_frame_equal(run.cells()[where].compute(), whole.cells()[where].compute())
+
+
+def test_ctrl_c_before_the_first_file_is_only_an_interruption(client, tmp_path, between_listings):
+    (tmp_path / "images").mkdir()
+    between_listings(nothing)
+    with pytest.raises(KeyboardInterrupt):
+        ms.run(tmp_path / "images", tmp_path / "out", watch=True, client=client, progress=False)

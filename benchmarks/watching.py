@@ -1,0 +1,68 @@
+"""What one more scan costs in each stage, after a short movie and after a long one."""
+
+import json
+import os
+import shutil
+import time
+from itertools import pairwise
+from pathlib import Path
+from statistics import mean
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from distributed import Client
+
+import morphoscale as ms
+from benchmarks.runs import FULL_FRAME, simulated, warm_cluster
+from morphoscale.simulate.settings import ScreenSpec
+
+SPEC = ScreenSpec(wells=1, fields=1, frames=97, cells=100, size=FULL_FRAME)
+STAGES = ("ingest", "segment", "measure", "track", "embed", "analyze", "report")
+SHORT, SCANS = 12, 3
+
+
+def measure() -> dict[str, Any]:
+    with warm_cluster() as client:
+        with simulated(SPEC) as screen:
+            result = {"simulated": _one_more_scan(screen / "images", client)}
+        if data := os.environ.get("MORPHOSCALE_DATA"):
+            result["CellPhe"] = _one_more_scan(Path(data) / "cellphe/images", client)
+    return result
+
+
+def _one_more_scan(movie: Path, client: Client) -> dict[str, dict[str, float]]:
+    """CPU seconds of the driver and the worker, as the mean of a few scans."""
+    files, result = sorted(movie.iterdir()), {}
+    with TemporaryDirectory() as scratch:
+        (images := Path(scratch) / "images").mkdir()
+
+        def seconds(until: str) -> float:
+            start = _cpu_seconds(client)
+            ms.run(images, Path(scratch) / "out", until=until, client=client, progress=False)
+            return _cpu_seconds(client) - start
+
+        def scan(file: Path) -> dict[str, float]:
+            """A stage's cost is what a run up to it takes beyond the same run once more."""
+            shutil.copy2(file, images)
+            runs = {stage: (seconds(stage), seconds(stage)) for stage in ("calibrate", *STAGES)}
+            costs = {stage: runs[stage][0] - runs[stage][1] for stage in STAGES}
+            return {"reading the input": runs["calibrate"][0], **costs}
+
+        for done, n_frames in pairwise([-SCANS, SHORT, len(files) - SCANS]):
+            for file in files[done + SCANS : n_frames]:
+                shutil.copy2(file, images)
+            seconds("report")
+            scans = [scan(file) for file in files[n_frames : n_frames + SCANS]]
+            result[f"after {n_frames} frames"] = {
+                stage: round(mean(each[stage] for each in scans), 3) for stage in scans[0]
+            }
+    return result
+
+
+def _cpu_seconds(client: Client) -> float:
+    of_workers: dict[str, float] = client.run(time.process_time)
+    return time.process_time() + sum(of_workers.values())
+
+
+if __name__ == "__main__":
+    print(json.dumps(measure(), indent=2))
