@@ -11,16 +11,19 @@ from morphoscale.engine.engine import Engine
 from morphoscale.engine.progress import Progress
 from morphoscale.engine.task import WorkerRequirements
 from morphoscale.errors import DamagedFileError, InputError
+from morphoscale.memo import Memo
 from morphoscale.pipeline.clean_up import clean_up
 from morphoscale.pipeline.failures import failure
 from morphoscale.pipeline.inputs import DEVICE, RunInputs, read_inputs
 from morphoscale.pipeline.request import Request
 from morphoscale.pipeline.runner import Runner
 from morphoscale.pipeline.safeguards import refuse_loss
+from morphoscale.sources.findings import remembering
 from morphoscale.store.folder import SHARE_LOCK
 from morphoscale.store.location import Location
 from morphoscale.store.lock import lock
 from morphoscale.store.manifest import Manifest
+from morphoscale.store.memos import read_memo, write_memo
 from morphoscale.store.published import show_notices
 from morphoscale.store.verify import Check, fault_of, touched_checks
 
@@ -31,7 +34,8 @@ _MOST_CHECKED_HERE = 64
 def run_request(request: Request, client: Client | None, *, show_progress: bool) -> None:
     folder = request.folder
     folder.check_writable()
-    inputs = read_inputs(request)
+    with remembering(Memo(read_memo(folder.findings))) as findings:
+        inputs = read_inputs(request)
     report = partial(folder.progress.write_json, sync=False)
     with ExitStack() as claim, ExitStack() as held:
         manifest, check_lock = claim.enter_context(folder.claim(as_share=bool(request.share)))
@@ -42,7 +46,8 @@ def run_request(request: Request, client: Client | None, *, show_progress: bool)
         engine = held.enter_context(_engine(manifest, inputs, progress, client, check_lock))
         with _started(manifest, inputs, engine, check_lock) as runner:
             if not request.share:
-                return _run_mending(runner)
+                _run_mending(runner)
+                return write_memo(folder.findings, findings.used, findings.known)
             graphs = runner.plan_share(request.stages, *request.share)
         claim.close()  # a share writes only its own fields' files from here on
         failures = {str(each.key): repr(each.error) for each in engine.run(graphs) if each.error}

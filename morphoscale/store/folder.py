@@ -60,6 +60,11 @@ class RunFolder:
     def progress(self) -> Location:
         return self.root / "records" / "progress.json"
 
+    @property
+    def findings(self) -> Location:
+        """The memo of what the input's files were found to hold."""
+        return self.root / "records" / "input-memo.parquet"
+
     def scratch(self, name: str) -> Location:
         """A place for a file that is of no use once a run has ended well."""
         return self.root / "records" / "scratch" / name

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from morphoscale.arrays import Floats, Ints
+from morphoscale.memo import Memo
 from morphoscale.track.assignment import best_of_each, event_shares
 from morphoscale.track.cells import FrameCells
 from morphoscale.track.costs import Costs
@@ -23,7 +24,7 @@ from morphoscale.track.matching import (
     match_cells,
     own_cues,
 )
-from morphoscale.track.memo import Memo, recall
+from morphoscale.track.recalling import recall
 from morphoscale.track.settings import TrackScales
 from morphoscale.track.tracklets import Tracklets
 

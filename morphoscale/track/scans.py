@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 
 from morphoscale.arrays import Image, Labels
+from morphoscale.memo import Memo
 from morphoscale.track.background import (
     Background,
     Match,
@@ -14,7 +15,7 @@ from morphoscale.track.background import (
 )
 from morphoscale.track.cells import FrameCells, find_cells
 from morphoscale.track.drift import Shift, View, measure_shift, view_frame, weigh_witnesses
-from morphoscale.track.memo import Memo
+from morphoscale.track.recalling import recall
 from morphoscale.track.settings import TrackScales, TrackSettings
 from morphoscale.track.stretch import Stretch, follow
 
@@ -58,7 +59,7 @@ class _Frame:
 
     @cached_property
     def cells(self) -> FrameCells:
-        return self.memo.about(self.key).recall(FrameCells, lambda: find_cells(*self.pixels[::-1]))
+        return recall(self.memo.about(self.key), FrameCells, lambda: find_cells(*self.pixels[::-1]))
 
     @cached_property
     def background_key(self) -> tuple[str, str]:
@@ -83,9 +84,9 @@ def _shift(before: _Frame, after: _Frame, scales: TrackScales) -> Shift | None:
         if after.method != "correlation":
             return measure_shift(before.view, after.view, scales)
         backgrounds = after.memo.about(before.background_key, after.background_key)
-        match = backgrounds.recall(
-            Match, lambda: match_backgrounds(before.background, after.background)
+        match = recall(
+            backgrounds, Match, lambda: match_backgrounds(before.background, after.background)
         )
         return weigh_witnesses(match, before.cells, after.cells, scales)
 
-    return after.memo.about(before.key, after.key).recall(Shift, measure)
+    return recall(after.memo.about(before.key, after.key), Shift, measure)

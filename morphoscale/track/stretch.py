@@ -12,9 +12,9 @@ from typing import Protocol, TypeVar
 import numpy as np
 
 from morphoscale.arrays import Floats, Image, Labels
+from morphoscale.memo import Memo
 from morphoscale.track.cells import FrameCells
 from morphoscale.track.drift import Shift, View, measure_shift, view_frame
-from morphoscale.track.memo import Memo
 from morphoscale.track.settings import TrackScales, TrackSettings
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from morphoscale.errors import InputError
 from morphoscale.sources.files import File
 from morphoscale.sources.images.formats import PICTURES, TIFF, VIDEOS, is_image
-from morphoscale.sources.images.headers import Describe, complete, header_reader, try_header
+from morphoscale.sources.images.headers import Describe, complete, try_header
 from morphoscale.sources.images.numbered import numbered_images
 from morphoscale.sources.images.pattern import pattern_images
 from morphoscale.sources.images.stills import still_images
@@ -57,7 +57,7 @@ def discover(
     """Every image among `files`, with its size and whatever its name and header say about it."""
     image_files = list(filter(is_image, files))
     check_has_images(root, files, image_files)
-    header = header_reader(settings, masks)
+    header = Describe(settings, masks)
     layout, named, problems = _recognise(image_files, files, settings, header, masks)
     if not named:
         raise InputError(

@@ -4,11 +4,15 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeAlias
+from dataclasses import dataclass
+from functools import partial
+
+from pydantic import TypeAdapter
 
 from morphoscale.errors import InputError, UnreadableImageError
 from morphoscale.paths import is_remote
 from morphoscale.sources.files import File
+from morphoscale.sources.findings import remembered
 from morphoscale.sources.images.formats import describe
 from morphoscale.sources.images.free_text import name_plates
 from morphoscale.sources.images.stored_image import StoredImage
@@ -19,22 +23,24 @@ MAX_HEADERS = 4000
 
 _REMOTE_REQUESTS = 16
 
-Describe: TypeAlias = Callable[[File], list[StoredImage]]
+_IMAGES = TypeAdapter(list[StoredImage])
 
 
-def header_reader(settings: InputSettings, masks: bool) -> Describe:
+@dataclass(frozen=True)
+class Describe:
     """A function from a file to its images, or to those of the scene that was asked for."""
 
-    def header(file: File) -> list[StoredImage]:
-        images, scene = describe(file, settings, masks), settings.scene
+    settings: InputSettings
+    masks: bool
+
+    def __call__(self, file: File) -> list[StoredImage]:
+        images, scene = describe(file, self.settings, self.masks), self.settings.scene
         if scene is None:
             return images
         scenes = list(dict.fromkeys((image.well, image.field) for image in images))
         if scene > len(scenes):
             raise InputError(f"Scene {scene} is asked for, but {file.path} has {len(scenes)}.")
         return [image for image in images if (image.well, image.field) == scenes[scene - 1]]
-
-    return header
 
 
 def complete(
@@ -51,7 +57,7 @@ def _has_time(image: StoredImage) -> bool:
     return image.frame is not None or image.hours is not None
 
 
-def try_header(header: Describe, file: File) -> list[StoredImage]:
+def try_header(header: Callable[[File], list[StoredImage]], file: File) -> list[StoredImage]:
     try:
         return header(file)
     except UnreadableImageError:
@@ -69,8 +75,9 @@ def _open_frames(
     for image in named:
         series[image.plate, image.well, image.field, image.channel].append(image)
     files = [image.file for image in _sample(list(series.values())) if image.file.stamp]
+    own_images = remembered(partial(_one_time_point, header), _IMAGES, header)
     with ThreadPoolExecutor(_REMOTE_REQUESTS if files and is_remote(files[0].path) else 1) as pool:
-        opened = pool.map(lambda file: _one_time_point(file, try_header(header, file)), files)
+        opened = pool.map(partial(try_header, own_images), files)
         headers = {file.path: images for file, images in zip(files, opened, strict=True)}
     readable = defaultdict(list)
     for image in named:
@@ -99,9 +106,9 @@ def _sample(series: Sequence[list[StoredImage]]) -> list[StoredImage]:
     return list(dict.fromkeys([*firsts, *one_per_channel, *whole]))
 
 
-def _one_time_point(file: File, images: list[StoredImage]) -> list[StoredImage]:
+def _one_time_point(header: Describe, file: File) -> list[StoredImage]:
     """The file's own images. Since its name gives the time, pages of unknown meaning are z."""
-    own = [image for image in images if image.file.path == file.path]
+    own = [image for image in header(file) if image.file.path == file.path]
     if len({image.frame for image in own if not image.time_is_assumed}) > 1:
         raise InputError(
             f"{file.path} is named as one frame, but holds a movie. Keep movies and frames apart."

@@ -22,7 +22,8 @@ def detail(image: Image, with_texture: bool = False) -> Floats | None:
     maps = [image[: rows * factor, : columns * factor].astype(np.float32)]
     if with_texture:  # many cells are as bright as their background
         maps.append(np.abs(np.diff(maps[0], axis=0, prepend=maps[0][:1])))
-    small = np.stack([m.reshape(rows, factor, columns, factor).mean(axis=(1, 3)) for m in maps])
+    strips = np.stack([each.reshape(rows, factor, -1).mean(axis=1) for each in maps])
+    small = strips.reshape(-1, rows, columns, factor).mean(axis=3)
     band: Floats = ndimage.gaussian_filter(small, _FINE_PX, axes=(1, 2))
     band -= ndimage.gaussian_filter(small, _COARSE_PX, axes=(1, 2))
     norms = np.sqrt(np.sum(band**2, axis=(1, 2), keepdims=True))

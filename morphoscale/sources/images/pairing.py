@@ -10,7 +10,7 @@ from morphoscale.sources.files import File
 from morphoscale.sources.images.assembly import assemble, z_levels
 from morphoscale.sources.images.discovery import NUMBERED, discover
 from morphoscale.sources.images.formats import is_image
-from morphoscale.sources.images.headers import complete, header_reader
+from morphoscale.sources.images.headers import Describe, complete
 from morphoscale.sources.images.inventory import Inventory, Plane
 from morphoscale.sources.images.namesakes import named_like_images
 from morphoscale.sources.images.planes import size_text
@@ -36,7 +36,7 @@ def counterparts(
 ) -> list[StoredImage]:
     """The images in files that are named like the label-free ones, or else laid out like them."""
     if named := named_like_images(inventory, list(filter(is_image, files))):
-        return complete(named, header_reader(settings, masks=True))[0]
+        return complete(named, Describe(settings, masks=True))[0]
     found = discover(root, files, settings, masks=True)
     if found.layout == NUMBERED and len({i.field for i in found.images if not i.well}) > 1:
         raise InputError(
