@@ -24,7 +24,7 @@ def _field_frames(field: FieldStore, *, tracked: bool) -> pd.DataFrame:
     table["mask_trust"] = pd.Series([record.mask_trust for record in records], dtype=float)
     if tracked:
         table["n_right"] = right_links(field.read_group("links", ["link_probability"]))
-    table = table.drop(columns="labels")
+    table = table.drop(columns="labels", errors="ignore")
     return table.assign(**field.key._asdict(), time_h=times_h, **links)
 
 
