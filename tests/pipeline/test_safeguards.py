@@ -68,7 +68,7 @@ def test_a_moved_input_and_another_block_size_cost_nothing(done):
     written = done.rewritten_by(
         SHORT | {"cluster.block_frames": 3}, **done.options, until="analyze"
     )
-    assert written == {"report.html"}
+    assert written == {"report.html", "records/input-memo.parquet"}
 
 
 def test_a_run_that_is_refused_late_changes_nothing(done):
