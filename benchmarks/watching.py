@@ -44,9 +44,9 @@ def _one_more_scan(movie: Path, client: Client) -> dict[str, dict[str, float]]:
         def scan(file: Path) -> dict[str, float]:
             """A stage's cost is what a run up to it takes beyond the same run once more."""
             shutil.copy2(file, images)
-            runs = {stage: (seconds(stage), seconds(stage)) for stage in ("calibrate", *STAGES)}
+            runs = {stage: (seconds(stage), seconds(stage)) for stage in STAGES}
             costs = {stage: runs[stage][0] - runs[stage][1] for stage in STAGES}
-            return {"reading the input": runs["calibrate"][0], **costs}
+            return {"listing and planning": runs["ingest"][1], **costs}
 
         for done, n_frames in pairwise([-SCANS, SHORT, len(files) - SCANS]):
             for file in files[done + SCANS : n_frames]:

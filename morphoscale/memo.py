@@ -9,8 +9,6 @@ from dataclasses import dataclass, field, replace
 from hashlib import blake2b
 from typing import Self, TypeVar
 
-from morphoscale import __version__
-
 Result = TypeVar("Result")
 
 
@@ -19,7 +17,7 @@ class Memo:
     known: Mapping[str, bytes] = field(default_factory=dict)
     used: dict[str, bytes] = field(default_factory=dict)
     """All that has been recalled or made, and so is worth keeping."""
-    key: str = __version__
+    key: str = ""
 
     def about(self, *sources: object) -> Self:
         """The part for what also depends on these. Each must be told apart by its `repr`."""

@@ -11,7 +11,6 @@ from morphoscale.engine.engine import Engine
 from morphoscale.engine.progress import Progress
 from morphoscale.engine.task import WorkerRequirements
 from morphoscale.errors import DamagedFileError, InputError
-from morphoscale.memo import Memo
 from morphoscale.pipeline.clean_up import clean_up
 from morphoscale.pipeline.failures import failure
 from morphoscale.pipeline.inputs import DEVICE, RunInputs, read_inputs
@@ -34,7 +33,7 @@ _MOST_CHECKED_HERE = 64
 def run_request(request: Request, client: Client | None, *, show_progress: bool) -> None:
     folder = request.folder
     folder.check_writable()
-    with remembering(Memo(read_memo(folder.findings))) as findings:
+    with remembering(read_memo(folder.findings)) as findings:
         inputs = read_inputs(request)
     report = partial(folder.progress.write_json, sync=False)
     with ExitStack() as claim, ExitStack() as held:
@@ -47,7 +46,7 @@ def run_request(request: Request, client: Client | None, *, show_progress: bool)
         with _started(manifest, inputs, engine, check_lock) as runner:
             if not request.share:
                 _run_mending(runner)
-                return write_memo(folder.findings, findings.used, findings.known)
+                return write_memo(folder.findings, findings)
             graphs = runner.plan_share(request.stages, *request.share)
         claim.close()  # a share writes only its own fields' files from here on
         failures = {str(each.key): repr(each.error) for each in engine.run(graphs) if each.error}

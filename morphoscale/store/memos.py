@@ -1,24 +1,29 @@
 """A `Memo` in the run folder. It vouches for nothing, so it is neither synced nor required."""
 
-from collections.abc import Mapping
+from collections.abc import Collection
 from contextlib import suppress
 
 import pandas as pd
 
+from morphoscale import __version__
 from morphoscale.errors import DamagedFileError
+from morphoscale.memo import Memo
 from morphoscale.store.location import Location
 from morphoscale.store.parquet import parquet_bytes, read_arrow
 
 
-def read_memo(file: Location) -> dict[str, bytes]:
+def read_memo(file: Location) -> Memo:
+    """It recalls nothing that another release made."""
+    known = {}
     with suppress(DamagedFileError):
         table = read_arrow(file)
-        return dict(zip(table["key"].to_pylist(), table["packed"].to_pylist(), strict=True))
-    return {}
+        known = dict(zip(table["key"].to_pylist(), table["packed"].to_pylist(), strict=True))
+    return Memo(known, key=__version__)
 
 
-def write_memo(file: Location, used: Mapping[str, bytes], known: Mapping[str, bytes]) -> None:
-    """Keep what was `used`, unless that is what was `known`."""
-    if used.keys() != known.keys():
+def write_memo(file: Location, memo: Memo, besides: Collection[str] = ()) -> None:
+    """Keep what was used of a memo that was read from this file, `besides` what another keeps."""
+    used = {key: packed for key, packed in memo.used.items() if key not in besides}
+    if used.keys() != memo.known.keys():
         table = pd.DataFrame({"key": list(used), "packed": list(used.values())})
         file.write_bytes(parquet_bytes(table, {}), sync=False)

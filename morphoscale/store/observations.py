@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 
 from morphoscale.arrays import Image, Labels
-from morphoscale.memo import Memo
 from morphoscale.store.field import FieldStore
 from morphoscale.store.memos import read_memo, write_memo
 from morphoscale.track.scans import Scan, observe_scans
@@ -20,8 +20,8 @@ def observed(
     """The movie with its "outlines" or "labels". What is found of it inside is kept too."""
     own = read_memo(file := field.memo_file(masks))
     # Labels are their outlines wherever mending has changed nothing.
-    shared = read_memo(field.memo_file("outlines")) if masks == "labels" else {}
-    memo, read_masks = Memo(own | shared), field.arrays[masks].reader()
+    shared = read_memo(field.memo_file("outlines")).known if masks == "labels" else {}
+    memo, read_masks = replace(own, known={**own.known, **shared}), field.arrays[masks].reader()
     with field.image_reader() as read_image:
 
         def read(frame: int) -> tuple[Image, Labels]:
@@ -33,4 +33,4 @@ def observed(
         )
         movie = observe_scans(scans, scales, settings, memo)
     yield movie
-    write_memo(file, {key: each for key, each in memo.used.items() if key not in shared}, own)
+    write_memo(file, own, besides=shared)

@@ -24,8 +24,8 @@ def recall(memo: Memo | None, kind: type[Any], make: Callable[[], Result]) -> Re
     """What `make` gives: a named tuple of this `kind`, or None."""
     if memo is None:
         return make()
-    unpack: Callable[[bytes], Result] = partial(_unpack, kind)
-    return memo.about(kind.__name__).recall(make, _pack, unpack)
+    result: Result = memo.about(kind.__name__).recall(make, _pack, partial(_unpack, kind))
+    return result
 
 
 def _pack(result: Any) -> bytes:
