@@ -16,7 +16,7 @@ from morphoscale.results import Results
 from morphoscale.store.field import FieldStore, Group
 from morphoscale.store.folder import RunFolder
 from morphoscale.store.manifest import Stage
-from morphoscale.store.step_records import StepRecord
+from morphoscale.store.step_records import StepRecord, last_tables
 
 EVERYTHING = ("*",)
 """As a step's `settings`: all but the cluster's. In its `after`: all earlier steps."""
@@ -129,8 +129,8 @@ class StepInput:
 
     def table(self, name: str) -> pd.DataFrame | None:
         """A results table of one of the steps that this one comes after."""
-        files = [p.tables[name] for p in self.products.values() if name in p.tables]
-        return self.folder.steps.read_table(files[-1]) if files else None
+        made = last_tables({step: product.tables for step, product in self.products.items()})
+        return self.folder.steps.read_table(made[name][1]) if name in made else None
 
     @property
     def groups(self) -> tuple[Group, ...]:

@@ -15,7 +15,7 @@ from morphoscale.store.corrections import CorrectionFiles
 from morphoscale.store.digest import checksum
 from morphoscale.store.folder import REPORT, RunFolder
 from morphoscale.store.manifest import Manifest, PublishedTable
-from morphoscale.store.step_records import StepRecord
+from morphoscale.store.step_records import StepRecord, last_tables
 from morphoscale.wording import some
 
 NOTICE = "results/OUT-OF-DATE.txt"
@@ -38,8 +38,7 @@ def publish(
     With `verify`, a file that is there already is checked, and made anew if it is damaged.
     """
     before, tables = manifest.tables, {}
-    # Of two steps that leave one table, the later counts.
-    made = {name: (step, file) for step in records for name, file in records[step].tables.items()}
+    made = last_tables({step: record.tables for step, record in records.items()})
     for name, (step, file) in made.items():
         there = before.get(name)
         if there and there.file == file and (not verify or _is_whole(folder, name, there)):

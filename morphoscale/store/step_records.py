@@ -34,6 +34,11 @@ class StepRecord(BaseModel):
         return digest(self.files, self.notes, self.value)
 
 
+def last_tables(by_step: Mapping[str, Mapping[str, str]]) -> dict[str, tuple[str, str]]:
+    """Each table's step and file. Of two steps that leave one table, the later counts."""
+    return {name: (step, file) for step, files in by_step.items() for name, file in files.items()}
+
+
 @dataclass(frozen=True)
 class StepRecords:
     root: Location
