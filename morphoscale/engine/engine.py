@@ -5,7 +5,7 @@ import time
 import uuid
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import cached_property, partial
 from itertools import chain, count
 from typing import Any, TypeVar
@@ -145,18 +145,23 @@ class Engine:
         return outcome.result  # type: ignore[no-any-return]
 
     def warm_up(self, function: Callable[[], object]) -> None:
-        """Start compiling on one worker, beside the work that comes next."""
-        resources = self._ask_for(gpu=False)
-        call = self._remote(function, gpu=False)
-        self._warm_up = self.client.submit(call, pure=False, priority=1, resources=resources)
+        """Compile on one worker, after any earlier `warm_up`, beside the work that comes next.
+
+        Other workers then find the kernels in Numba's cache, and do not each compile them.
+        """
+        call, resources = self._remote(function, gpu=False), self._ask_for(gpu=False)
+        self._warm_up = self.client.submit(
+            call, self._warm_up, pure=False, priority=1, resources=resources
+        )
 
     def wait_until_warm(self) -> None:
         """Let `warm_up` finish, so that nothing is compiled twice."""
         while self._warm_up and not self._warm_up.done():
-            time.sleep(POLL_S / 5)
             self.monitor.poll()
             if self.monitor.is_idle():
                 return
+            with suppress(TimeoutError):
+                self._warm_up.exception(timeout=POLL_S)
 
     def run(self, graphs: Mapping[Key, Sequence[Task]]) -> Iterator[Outcome[Key]]:
         """Run graphs, each a list in dependency order, and yield each when it has ended.

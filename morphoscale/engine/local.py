@@ -69,6 +69,8 @@ def local_client(settings: ClusterSettings) -> Iterator[Client]:
     config = PATIENT_SCHEDULER | {
         "distributed.worker.multiprocessing-method": prepare_workers(),
         "distributed.nanny.pre-spawn-environ": BEFORE_SPAWNING,
+        # Every process would otherwise wake 50 times a second, only to time its event loop.
+        "distributed.admin.tick.interval": "1s",
         "distributed.worker.profile.enabled": bool(settings.performance_report),
         # Under load, a replacement may take longer to start than the 15 s that Dask allows it.
         "distributed.deploy.lost-worker-timeout": "1h",

@@ -7,6 +7,7 @@ from typing import Any
 from morphoscale.calibration import Calibration, measure_calibration
 from morphoscale.engine.task import device
 from morphoscale.pipeline.step import Outputs, Step, StepInput
+from morphoscale.pipeline.steps.features import compile_features
 from morphoscale.segment.choice import SegmenterFile
 from morphoscale.sources.images.clips import ClipPlanes, Clips, read_clips
 
@@ -70,4 +71,6 @@ MEASURED = Step(
     after=("channel", "frames", "masks", "segmenter"),
     when=lambda given: given.has("frames"),
     still_holds=_still_holds,
+    # It is one task, so a second worker has nothing else to do.
+    prepare=lambda given: given.engine.warm_up(compile_features),
 )

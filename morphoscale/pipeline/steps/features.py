@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from functools import partial
 
+import numpy as np
+
 from morphoscale.features.frame import measure_frame
 from morphoscale.features.properties import Properties
 from morphoscale.features.quality import frame_quality, imaging_columns
@@ -36,6 +38,13 @@ def _features(
         quality = frame_quality(image, labels, scale) if seen else {}
         cells |= imaging_columns(quality, len(cells["label"]))
         yield FrameColumns(frame, cells, row | quality)
+
+
+def compile_features() -> None:
+    """Measure one cell, for the sake of the kernels that this compiles."""
+    labels = np.pad(np.ones((4, 4), np.uint32), 6)
+    scale = FeatureScale(cell_diameter_px=4, background=1, darkest=0, grey_range=1, lamp_lit=False)
+    measure_frame(labels.astype(np.uint8), labels, scale, FeatureSettings())
 
 
 def _properties(field: FieldStore, own: Properties, frames: list[int]) -> Iterator[FrameColumns]:
