@@ -27,15 +27,17 @@ def kernel(function: Function) -> Function:
 
     Dask supplies the parallelism. Numba's own can abort a process that calls it from two threads.
     """
-    import numba
-
-    return cast(Function, numba.njit(nogil=True, cache=True, error_model="numpy")(function))
+    return _compiled(function)
 
 
 def fast_kernel(function: Function) -> Function:
     """A `kernel` whose sums may be reordered, so that they vectorise. NaN keeps its meaning."""
+    return _compiled(function, fastmath={"reassoc", "contract", "arcp", "nsz"})
+
+
+def _compiled(function: Function, **options: Any) -> Function:
     import numba
 
-    flags = {"reassoc", "contract", "arcp", "nsz"}
-    compile_ = numba.njit(nogil=True, cache=True, error_model="numpy", fastmath=flags)
-    return cast(Function, compile_(function))
+    # No kernel is called from C, and a wrapper for that would add to the time spent compiling.
+    options |= {"nogil": True, "cache": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    return cast(Function, numba.njit(**options)(function))
