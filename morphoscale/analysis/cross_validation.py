@@ -1,4 +1,4 @@
-"""Fits that are scored on held-out wells: one bounded set of cells, and a task for each fit."""
+"""Fits that are scored on held-out wells: one bounded set of cells, and a fit for each fold."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -21,27 +21,29 @@ from morphoscale.embed.selection import select_features
 from morphoscale.embed.settings import EmbedSettings
 from morphoscale.embed.snippets import Cells
 from morphoscale.embed.validation_set import ValidationSet, Well, assemble, choose_wells, thin
-from morphoscale.keys import POOLED, TREATMENT
+from morphoscale.keys import POOLED, TREATMENT, FieldKey
 from morphoscale.results import Results
 
 LIKELIHOOD_CELLS = 100_000
 
-FitFolds = Callable[
-    [ValidationSet, Sequence[FoldFit], Callable[[FoldFit, ValidationSet], Scores]], Iterable[Scores]
-]
+Fit = Callable[[FoldFit, ValidationSet], Scores]
+FitFolds = Callable[[ValidationSet, Sequence[FoldFit], Fit], Iterable[Scores]]
 """Calls the function with each of the fits and the one set of cells, perhaps side by side."""
+
+
+def _in_turn(held: ValidationSet, fits: Sequence[FoldFit], fit: Fit) -> list[Scores]:
+    return [fit(each, held) for each in fits]
 
 
 @dataclass(frozen=True)
 class CrossValidation:
-    """What the held-out likelihood and the sweep share."""
+    """What the held-out likelihood and the sweep share. It is small enough to go to a worker."""
 
-    tables: CellTables
+    keys: Sequence[FieldKey]
     design: PlateDesign
     appearance: Sequence[str]
     settings: EmbedSettings
     seed: int
-    fit_folds: FitFolds
 
     @cached_property
     def features(self) -> dict[str, int]:
@@ -57,7 +59,7 @@ class CrossValidation:
         """For each well that has cells, its place among the `groups`."""
         wells = well_keys(self.design.included)
         known = {wells[row]: at for at, group in enumerate(self.groups) for row in group.wells}
-        return {key[:2]: known[key[:2]] for key in self.tables.keys}
+        return {key[:2]: known[key[:2]] for key in self.keys}
 
     def named(self, table: pd.DataFrame, suffix: str = "") -> pd.DataFrame:
         """The table with a column of condition numbers spelt out as condition and dose."""
@@ -66,10 +68,10 @@ class CrossValidation:
         rest = table.drop(columns=f"condition{suffix}").reset_index(drop=True)
         return pd.concat([names.add_suffix(suffix).reset_index(drop=True), rest], axis=1)
 
-    def gather(self, n_cells: int) -> list[Cells]:
+    def gather(self, tables: CellTables, n_cells: int) -> list[Cells]:
         """Whole lineages, balanced over wells, with about `n_cells` cells at most."""
         wells = choose_wells(self.conditions, self.seed)
-        tables = self.tables.only(lambda key: key[:2] in wells)
+        tables = tables.only(lambda key: key[:2] in wells)
         census = take_census(tables.each(), self.settings.length)
         counts = {field.key: field.cells for field in census}
         quotas = balanced_quotas(counts, n_cells)
@@ -87,9 +89,14 @@ class CrossValidation:
         )
 
     def run(
-        self, held: ValidationSet, settings: Iterable[Setting], arms: Sequence[Data], history: int
+        self,
+        held: ValidationSet,
+        settings: Iterable[Setting],
+        arms: Sequence[Data],
+        history: int,
+        fit_folds: FitFolds = _in_turn,
     ) -> dict[Setting, dict[Data, Scores]]:
-        """Fit each length and dimension to each kind of data, side by side, fold by fold."""
+        """Fit each length and dimension to each kind of data, fold by fold."""
         folds = np.unique(held.folds).tolist()
         fits = [FoldFit(*s, data, fold) for s in settings for data in arms for fold in folds]
         fit = partial(
@@ -99,7 +106,7 @@ class CrossValidation:
             history=history,
             seed=self.seed,
         )
-        return merge_folds(dict(zip(fits, self.fit_folds(held, fits, fit), strict=True)))
+        return merge_folds(dict(zip(fits, fit_folds(held, fits, fit), strict=True)))
 
     def caveats(self, held: ValidationSet, name: str) -> list[str]:
         """What a reader should know about how the cells were drawn and split."""
@@ -118,13 +125,20 @@ class CrossValidation:
         return notes
 
 
-def likelihood_results(validation: CrossValidation) -> Results:
+def likelihood_cells(validation: CrossValidation, tables: CellTables) -> ValidationSet:
+    return validation.split(validation.gather(tables, LIKELIHOOD_CELLS), validation.settings.length)
+
+
+def likelihood_results(validation: CrossValidation, held: ValidationSet) -> Results:
     """The table `likelihood`. A run's own map saw every well, so each fold fits anew."""
     length = validation.settings.length
     try:
-        held = validation.split(validation.gather(LIKELIHOOD_CELLS), length)
         scores = validation.run(held, [(length, 2)], ["observed"], length)[length, 2]["observed"]
     except NoSnippetsError as error:
-        return Results(notes=[f"There is no held-out likelihood. {error}"])
+        return no_likelihood(error)
     table = validation.named(likelihood_table(scores, held, length, validation.seed))
     return Results({"likelihood": table}, validation.caveats(held, "likelihood"))
+
+
+def no_likelihood(why: NoSnippetsError) -> Results:
+    return Results(notes=[f"There is no held-out likelihood. {why}"])

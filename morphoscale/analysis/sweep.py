@@ -3,7 +3,8 @@
 from itertools import product
 from typing import get_args
 
-from morphoscale.analysis.cross_validation import CrossValidation
+from morphoscale.analysis.cell_tables import CellTables
+from morphoscale.analysis.cross_validation import CrossValidation, FitFolds
 from morphoscale.embed.census import NoSnippetsError
 from morphoscale.embed.curves import curve_table, pair_table, recommend
 from morphoscale.embed.held_out import Data
@@ -16,10 +17,12 @@ LEAST_COVERAGE = 0.1
 """All lengths are scored on the cells that reach the longest, so that one must not be rare."""
 
 
-def sweep_results(validation: CrossValidation, settings: SweepSettings) -> Results:
+def sweep_results(
+    validation: CrossValidation, cells: CellTables, settings: SweepSettings, fit_folds: FitFolds
+) -> Results:
     """The tables `sweep` and `sweep_pairs`, and a note that recommends a length."""
     seed = validation.seed
-    fields = validation.gather(SWEEP_CELLS)
+    fields = validation.gather(cells, SWEEP_CELLS)
     coverage = {length: _coverage(fields, length) for length in sorted(set(settings.lengths))}
     shortest = 1 + min(validation.features.values())
     lengths = [n for n, share in coverage.items() if n >= shortest and share >= LEAST_COVERAGE]
@@ -29,7 +32,7 @@ def sweep_results(validation: CrossValidation, settings: SweepSettings) -> Resul
     try:
         held = validation.split(fields, lengths[-1])
         grid = product(lengths, dict.fromkeys(settings.dimensions))
-        results = validation.run(held, grid, get_args(Data), lengths[-1])
+        results = validation.run(held, grid, get_args(Data), lengths[-1], fit_folds)
     except NoSnippetsError as error:
         return Results(notes=[f"There is no sweep. {error}"])
     curves = curve_table(results, held, seed)

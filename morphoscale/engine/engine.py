@@ -61,6 +61,7 @@ class Engine:
         self._given_client = client
         self._exit = ExitStack()
         self._warm_up: Future[Any] | None = None
+        self._started: dict[Task, list[Future[Any]]] = {}
         self._asked_for: set[str | None] = set()
         # Earlier graphs go first. Among equals, a worker takes the newest and starves the oldest.
         self._priorities = count(0, -1)
@@ -69,7 +70,7 @@ class Engine:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._warm_up = None
+        self._warm_up, self._started = None, {}
         self._exit.close()
 
     @property
@@ -139,10 +140,18 @@ class Engine:
     ) -> Result:
         """Run one task on a worker and return its result."""
         task = Task(stage, partial(function, *args), unit="steps", gpu=gpu)
-        (outcome,) = self.run({stage: [task]})
+        return self.finish(task)  # type: ignore[no-any-return]
+
+    def start(self, task: Task) -> None:
+        """Have a worker begin on a task, beside whatever is done before `finish` is called."""
+        self._started[task] = self._submit([task])
+
+    def finish(self, task: Task) -> Any:
+        """The result of a task, whether or not it has been started."""
+        (outcome,) = self.run({task.stage: [task]})
         if outcome.error:
             raise outcome.error
-        return outcome.result  # type: ignore[no-any-return]
+        return outcome.result
 
     def warm_up(self, function: Callable[[], object]) -> None:
         """Compile on one worker, after any earlier `warm_up`, beside the work that comes next.
@@ -210,6 +219,8 @@ class Engine:
 
     def _submit(self, tasks: Sequence[Task]) -> list[Future[Any]]:
         """Those that a task comes after, if they are not among `tasks`, have been done."""
+        if started := self._started.pop(tasks[0], None):
+            return started
         # Annotated `delayed` objects keep their resources; fused array graphs lose them.
         nodes: dict[Task, Delayed] = {}
         priority = next(self._priorities)

@@ -69,6 +69,8 @@ def local_client(settings: ClusterSettings) -> Iterator[Client]:
     config = PATIENT_SCHEDULER | {
         "distributed.worker.multiprocessing-method": prepare_workers(),
         "distributed.nanny.pre-spawn-environ": BEFORE_SPAWNING,
+        # Short tasks may be queued behind a long one, and Dask would move them once a second.
+        "distributed.scheduler.work-stealing-interval": "50ms",
         # Every process would otherwise wake 50 times a second, only to time its event loop.
         "distributed.admin.tick.interval": "1s",
         "distributed.worker.profile.enabled": bool(settings.performance_report),

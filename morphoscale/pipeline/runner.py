@@ -87,6 +87,7 @@ class Runner:
         self.plan = plan = self._new_plan()
         self._laid_out = False
         batch: list[Planned] = []
+        started: list[tuple[Planned, Task]] = []
         stage = STAGES[0]
         for name, alternatives in steps_by_name().items():
             if batch and alternatives[0].per == "run":
@@ -95,6 +96,9 @@ class Runner:
                     plan.finish(finished)
                 batch = []
             if stage != (stage := alternatives[0].stage):
+                while started:
+                    earlier, task = started.pop(0)
+                    self._keep(earlier, self._store(earlier, self.engine.finish(task)), is_new=True)
                 self.engine.progress.log()
             self.records.pop(name, None)
             planned = plan.resolve(alternatives, to_run=stage in stages)
@@ -103,7 +107,8 @@ class Runner:
             elif planned is None:
                 plan.skip(name)
             elif planned.given.step.per == "run":
-                self._run_step(planned)
+                if unfinished := self._run_step(planned):
+                    started.append((planned, unfinished))
             else:
                 plan.products[name] = planned.product
                 batch.append(planned)
@@ -127,19 +132,28 @@ class Runner:
             return record.digest if record else None
         return self._done_before.get(step.name)
 
-    def _run_step(self, planned: Planned) -> None:
+    def _run_step(self, planned: Planned) -> Task | None:
+        """Gives the task that a worker has started on, if the step has left one."""
         given, step, record = planned.given, planned.given.step, planned.given.previous
         if record and not self.folder.steps.is_whole(record.files):
             record = None
         if record and record.digest != planned.digest:
             holds = record.recipe == planned.recipe and step.still_holds and step.still_holds(given)
             record = record.model_copy(update={"digest": planned.digest}) if holds else None
-        is_new = record is None
-        if record is None:
-            self._sync()
-            self.engine.progress.begin(step.stage)
-            record = self._store(planned, step.run(given))
-            self.replaced_files |= bool(step.files)
+        if record:
+            self._keep(planned, record, is_new=False)
+            return None
+        self._sync()
+        self.engine.progress.begin(step.stage)
+        if isinstance(results := step.run(given), Task):
+            self.engine.start(results)
+            return results
+        self._keep(planned, self._store(planned, results), is_new=True)
+        return None
+
+    def _keep(self, planned: Planned, record: StepRecord, *, is_new: bool) -> None:
+        step = planned.given.step
+        self.replaced_files |= is_new and bool(step.files)
         self.folder.steps.write(step.name, record)
         self._finish(planned, record)
         if record.notes:
@@ -220,7 +234,7 @@ class Runner:
         manifest.completed = list(STAGES[: min(undone, default=len(STAGES))])
         manifest.groups = [group for name in plan.done if (group := plan.products[name].group)]
         self.inputs.describe(manifest)
-        for name in (name for name in plan.done if name in self.records):
+        for name in (n for n in steps_by_name() if n in plan.done and n in self.records):
             facts, topic = self.records[name].facts, _TOPICS.get(name, name)
             manifest.notes[topic] = [*manifest.notes.get(topic, []), *self.records[name].notes]
             manifest.calibration = facts.get("calibration", manifest.calibration)

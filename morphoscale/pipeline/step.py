@@ -40,7 +40,8 @@ class Step:
     run: Callable[..., Any]
     """By `per`:
 
-    - "run": `(given) -> Results` or `Outputs`.
+    - "run": `(given) -> Results` or `Outputs`. Or a `Task` that gives them, on which one worker
+      goes on to the end of the stage. Only later stages may then come after the step.
     - "field": `(given, field) -> () -> Columns`. They become the column group of its name.
       Mending's task takes the field's digest instead, and writes the labels.
     - "frame": `(given, field, frames) -> () -> Iterable[Written]`, to fill one of the field's

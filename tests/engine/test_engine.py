@@ -37,6 +37,16 @@ def test_tasks_run_in_another_process_on_the_cpu(engine):
     assert engine.call("segment", device, gpu=True) == "cpu"
 
 
+def test_a_started_task_runs_before_it_is_asked_for_and_only_once(engine, tmp_path, wait_for):
+    def make_folder():
+        (tmp_path / "made").mkdir()
+        return "done"
+
+    engine.start(task := Task("analyze", make_folder))
+    wait_for((tmp_path / "made").exists)
+    assert engine.finish(task) == "done"
+
+
 def test_a_task_waits_for_those_it_comes_after(engine, tmp_path):
     file = tmp_path / "note"
     first = Task("ingest", partial(file.write_text, "written"))

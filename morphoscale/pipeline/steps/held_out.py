@@ -3,15 +3,22 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from morphoscale.analysis.cross_validation import CrossValidation, likelihood_results
+from morphoscale.analysis.cross_validation import (
+    CrossValidation,
+    Fit,
+    likelihood_cells,
+    likelihood_results,
+    no_likelihood,
+)
 from morphoscale.analysis.sweep import sweep_results
+from morphoscale.embed.census import NoSnippetsError
 from morphoscale.embed.held_out import FoldFit, Scores
 from morphoscale.embed.saved import from_arrays, to_arrays
 from morphoscale.embed.validation_set import ValidationSet
-from morphoscale.pipeline.step import CELLS, Step, StepInput
+from morphoscale.engine.task import Task
+from morphoscale.pipeline.step import CELLS, Result, Step, StepInput
+from morphoscale.results import Results
 from morphoscale.store.location import Location
-
-Fit = Callable[[FoldFit, ValidationSet], Scores]
 
 _AFTER = (*CELLS, "design", "appearance", "reference.card")
 
@@ -22,25 +29,42 @@ def _validation(given: StepInput) -> CrossValidation:
     if card := given["reference.card"]:
         settings = settings.model_copy(update={"length": card.length, "features": card.features})
     about = given["design"], given["appearance"], settings, given.settings.seed
-    return CrossValidation(given.cells(), *about, partial(_fit_folds, given))
+    return CrossValidation(given.cells().keys, *about)
 
 
-def _fit_folds(
-    given: StepInput, cells: ValidationSet, fits: Sequence[FoldFit], fit: Fit
-) -> list[Scores]:
-    """The cells go through the store, since every task needs them."""
-    (file := given.folder.scratch("validation_set.npz")).write_arrays(to_arrays(cells))
-    return list(given.map(_fit_fold, fits, file, fit, unit="fits"))
+def _likelihood(given: StepInput) -> Results | Task:
+    """Only the report reads it, so one worker fits the folds beside the rest of the analysis."""
+    validation = _validation(given)
+    try:
+        file = _stored(given, likelihood_cells(validation, given.cells()))
+    except NoSnippetsError as error:
+        return no_likelihood(error)
+    score = partial(likelihood_results, validation)
+    return Task(given.step.stage, partial(_on_stored, score, file), unit="steps")
 
 
-def _fit_fold(fold: FoldFit, file: Location, fit: Fit) -> Scores:
-    return fit(fold, from_arrays(ValidationSet, file.read_arrays()))
+def _sweep(given: StepInput) -> Results:
+    def fit_folds(cells: ValidationSet, fits: Sequence[FoldFit], fit: Fit) -> list[Scores]:
+        work = [partial(fit, each) for each in fits]
+        return list(given.map(_on_stored, work, _stored(given, cells), unit="fits"))
+
+    return sweep_results(_validation(given), given.cells(), given.settings.sweep, fit_folds)
+
+
+def _stored(given: StepInput, cells: ValidationSet) -> Location:
+    """They go through the store, since tens of megabytes would burden the scheduler."""
+    (file := given.folder.scratch(f"{given.step.name}_cells.npz")).write_arrays(to_arrays(cells))
+    return file
+
+
+def _on_stored(work: Callable[[ValidationSet], Result], file: Location) -> Result:
+    return work(from_arrays(ValidationSet, file.read_arrays()))
 
 
 LIKELIHOOD = Step(
     "likelihood",
     "analyze",
-    lambda given: likelihood_results(_validation(given)),
+    _likelihood,
     settings=("seed", "embed"),
     after=(*_AFTER, "space"),
     when=lambda given: given["space"],
@@ -48,7 +72,7 @@ LIKELIHOOD = Step(
 SWEEP = Step(
     "sweep",
     "analyze",
-    lambda given: sweep_results(_validation(given), given.settings.sweep),
+    _sweep,
     settings=("seed", "embed", "sweep"),
     after=_AFTER,
     when=lambda given: given.settings.sweep.enabled,
