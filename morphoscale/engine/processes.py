@@ -41,10 +41,15 @@ def prepare_workers() -> str:
     from multiprocessing import forkserver
 
     forkserver.set_forkserver_preload(["morphoscale.cli.preload"])
+    # As for a worker that Dask spawns: the user's variables win, and hashes are seeded.
+    variables = {"PYTHONHASHSEED": "6640", **BEFORE_SPAWNING, **os.environ, **AFTER_SPAWNING}
     # The server would otherwise import from the working folder, and not from this program's path.
-    path = {"PYTHONPATH": os.pathsep.join(sys.path), "PYTHONSAFEPATH": "1"}
-    with spawning(WORKER_ENVIRONMENT | path):
-        forkserver.ensure_running()
+    variables |= {"PYTHONPATH": os.pathsep.join(sys.path), "PYTHONSAFEPATH": "1"}
+    try:
+        with spawning(variables):
+            forkserver.ensure_running()
+    except OSError:  # It listens on a socket in TMPDIR, whose path may be too long for one.
+        return "spawn"
     return "forkserver"
 
 

@@ -52,6 +52,33 @@ def test_workers_end_with_a_run_that_is_killed(unbroken, arguments, tmp_path, wa
     assert differences(rerun(tmp_path), expected) == []
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only there are workers forked")
+def test_forked_workers_are_ready_and_import_nothing_from_the_working_folder(tmp_path):
+    (tmp_path / "pandas.py").write_text("raise SystemExit")
+    code = """if True:
+        from morphoscale.engine import local, processes, settings
+        processes.allow_forking()
+        with local.local_client(settings.ClusterSettings(workers=1, device="cpu")) as client:
+            print(*client.submit(eval, "list(__import__('sys').modules)").result())
+    """
+    loaded = subprocess.check_output([sys.executable, "-P", "-c", code], cwd=tmp_path, text=True)
+    assert "morphoscale.pipeline.steps" in loaded.split()
+
+
+def test_workers_are_spawned_if_the_fork_servers_socket_cannot_be_made(tmp_path):
+    (deep := tmp_path / ("long" * 30)).mkdir()
+    code = """if True:
+        import tempfile
+        from multiprocessing import util
+        from morphoscale.engine import processes
+        processes.allow_forking()
+        util.get_temp_dir = tempfile.gettempdir  # later Pythons look for a shorter path
+        print(processes.prepare_workers())
+    """
+    environment = os.environ | {"TMPDIR": str(deep)}
+    assert subprocess.check_output([sys.executable, "-c", code], env=environment) == b"spawn\n"
+
+
 def heed_ctrl_c():
     """A process started in the background inherits a deaf ear."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)
