@@ -3,7 +3,7 @@
     python -m benchmarks.small_jobs [--beside CHECKOUT] [--rounds N]
 
 With another checkout of the product, the two take turns. Each is copied and byte-compiled, as pip
-leaves it, and starts each round with nothing compiled by Numba. All inputs are simulated.
+leaves it, and starts each round with no cache of Numba's or matplotlib's. The inputs are simulated.
 """
 
 import argparse
@@ -41,12 +41,14 @@ def _round(checkout: Path) -> dict[str, float]:
         package = Path(scratch) / "morphoscale"
         shutil.copytree(checkout / package.name, package, ignore=lambda *_: ["__pycache__"])
         compileall.compile_dir(package, quiet=1)
-        environment = os.environ | {"NUMBA_CACHE_DIR": f"{scratch}/kernels", "PYTHONPATH": scratch}
+        caches = f"{scratch}/caches"
+        environment = os.environ | dict.fromkeys(("NUMBA_CACHE_DIR", "MPLCONFIGDIR"), caches)
 
         def seconds(arguments: str) -> float:
+            # With -m, the copy in the working folder comes before any other.
             command = [sys.executable, "-m", "morphoscale", *arguments.split()]
             start = time.perf_counter()
-            subprocess.run(command, cwd=scratch, env=environment, check=True, capture_output=True)
+            subprocess.run(command, cwd=scratch, env=environment, check=True, stdout=sys.stderr)
             return time.perf_counter() - start
 
         times = {"first_demo": seconds("demo")}

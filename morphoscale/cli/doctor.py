@@ -3,6 +3,7 @@
 import typer
 
 from morphoscale.cli import options
+from morphoscale.engine.processes import prepare_workers
 
 
 def doctor(
@@ -11,11 +12,14 @@ def doctor(
     assignments: options.Assignments = None,
 ) -> None:
     """Check this installation or a cluster, and compare each GPU path with the CPU's."""
+    settings = options.settings(config, assignments, {"cluster.scheduler": scheduler})
+    if settings.cluster.is_local:
+        prepare_workers()
+
     from morphoscale.commands.doctor import examine
     from morphoscale.engine.engine import Engine
     from morphoscale.engine.progress import Progress
 
-    settings = options.settings(config, assignments, {"cluster.scheduler": scheduler})
     failed = False
     with Engine(settings.cluster, Progress(show=True)) as engine:
         for check in examine(settings, engine):

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from morphoscale.cli import options
+from morphoscale.engine.processes import prepare_workers
 
 
 def preview(
@@ -22,6 +23,8 @@ def preview(
     seed: options.Seed = None,
 ) -> None:
     """Segment a dozen frames, and estimate the whole run's time, disk and files."""
+    prepare_workers()
+
     from dask.utils import format_bytes
 
     from morphoscale.commands import preview as stage
