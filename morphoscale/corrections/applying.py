@@ -66,7 +66,7 @@ def _frame(field: CorrectedField, frame: int) -> Written:
     if record.status not in ("ok", "excluded"):
         return frame, record, None
     computed = uncorrected.labels(field.store, frame, record, stored)
-    labels, _ = field.replay(frame, computed)
+    labels, _ = field.replay(frame, computed.copy())
     record = replace(record, difference=uncorrected.difference(labels, computed))
     return frame, replace(record, status="excluded" if frame in field.excluded else "ok"), labels
 

@@ -50,7 +50,7 @@ class CorrectedField:
         return self.store.labels.read_frame(frame)
 
     def replay(self, frame: int, computed: Labels) -> tuple[Labels, Problems]:
-        """A frame's corrected labels, from those that were computed."""
+        """A frame's corrected labels, from those that were computed, which it may overwrite."""
         if not (own := self.on_this_input(MASK_KINDS, frame)):
             return computed, {}
         return correct_masks(computed, own)

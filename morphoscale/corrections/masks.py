@@ -18,7 +18,7 @@ SLIVER = 0.4
 
 
 def correct_masks(labels: Labels, corrections: Iterable[Correction]) -> tuple[Labels, Problems]:
-    """A copy of the labels with the corrections made in order. Other cells keep their numbers."""
+    """Make the corrections in order, as `Masks` does. Other cells keep their numbers."""
     masks, problems = Masks(labels), {}
     for correction in corrections:
         try:
@@ -29,10 +29,10 @@ def correct_masks(labels: Labels, corrections: Iterable[Correction]) -> tuple[La
 
 
 class Masks:
-    """A copy of a label image, being edited."""
+    """A label image, being edited. It is not copied, since it may be 64 MB: use it no further."""
 
     def __init__(self, labels: Labels) -> None:
-        self.labels = np.array(labels, np.uint32)
+        self.labels = np.ascontiguousarray(labels, np.uint32)
         self._boxes = _boxes(self.labels)
         self._highest = max(self._boxes, default=0)
 

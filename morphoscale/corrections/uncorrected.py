@@ -36,15 +36,17 @@ def digest_of(corrections: Iterable[Correction], kinds: Collection[str]) -> str:
 
 def difference(corrected: Labels, computed: Labels) -> str:
     changed = corrected ^ computed
-    return b64encode(_CODEC.encode(changed.astype("<u4"))).decode() if changed.any() else ""
+    return b64encode(_CODEC.encode(np.asarray(changed, "<u4"))).decode() if changed.any() else ""
 
 
 def labels(field: FieldStore, frame: int, record: FrameRecord, stored: Labels) -> Labels:
+    """`stored` itself, with its corrections taken out."""
     if not record.difference:
         return stored
     with field.labels.record(frame // field.layout.block_frames).vouched(RuntimeError, ValueError):
         changed = np.frombuffer(_CODEC.decode(b64decode(record.difference)), "<u4")
-        return np.asarray(stored ^ changed.reshape(stored.shape))
+        stored ^= changed.reshape(stored.shape)
+        return stored
 
 
 def table(
