@@ -1,6 +1,6 @@
 """Every command, public Python name and view of the viewer, on a small and a large input.
 
-    python -m benchmarks.interfaces [--cpu] [--folder FOLDER [--only PATTERN]]
+    python -m benchmarks.interfaces [--folder FOLDER [--only PATTERN]]
 
 It needs MORPHOSCALE_DATA, and prints a Markdown table. Each size has a new Python process, so a
 call pays for what it is the first to import, as it does in a user's script.
@@ -16,15 +16,13 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import chdir, suppress
+from contextlib import chdir
 from functools import partial
 from itertools import chain
 from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
-
-import psutil
 
 from benchmarks.interfaces_rows import CALLS, COMMANDS, SIZES, VIEWS, without_rows
 
@@ -57,15 +55,15 @@ def views(chosen: Callable[[str], object]) -> Rows:
                 yield f"Viewer: {title}", lambda act=act: (act(page, server.url), settle(page))
 
 
-def measure(folder: Path, size: str, only: str, clock: Callable[[], float]) -> dict[str, float]:
+def measure(folder: Path, size: str, only: str) -> dict[str, float]:
     seconds, chosen = {}, re.compile(only).search
     with chdir(folder / size):
         shutil.rmtree("new", ignore_errors=True)
         Path("new").mkdir()
         for title, call in chain(commands(chosen, size), calls(chosen), views(chosen)):
-            start = clock()
+            start = time.perf_counter()
             call()
-            seconds[title] = clock() - start
+            seconds[title] = time.perf_counter() - start
             print(f"{size} {seconds[title]:6.2f} {title}", file=sys.stderr)
     return seconds
 
@@ -78,15 +76,6 @@ def table(small: dict[str, float], large: dict[str, float]) -> str:
         return f"| {' | '.join([title, *times, ratio])} |"
 
     return "\n".join(["| | Small (s) | Large (s) | Ratio |", "|---|--:|--:|--:|", *map(row, small)])
-
-
-def cpu_seconds() -> float:
-    """Of this process and all that it has started."""
-    total = 0.0
-    for process in (psutil.Process(), *psutil.Process().children(recursive=True)):
-        with suppress(psutil.NoSuchProcess):
-            total += sum(process.cpu_times()[:4])
-    return total
 
 
 def _succeed(command: list[str]) -> None:
@@ -104,14 +93,13 @@ def main() -> None:
     from benchmarks.interfaces_inputs import lay_out  # Its pandas is for the `CALLS` to pay for.
 
     parser = argparse.ArgumentParser(prog="python -m benchmarks.interfaces", description=__doc__)
-    parser.add_argument("--cpu", action="store_true", help="give CPU time, for a busy machine")
     parser.add_argument("--folder", type=Path, help="keep the inputs and the runs here")
     parser.add_argument("--only", default="", help="repeat the rows that match, in that folder")
     given = parser.parse_args()
     if missing := without_rows():
         sys.exit(f"These have no row: {', '.join(missing)}")
     os.environ["PYTHONPATH"] = str(Path(__file__).parents[1])
-    clock, found = cpu_seconds if given.cpu else time.perf_counter, []
+    found = []
     with TemporaryDirectory() as scratch:
         folder = (given.folder or Path(scratch)).resolve()
         for size in SIZES:
@@ -120,7 +108,7 @@ def main() -> None:
             # The demo and the doctor take no input.
             only = given.only if size == "small" else rf"^(?!demo|doctor).*({given.only})"
             with ProcessPoolExecutor(1, get_context("spawn")) as process:
-                found.append(process.submit(measure, folder, size, only, clock).result())
+                found.append(process.submit(measure, folder, size, only).result())
     print(table(*found))
 
 

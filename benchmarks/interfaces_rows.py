@@ -33,7 +33,7 @@ COMMANDS = [
     "export out -o new --format ome-zarr-0.4",
     "crops out -o new/crops",
     "train new/crops -o new/dead.safetensors --steps 10",
-    "train images -o new/cells.safetensors --steps 10",
+    "train images -o new/cells.safetensors --steps 10 --frames 8",
 ]
 
 CALLS = [

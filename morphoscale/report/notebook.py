@@ -2,6 +2,7 @@
 
 import io
 import re
+from collections.abc import Iterator
 from functools import partial
 
 from matplotlib.figure import Figure
@@ -12,6 +13,7 @@ from morphoscale.report.data import ReportData
 from morphoscale.report.markup import fill
 from morphoscale.report.page import SECTIONS, facts
 from morphoscale.report.sections.answer import answer, headline
+from morphoscale.report.sections.plates import plates
 from morphoscale.report.style import house_style
 from morphoscale.store.manifest import Manifest
 from morphoscale.store.published import earlier
@@ -35,20 +37,22 @@ def summary(path: str, manifest: Manifest, data: ReportData | None) -> str:
 
 def charts(data: ReportData) -> dict[str, Chart]:
     """By their titles, in lower case and with underscores."""
-    # The answer has no charts, and it needs tables that a run of an earlier release lacks.
-    blocks = (block for build in SECTIONS if build is not answer for block in build(data).blocks)
-    return {
-        re.sub(r"\W+", "_", block.title.lower()).strip("_"): block
-        for block in blocks
-        if isinstance(block, Chart)
-    }
+    return dict(_named_charts(data))
+
+
+def _named_charts(data: ReportData) -> Iterator[tuple[str, Chart]]:
+    # These two have no charts. The answer needs tables that a run of an earlier release lacks.
+    for build in (build for build in SECTIONS if build not in (answer, plates)):
+        for block in build(data).blocks:
+            if isinstance(block, Chart):
+                yield re.sub(r"\W+", "_", block.title.lower()).strip("_"), block
 
 
 def draw(data: ReportData, name: str) -> Figure:
-    if name not in (known := charts(data)):
-        raise InputError(f'There is no figure "{name}". There are: {", ".join(known)}.')
+    if not (chart := next((chart for own, chart in _named_charts(data) if own == name), None)):
+        raise InputError(f'There is no figure "{name}". There are: {", ".join(charts(data))}.')
     with house_style():
-        figure = known[name].draw()
+        figure = chart.draw()
         figure.draw_without_rendering()  # makes its ticks, while the style holds
     # A notebook shows a figure by itself only once pyplot is in use.
     vars(figure)["_repr_png_"] = partial(_png, figure)
