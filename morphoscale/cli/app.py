@@ -32,7 +32,8 @@ app = typer.Typer(
 )
 _COMMANDS = run, resume, inspect, preview, demo, simulate, status, export, crops, train, doctor
 for command in (*_COMMANDS, layout, power, view):
-    app.command()(command)
+    # Left to itself, the list of commands cuts each summary off at the line's end.
+    app.command(short_help=str(command.__doc__).partition("\n")[0])(command)
 
 
 def _show_version(asked: bool) -> None:

@@ -1,4 +1,8 @@
-"""One way to describe and to read every kind of image file."""
+"""One way to describe and to read every kind of image file.
+
+ND2, CZI and LIF are read by `nd2`, `czifile` and `liffile`, all BSD-licensed, and not by bioio: its
+CZI plugin is GPL, and its LIF plugin presents a wavelength sweep as one image.
+"""
 
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
