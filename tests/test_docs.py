@@ -13,6 +13,7 @@ import tifffile
 from typer.main import get_command
 
 import morphoscale as ms
+from benchmarks.interfaces_rows import without_rows
 from docs import settings_page
 from morphoscale.cli.app import app
 from morphoscale.config import load_settings, parse_assignments
@@ -30,7 +31,8 @@ def test_the_settings_page_matches_the_code():
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)", page.read_text("utf-8")):
-        assert (target := page.parent / (file or page.name)).exists()
+        target = page.parent / (file or page.name)
+        assert target.exists()
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8").lower(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
@@ -132,3 +134,7 @@ def test_every_file_of_settings_is_read(text):
 def test_the_api_page_has_every_public_name():
     page = (ROOT / "docs/api.md").read_text(encoding="utf-8")
     assert [name for name in ms.__all__ if f"ms.{name}" not in page] == ["__version__"]
+
+
+def test_every_command_name_and_view_has_a_row_in_the_benchmark():
+    assert without_rows() == []
