@@ -135,6 +135,13 @@ class Engine:
                 yield from ahead.pop(wanted)
                 wanted += 1
 
+    def map_ahead(
+        self, stage: str, function: Callable[[Item], Result], items: Iterable[Item], *, unit: str
+    ) -> Iterator[Result]:
+        """A `map` of a few items, which all start before their results are asked for."""
+        tasks = [Task(stage, partial(function, item), unit=unit) for item in items]
+        return map(self.finish, list(map(self.start, tasks)))
+
     def call(
         self, stage: str, function: Callable[..., Result], *args: object, gpu: bool = False
     ) -> Result:
@@ -142,9 +149,11 @@ class Engine:
         task = Task(stage, partial(function, *args), unit="steps", gpu=gpu)
         return self.finish(task)  # type: ignore[no-any-return]
 
-    def start(self, task: Task) -> None:
+    def start(self, task: Task) -> Task:
         """Have a worker begin on a task, beside whatever is done before `finish` is called."""
         self._started[task] = self._submit([task])
+        self.progress.expect(task.stage, task.units, task.unit)
+        return task
 
     def finish(self, task: Task) -> Any:
         """The result of a task, whether or not it has been started."""
@@ -182,7 +191,8 @@ class Engine:
             return
         units: Counter[tuple[str, str]] = Counter()
         for task in chain.from_iterable(graphs.values()):
-            units[task.stage, task.unit] += task.units
+            if task not in self._started:
+                units[task.stage, task.unit] += task.units
         for (stage, unit), total in units.items():
             self.progress.expect(stage, total, unit)
         self._asked_for.clear()

@@ -146,8 +146,7 @@ class Runner:
         self._sync()
         self.engine.progress.begin(step.stage)
         if isinstance(results := step.run(given), Task):
-            self.engine.start(results)
-            return results
+            return self.engine.start(results)
         self._keep(planned, self._store(planned, results), is_new=True)
         return None
 

@@ -1,6 +1,7 @@
 """The whole page."""
 
 from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
 from pathlib import PurePosixPath
 
 from matplotlib.figure import Figure
@@ -48,19 +49,21 @@ Mapper = Callable[[Callable[[Draw], str], Sequence[Draw]], Iterable[str]]
 
 
 def render(data: ReportData, mapper: Mapper = map) -> str:
-    """The report's HTML. `mapper` is a `map` that may draw the charts side by side."""
-    sections = [section for build in SECTIONS if (section := build(data))]
-    charts = [block for s in sections for block in s.blocks if isinstance(block, Chart)]
-    svgs = mapper(to_svg, [chart.draw for chart in charts])
+    """The report's HTML. `mapper` is a `map` that may draw while more sections are built."""
+    sections, drawn = [], []
+    for section in filter(None, (build(data) for build in SECTIONS)):
+        charts = [block for block in section.blocks if isinstance(block, Chart)]
+        drawn.append(zip(charts, mapper(to_svg, [chart.draw for chart in charts]), strict=True))
+        sections.append(section)
     return fill(
         "page.html",
         title=_title(data),
         simulated=data.simulated,
         facts=facts(data),
         sections=sections,
-        svgs=dict(zip(charts, svgs, strict=True)),
         wells=well_cards(data),
         well_reading=well_reading(data),
+        svgs=dict(chain.from_iterable(drawn)),
         version=data.manifest.versions["morphoscale"],
     )
 

@@ -30,7 +30,7 @@ def _run(given: StepInput) -> Outputs:
     )
     cutter = Cutter(given.folder.root, given.groups, given.engine, given.digest_of("code_model"))
     data = replace(data, pictures=gather_pictures(cutter, data))
-    html = render(data, partial(given.map, unit="figures"))
+    html = render(data, partial(given.engine.map_ahead, "report", unit="figures"))
     (given.folder.root / folder.REPORT).write_bytes(html.encode(errors="replace"))
     return Outputs(files=[folder.REPORT])
 
