@@ -136,7 +136,7 @@ def without_rows() -> list[str]:
     for owner, kind in owners.items():
         names |= {f"{owner}.{name}" for name in vars(kind) if name[0].islower()}
     names -= {"run.corrections.add_differences", "model.with_places"}  # Only we call these.
-    missing |= names - set(re.findall(r"[\w.]+", " ".join(CALLS)))
+    missing |= {name for name in names if not re.search(rf"\b{name}\b", " ".join(CALLS))}
     scripts = (Path(ms.__file__).parent / "viewer/static").rglob("*.js")
     pages = re.findall(r'addPage\("(\w+)"', "".join(file.read_text() for file in scripts))
     return sorted(missing | {*pages} - {title.partition(",")[0] for title in VIEWS})
