@@ -6,7 +6,6 @@ import pandas as pd
 
 
 def spreadsheet_csv(table: pd.DataFrame) -> bytes:
-    """The whole of a `disarmed` table."""
     return str(disarmed(table).to_csv(index=False, lineterminator="\n")).encode()
 
 

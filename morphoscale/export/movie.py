@@ -30,7 +30,7 @@ _GREYS = 192
 
 
 def write_movie(run: Run, key: FieldKey, file: Path) -> None:
-    """Cells without a full snippet are white. Frames that were missed are left out."""
+    """Cells without a state are white. Frames that were missed are left out."""
     names = (
         dict(run.table("states")[["state", "name"]].to_numpy()) if "states" in run.tables else {}
     )

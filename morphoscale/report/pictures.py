@@ -50,7 +50,7 @@ def outlined(
     """The image at this width, with the labels that are in `colours` outlined."""
     scale = width_px / image.shape[1]
     size = width_px, max(round(image.shape[0] * scale), 1)
-    grey = to_grey(np.nan_to_num(image), *limits)
+    grey = to_grey(np.nan_to_num(image, neginf=limits[0], posinf=limits[1]), *limits)
     grey = np.array(Pillow.fromarray(grey).resize(size, Pillow.Resampling.BICUBIC))
     wanted = sorted(colours)
     ranks = Pillow.fromarray(renumbered(labels, wanted, np.arange(len(wanted), dtype=np.int32) + 1))
@@ -70,7 +70,7 @@ def outlined(
 
 
 def _over_square(extreme: np.ufunc, plane: Image, shifts: Sequence[int]) -> Image:
-    """For so few pixels this is ten times as fast as SciPy's filters."""
+    """For so small a square, shifted slices are faster than SciPy's filters."""
     return _along(extreme, _along(extreme, plane, shifts, 0), shifts, 1)
 
 
