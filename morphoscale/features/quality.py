@@ -9,9 +9,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from morphoscale.arrays import Floats, Image, Labels, kernel
+from morphoscale.arrays import Floats, Image, Labels, fast_kernel
 from morphoscale.features.light import as_pixels
 from morphoscale.features.moments import FAINT
+from morphoscale.features.runs import for_kernels
 from morphoscale.features.scale import FeatureScale
 from morphoscale.keys import IMAGING_COLUMNS
 
@@ -31,7 +32,8 @@ def frame_quality(image: Image, labels: Labels, scale: FeatureScale) -> dict[str
     near = max(2, round(scale.cell_diameter_px / 15))
     far = max(2 * near, round(scale.cell_diameter_px / 4))
     pixels = as_pixels(image)
-    sums = _patch_sums(pixels, near, far) + _patch_sums(pixels.T, near, far).transpose(1, 0, 2)
+    rows, columns = (for_kernels(each[::_LINE_SPACING_PX]) for each in (pixels, pixels.T))
+    sums = _patch_sums(rows, near, far) + _patch_sums(columns, near, far).transpose(1, 0, 2)
     patches = sums[sums[..., 0] > 0]
     count, grey, noise, fine, coarse = patches.T
     full = count >= count.max(initial=0) / 2
@@ -53,27 +55,25 @@ def imaging_columns(quality: Mapping[str, float], n_cells: int) -> dict[str, Flo
     }
 
 
-@kernel
-def _patch_sums(image: Image, near: int, far: int) -> Floats:
-    """Per patch, along spaced rows: the count and sum of pixels, and three squared differences."""
-    height, width = image.shape
-    sums = np.zeros((-(-height // _PATCH_PX), -(-width // _PATCH_PX), 5))
-    for y in range(0, height, _LINE_SPACING_PX):
+@fast_kernel
+def _patch_sums(lines: Image, near: int, far: int) -> Floats:
+    """Per patch, along spaced lines: the count and sum of pixels, and three squared differences."""
+    in_patch, width = _PATCH_PX // _LINE_SPACING_PX, lines.shape[1]
+    sums = np.zeros((-(-len(lines) // in_patch), -(-width // _PATCH_PX), 5))
+    for y in range(len(lines)):
         for patch in range(sums.shape[1]):
+            line = lines[y, patch * _PATCH_PX :]
+            to_next, to_near, to_far = line[1:], line[near:], line[far:]
             count = grey = noise = fine = coarse = 0.0
-            for x in range(patch * _PATCH_PX, min((patch + 1) * _PATCH_PX, width - far)):
-                here = np.float64(image[y, x])
-                a, b, c = (
-                    image[y, x + 1] - here,
-                    image[y, x + near] - here,
-                    image[y, x + far] - here,
-                )
-                if math.isfinite(a + b + c):
-                    count += 1
-                    grey += here
-                    noise += a * a
-                    fine += b * b
-                    coarse += c * c
+            for x in range(min(_PATCH_PX, len(to_far))):
+                here = np.float64(line[x])
+                a, b, c = to_next[x] - here, to_near[x] - here, to_far[x] - here
+                seen = abs(a + b + c) < np.inf
+                count += seen
+                grey += here if seen else 0.0
+                noise += a * a if seen else 0.0
+                fine += b * b if seen else 0.0
+                coarse += c * c if seen else 0.0
             for k, value in enumerate((count, grey, noise, fine, coarse)):
-                sums[y // _PATCH_PX, patch, k] += value
+                sums[y // in_patch, patch, k] += value
     return sums

@@ -44,9 +44,8 @@ def for_kernels(plane: NDArray[Any]) -> NDArray[Any]:
 def find_cells(labels: Labels) -> PixelRuns:
     """Read the label image once, and group its runs by label."""
     owner, runs = _find_runs(for_kernels(labels))
-    # Sorting label and position as one number is several times faster than a stable argsort.
-    keys = np.sort(owner.astype(np.uint64) << 32 | np.arange(len(owner), dtype=np.uint64))
-    order = keys.astype(np.uint32)
+    # NumPy sorts small types by radix, which is ten times faster.
+    order = np.argsort(owner.astype(np.min_scalar_type(owner.max(initial=0))), kind="stable")
     owner, runs = owner[order], runs.take(order, axis=0)
     first = np.flatnonzero(np.diff(owner, prepend=np.uint32(0)))
     first_run = np.append(first, len(runs))

@@ -3,13 +3,14 @@
 from collections.abc import Collection
 from contextlib import suppress
 
-import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from morphoscale import __version__
 from morphoscale.errors import DamagedFileError
 from morphoscale.memo import Memo
 from morphoscale.store.location import Location
-from morphoscale.store.parquet import parquet_bytes, read_arrow
+from morphoscale.store.parquet import read_arrow
 
 
 def read_memo(file: Location) -> Memo:
@@ -25,5 +26,10 @@ def write_memo(file: Location, memo: Memo, besides: Collection[str] = ()) -> Non
     """Keep what was used of a memo that was read from this file, `besides` what another keeps."""
     used = {key: packed for key, packed in memo.used.items() if key not in besides}
     if used.keys() != memo.known.keys():
-        table = pd.DataFrame({"key": list(used), "packed": list(used.values())})
-        file.write_bytes(parquet_bytes(table, {}), sync=False)
+        table, buffer = (
+            pa.table({"key": [*used], "packed": [*used.values()]}),
+            pa.BufferOutputStream(),
+        )
+        plain = {"use_dictionary": False, "write_statistics": False, "compression": "none"}
+        pq.write_table(table, buffer, write_page_checksum=True, **plain)
+        file.write_bytes(memoryview(buffer.getvalue()), sync=False)

@@ -71,23 +71,27 @@ def _relax_and_round(members: Ints, gain: Floats, cells: int) -> tuple[Ints, Flo
 @kernel
 def _balance(members: Ints, share: Floats, idle: Floats) -> None:
     """Rescale, cell by cell, until each cell's shares in its events and in idleness sum to 1."""
-    head = np.full(len(idle), -1)
-    following = np.empty(members.size, np.int64)
+    # Each cell's events lie in a row. Unsigned indices spare Numba its check for negative ones.
+    first, events = np.zeros(len(idle) + 2, np.uint32), np.empty(members.size, np.uint32)
+    for place in range(members.size):
+        cell = members[place // 3, place % 3]
+        first[cell + 2] += cell >= 0
+    for cell in range(len(idle)):
+        first[cell + 2] += first[cell + 1]
     for place in range(members.size):
         cell = members[place // 3, place % 3]
         if cell >= 0:
-            following[place], head[cell] = head[cell], place
+            events[first[cell + 1]] = place // 3
+            first[cell + 1] += 1
     for _ in range(SWEEPS):
         for cell in range(len(idle)):
-            total, place = idle[cell] + 1e-300, head[cell]
-            while place >= 0:
-                total += share[place // 3]
-                place = following[place]
-            idle[cell] /= total
-            place = head[cell]
-            while place >= 0:
-                share[place // 3] /= total
-                place = following[place]
+            total = idle[cell] + 1e-300
+            for k in range(first[cell], first[cell + 1]):
+                total += share[events[k]]
+            scale = 1 / total
+            idle[cell] *= scale
+            for k in range(first[cell], first[cell + 1]):
+                share[events[k]] *= scale
 
 
 @kernel

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scipy import fft
 
 from morphoscale.arrays import Bools, Floats, Image, Ints, fast_kernel, kernel
+from morphoscale.features.light import as_pixels
 from morphoscale.track.cells import FrameCells
 
 BIN = 2
@@ -52,7 +53,7 @@ class Match(NamedTuple):
 
 def find_background(image: Image, cells: FrameCells) -> Background:
     """Prepare a frame for `match_backgrounds`."""
-    binned = _bin(np.require(image, np.float32, ["C", "W"]))
+    binned = _bin(as_pixels(image))
     height, width = (fft.next_fast_len(max(side, 1), real=True) for side in binned.shape)
     hidden = _near_cells(cells.runs, *binned.shape)
     detail = _laplacian(binned, hidden, height, width)
@@ -139,12 +140,13 @@ def _refine(dy: int, dx: int, values: Floats) -> Floats:
 
 
 @fast_kernel
-def _bin(image: Floats) -> Floats:
+def _bin(image: Image) -> Floats:
     binned = np.empty((image.shape[0] // BIN, image.shape[1] // BIN), np.float32)
     for y in range(binned.shape[0]):
         upper, lower = image[2 * y], image[2 * y + 1]
         for x in range(binned.shape[1]):
-            binned[y, x] = upper[2 * x] + upper[2 * x + 1] + lower[2 * x] + lower[2 * x + 1]
+            left, right = np.uint64(2 * x), np.uint64(2 * x + 1)
+            binned[y, x] = upper[left] + upper[right] + lower[left] + lower[right]
     return binned
 
 
@@ -158,8 +160,9 @@ def _near_cells(runs: Ints, height: int, width: int) -> Bools:
     near = np.zeros((height, width), np.bool_)
     for y in range(height):
         for other in range(max(y - HALO_PX // BIN, 0), min(y + HALO_PX // BIN, height) + 1):
+            line, of_other = near[y], widened[other]
             for x in range(width):
-                near[y, x] |= widened[other, x]
+                line[x] |= of_other[x]
     return near
 
 
@@ -168,10 +171,13 @@ def _laplacian(binned: Floats, hidden: Bools, height: int, width: int) -> Floats
     """Zero-padded to (height, width). Hidden bins and those that are not finite stay zero."""
     detail = np.zeros((height, width), np.float32)
     for y in range(REACH, binned.shape[0] - REACH):
-        above, row, below = binned[y - REACH], binned[y], binned[y + REACH]
-        for x in range(REACH, binned.shape[1] - REACH):
-            value = (row[x] + row[x]) * 2 - (above[x] + below[x] + row[x - REACH] + row[x + REACH])
-            detail[y, x] = value if (abs(value) < np.inf) & ~hidden[y, x] else 0
+        # Slices, since a loop whose indices could be negative is not vectorised.
+        above, below = binned[y - REACH, REACH:], binned[y + REACH, REACH:]
+        left, row, right = binned[y], binned[y, REACH:], binned[y, 2 * REACH :]
+        out, covered = detail[y, REACH:], hidden[y, REACH:]
+        for x in range(len(right)):
+            value = (row[x] + row[x]) * 2 - (above[x] + below[x] + left[x] + right[x])
+            out[x] = value if (abs(value) < np.inf) & ~covered[x] else 0
     return detail
 
 

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from morphoscale.arrays import Floats, Image, Ints, Labels, fast_kernel, kernel
+from morphoscale.features.light import as_pixels
 from morphoscale.features.runs import find_cells as find_runs
-from morphoscale.features.runs import for_kernels
 
 LIT_ALIKE = 15
 """A cell's grey level is compared with that of this many nearest cells, as light is uneven."""
@@ -29,6 +29,8 @@ class FrameCells(NamedTuple):
     contrast: Floats
     """How far its pixels lie from the grey level of the cells around it, as the log of their root
     mean square over the frame's median. 0 if the image is blank."""
+    box: Ints
+    """(n, 4): top, bottom, left, right. Bottom and right lie just outside."""
     run_count: Ints
     first_run: Ints
     runs: Ints
@@ -49,10 +51,11 @@ def find_cells(labels: Labels, image: Image | None = None) -> FrameCells:
     level: Floats = np.zeros(len(label))
     texture: Floats = np.zeros(len(label))
     if image is not None:
-        pixels = for_kernels(np.asarray(image, np.float32))
-        level, texture = _grey_levels(pixels, runs, first_run, run_count)
+        level, texture = _grey_levels(as_pixels(image), runs, first_run, run_count)
     look = elongation, texture, _contrast(centre, level, texture)
-    return FrameCells(label, area, centre, moments, *look, run_count, first_run, runs, shape)
+    return FrameCells(
+        label, area, centre, moments, *look, found.box, run_count, first_run, runs, shape
+    )
 
 
 def draw_cells(cells: FrameCells) -> Labels:
@@ -64,16 +67,7 @@ def draw_cells(cells: FrameCells) -> Labels:
 
 def gather(*parts: tuple[FrameCells, Ints]) -> FrameCells:
     """The chosen rows of several frames' cells, one part after another."""
-    per_cell = (
-        "label",
-        "area",
-        "centre",
-        "moments",
-        "elongation",
-        "texture",
-        "contrast",
-        "run_count",
-    )
+    per_cell = [name for name in FrameCells._fields if name not in ("first_run", "runs", "shape")]
     columns = {name: np.concatenate([getattr(c, name)[i] for c, i in parts]) for name in per_cell}
     return FrameCells(
         **columns,
@@ -106,6 +100,10 @@ def _contrast(centre: Floats, level: Floats, texture: Floats) -> Floats:
 def overlap(a: FrameCells, i: int, b: FrameCells, j: int, dy: float, dx: float) -> int:
     """The pixels that cell i of `a`, moved by (dy, dx), shares with cell j of `b`."""
     down, right = round(dy), round(dx)
+    if a.box[i, 0] + down >= b.box[j, 1] or a.box[i, 1] + down <= b.box[j, 0]:
+        return 0
+    if a.box[i, 2] + right >= b.box[j, 3] or a.box[i, 3] + right <= b.box[j, 2]:
+        return 0
     p, q = a.first_run[i], b.first_run[j]
     p_end, q_end = p + a.run_count[i], q + b.run_count[j]
     shared = 0
@@ -151,18 +149,18 @@ def _measure(runs: Ints, first_run: Ints, run_count: Ints) -> tuple[Floats, Floa
 
 @fast_kernel
 def _grey_levels(
-    image: Floats, runs: Ints, first_run: Ints, run_count: Ints
+    image: Image, runs: Ints, first_run: Ints, run_count: Ints
 ) -> tuple[Floats, Floats]:
     """Each cell's mean and standard deviation."""
     level, texture = np.zeros(len(first_run)), np.zeros(len(first_run))
     for i in range(len(first_run)):
         n = total = squares = 0.0
-        first = image[runs[first_run[i], 0], runs[first_run[i], 1]]
+        first = np.float64(image[runs[first_run[i], 0], runs[first_run[i], 1]])
         for r in range(first_run[i], first_run[i] + run_count[i]):
             line = image[runs[r, 0], runs[r, 1] : runs[r, 2]]
             for x in range(len(line)):
                 # From its first pixel, so that an even cell comes out as exactly 0.
-                value = np.float64(line[x] - first)
+                value = line[x] - first
                 total += value
                 squares += value * value
             n += len(line)

@@ -133,7 +133,7 @@ def _shift_of_cells(
 ) -> Floats:
     """The cells' common shift if it differs from `guess` beyond doubt, else `guess`."""
     stride = -(-len(before.label) // VOTERS)
-    centre, area = before.centre[::stride], before.area[::stride]
+    centre, area = before.centre[::stride].copy(), before.area[::stride].copy()
     step = max(scales.step_px, np.sqrt(np.median(area)) / 6)
     tree = KDTree(after.centre)
     start, jump = guess, _most_common_shift(centre, area, after, step)
@@ -177,13 +177,19 @@ def _count_shifts(
     a: Floats, a_area: Floats, b: Floats, b_area: Floats, width: float, half_y: int, half_x: int
 ) -> Floats:
     """A histogram of the shifts from every a to every b. Pairs of like size count more."""
-    votes = np.zeros((2 * half_y + 1, 2 * half_x + 1))
+    rows, columns = 2 * half_y + 1, 2 * half_x + 1
+    size, b_y, b_x = rows * columns, b[:, 0].copy(), b[:, 1].copy()
+    # The bins are found in a loop of their own, which is vectorised. One more takes the rest.
+    votes, bins, weights = np.zeros(size + 1), np.empty(len(b), np.uint32), np.empty(len(b))
     for i in range(len(a)):
         for j in range(len(b)):
-            y, x = round((b[j, 0] - a[i, 0]) / width), round((b[j, 1] - a[i, 1]) / width)
-            if abs(y) <= half_y and abs(x) <= half_x:
-                votes[y + half_y, x + half_x] += min(a_area[i] / b_area[j], b_area[j] / a_area[i])
-    return votes
+            y, x = np.rint((b_y[j] - a[i, 0]) / width), np.rint((b_x[j] - a[i, 1]) / width)
+            inside = (abs(y) <= half_y) & (abs(x) <= half_x)
+            bins[j] = (y + half_y) * columns + x + half_x if inside else size
+            weights[j] = min(a_area[i], b_area[j]) / max(a_area[i], b_area[j])
+        for j in range(len(b)):
+            votes[bins[j]] += weights[j]
+    return votes[:size].reshape(rows, columns)
 
 
 def _paired_steps(centre: Floats, tree: KDTree, shift: Floats, step: float) -> Floats:

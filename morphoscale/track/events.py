@@ -53,7 +53,8 @@ def find_candidates(old: Forecast, new: FrameCells, near: Ints) -> Candidates:
     squared = np.take_along_axis(squared_length(steps), order, 1)
     shared = _shared_pixels(old.cells, old.centre - old.cells.centre, new, near)
     claim = np.full(len(new.area), np.inf)
-    np.minimum.at(claim, near.ravel(), squared.ravel())
+    # The view has NumPy's own float type. With one from Numba's cache, `at` is 40 times slower.
+    np.minimum.at(claim, near.ravel(), squared.ravel().view(float))
     kept = squared < REACH**2 * (claim[near] + old.variance[:, None])
     kept |= 10 * shared > np.minimum(old.cells.area[:, None], new.area[near])
     kept[:, 0] = True

@@ -25,30 +25,35 @@ def guess_flow(steps: Floats, odds: Floats, neighbours: Ints, variance: float) -
 
 @fast_kernel
 def _propose(steps: Floats, odds: Floats, neighbours: Ints, variance: float) -> Floats:
-    proposals = np.zeros((len(steps), 2))
+    """A step's support is the odds that all of a cell's neighbours stepped by about as much."""
+    proposals, k = np.zeros((len(steps), 2)), steps.shape[1]
+    # The neighbours' candidates are put in a row, so that the costly loop is vectorised.
+    n = (neighbours.shape[1] - 1) * k
+    their_y, their_x, their_odds, fits = np.empty(n), np.empty(n), np.empty(n), np.empty(n)
     for i in range(len(steps)):
-        best = OVERRULE * _support(steps, odds, neighbours, i, 0.0, 0.0, variance)
-        for p in range(steps.shape[1]):
-            dy, dx = steps[i, p, 0], steps[i, p, 1]
-            support = _support(steps, odds, neighbours, i, dy, dx, variance)
+        for place in range(neighbours.shape[1] - 1):
+            other = neighbours[i, place + 1]
+            for p in range(k):
+                their_y[place * k + p], their_x[place * k + p] = (
+                    steps[other, p, 0],
+                    steps[other, p, 1],
+                )
+                their_odds[place * k + p] = odds[other, p]
+        best = 0.0
+        for p in range(-1, k):
+            dy, dx = (steps[i, p, 0], steps[i, p, 1]) if p >= 0 else (0.0, 0.0)
+            for q in range(n):
+                base = 1 + ((their_y[q] - dy) ** 2 + (their_x[q] - dx) ** 2) / variance / 4
+                fits[q] = their_odds[q] / (base * base * base)
+            support = 1.0 if p >= 0 else OVERRULE
+            for place in range(neighbours.shape[1] - 1):
+                found = 0.1
+                for q in range(np.uint64(place * k), np.uint64(place * k + k)):
+                    found += fits[q]
+                support *= found
             if support > best:
                 best, proposals[i, 0], proposals[i, 1] = support, dy, dx
     return proposals
-
-
-@fast_kernel
-def _support(
-    steps: Floats, odds: Floats, neighbours: Ints, i: int, dy: float, dx: float, variance: float
-) -> float:
-    """The odds that the neighbours of cell i all stepped by about (dy, dx)."""
-    support = 1.0
-    for place in range(1, neighbours.shape[1]):
-        n, found = neighbours[i, place], 0.1
-        for p in range(steps.shape[1]):
-            miss = (steps[n, p, 0] - dy) ** 2 + (steps[n, p, 1] - dx) ** 2
-            found += odds[n, p] / (1 + miss / variance / 4) ** 3
-        support *= found
-    return support
 
 
 @kernel

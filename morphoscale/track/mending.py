@@ -73,17 +73,21 @@ class _Masks:
         return next(self._spare[frame])
 
     def runs(self, row: int) -> Ints:
-        frame = self._frames[self._cells.frame[row]]
-        return runs_of(frame, np.searchsorted(frame.label, self._cells.label[[row]]))
+        return runs_of(*self._find(row))
 
     def box(self, row: int) -> Box:
-        y, start, stop = self.runs(row).T.tolist()
-        return np.s_[y[0] : y[-1] + 1, min(start) : max(stop)]
+        frame, (index,) = self._find(row)
+        top, bottom, left, right = frame.box[index].tolist()
+        return np.s_[top:bottom, left:right]
 
     def cut(self, row: int, part: Floats) -> Cut:
         """The edit that gives a `_part` of this mask to a new cell."""
         label, area = int(self._cells.label[row]), part[2] * self._cells.area[row]
         return Cut(label, self.box(row), part[:2], area, self.new_label(self._cells.frame[row]))
+
+    def _find(self, row: int) -> tuple[FrameCells, Ints]:
+        frame = self._frames[self._cells.frame[row]]
+        return frame, np.searchsorted(frame.label, self._cells.label[[row]])
 
 
 def _unused(labels: Ints) -> Iterator[int]:

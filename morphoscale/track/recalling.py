@@ -12,7 +12,8 @@ from morphoscale.memo import Memo
 
 Result = TypeVar("Result", bound=tuple[Any, ...] | None)
 
-_CODEC = Blosc("lz4", typesize=4)
+_CODEC = Blosc("lz4", typesize=24)
+"""Its shuffle then lines up the bytes of both runs and doubles."""
 _MEMBERS: dict[str, Callable[[Any], Any]] = {
     "ndarray": np.asarray,
     "tuple": lambda array: tuple(array.tolist()),
@@ -24,7 +25,7 @@ def recall(memo: Memo | None, kind: type[Any], make: Callable[[], Result]) -> Re
     """What `make` gives: a named tuple of this `kind`, or None."""
     if memo is None:
         return make()
-    result: Result = memo.about(kind.__name__).recall(make, _pack, partial(_unpack, kind))
+    result: Result = memo.about(kind._fields).recall(make, _pack, partial(_unpack, kind))
     return result
 
 

@@ -81,7 +81,8 @@ def link_problem(tracked: Tracked, costs: Costs) -> Problem:
 def _shifted(view: View, shift: Floats) -> View:
     dy, dx = np.rint(shift).astype(int)
     runs = view.cells.runs + np.array([dy, dx, dx], view.cells.runs.dtype)
-    return View(view.cells._replace(centre=view.cells.centre + shift, runs=runs), None)
+    box = view.cells.box + np.array([dy, dy, dx, dx])
+    return View(view.cells._replace(centre=view.cells.centre + shift, runs=runs, box=box), None)
 
 
 def _frame_problems(movie: Movie, steps: Sequence[Step]) -> Iterator[Problem]:
