@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 
-from morphoscale.arrays import Image, Labels
 from morphoscale.store.field import FieldStore
 from morphoscale.store.memos import read_memo, write_memo
 from morphoscale.track.scans import Scan, observe_scans
@@ -23,12 +22,10 @@ def observed(
     shared = read_memo(field.memo_file("outlines")).known if masks == "labels" else {}
     memo, read_masks = replace(own, known={**own.known, **shared}), field.arrays[masks].reader()
     with field.image_reader() as read_image:
-
-        def read(frame: int) -> tuple[Image, Labels]:
-            return read_image(frame), read_masks(frame)
-
         scans = (
-            Scan(record.digest, record.content, partial(read, t)) if record.status == "ok" else None
+            Scan((record.digest, record.content), partial(read_image, t), partial(read_masks, t))
+            if record.status == "ok"
+            else None
             for t, record in enumerate(field.frame_records(masks))
         )
         movie = observe_scans(scans, scales, settings, memo)

@@ -163,7 +163,8 @@ def _most_common_shift(centre: Floats, area: Floats, after: FrameCells, step: fl
     spacing = np.sqrt(np.prod(after.shape) / len(after.label))
     width = max(1.5 * step, min(spacing / 8, max(after.shape) / 128))
     half = (np.array(after.shape) / (2 * width)).astype(np.int64)
-    votes = _count_shifts(centre, area, after.centre, after.area, width, *half)
+    counts = _count_shifts(centre, area, after.centre.T.copy(), after.area, width, *half)
+    votes = counts[:-1].reshape(2 * half + 1)
     peaks = ndimage.uniform_filter(votes, 3) - ndimage.uniform_filter(votes, 7)
     peak = np.array(np.unravel_index(peaks.argmax(), peaks.shape))
     low = (peak - 1).clip(min=0)
@@ -176,20 +177,23 @@ def _most_common_shift(centre: Floats, area: Floats, after: FrameCells, step: fl
 def _count_shifts(
     a: Floats, a_area: Floats, b: Floats, b_area: Floats, width: float, half_y: int, half_x: int
 ) -> Floats:
-    """A histogram of the shifts from every a to every b. Pairs of like size count more."""
-    rows, columns = 2 * half_y + 1, 2 * half_x + 1
-    size, b_y, b_x = rows * columns, b[:, 0].copy(), b[:, 1].copy()
-    # The bins are found in a loop of their own, which is vectorised. One more takes the rest.
-    votes, bins, weights = np.zeros(size + 1), np.empty(len(b), np.uint32), np.empty(len(b))
+    """A flat histogram of the shifts from every a (n, 2) to every b (2, m), and a bin for the rest.
+
+    Pairs of like size count more. The bins are found in a loop of their own, which is vectorised.
+    """
+    columns = 2 * half_x + 1
+    rest = (2 * half_y + 1) * columns
+    votes, weights = np.zeros(rest + 1), np.empty(len(b_area))
+    bins = np.empty(len(b_area), np.uint32)
     for i in range(len(a)):
-        for j in range(len(b)):
-            y, x = np.rint((b_y[j] - a[i, 0]) / width), np.rint((b_x[j] - a[i, 1]) / width)
+        for j in range(len(bins)):
+            y, x = np.rint((b[0, j] - a[i, 0]) / width), np.rint((b[1, j] - a[i, 1]) / width)
             inside = (abs(y) <= half_y) & (abs(x) <= half_x)
-            bins[j] = (y + half_y) * columns + x + half_x if inside else size
+            bins[j] = (y + half_y) * columns + x + half_x if inside else rest
             weights[j] = min(a_area[i], b_area[j]) / max(a_area[i], b_area[j])
-        for j in range(len(b)):
+        for j in range(len(bins)):
             votes[bins[j]] += weights[j]
-    return votes[:size].reshape(rows, columns)
+    return votes
 
 
 def _paired_steps(centre: Floats, tree: KDTree, shift: Floats, step: float) -> Floats:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cache, partial
 
 from morphoscale.arrays import Image, Labels
 from morphoscale.memo import Memo
@@ -24,11 +24,22 @@ from morphoscale.track.stretch import Stretch, follow
 class Scan:
     """A frame that has not been read."""
 
-    image: str
-    """A digest that changes whenever the image does."""
-    labels: str
-    """The same for its labels."""
-    read: Callable[[], tuple[Image, Labels]]
+    key: tuple[str, str]
+    """Two digests: one changes whenever the image does, and one whenever its labels do."""
+    image: Callable[[], Image]
+    labels: Callable[[], Labels]
+
+
+@dataclass(frozen=True)
+class _Frame:
+    """Its cells, and the rest if that is asked for."""
+
+    key: tuple[str, str]
+    cells: FrameCells
+    background_key: Callable[[], tuple[str, str]]
+    """Cutting a mask or joining two leaves the background as it was."""
+    background: Callable[[], Background]
+    view: Callable[[], View]
 
 
 def observe_scans(
@@ -36,10 +47,10 @@ def observe_scans(
 ) -> Stretch:
     """As `observe` does, for a whole movie. None stands for a missed scan."""
     memo = so_far = memo.about(scales, settings.drift)
-    measure = partial(_shift, scales=scales)
+    measure = partial(_shift, scales=scales, method=settings.drift, memo=memo)
     cells, shifts, memos, reference = [], list[Shift | None](), [], None
     for scan in scans:
-        frame = _Frame(scan, settings.drift, memo) if scan else None
+        frame = _frame(scan, settings.drift, memo) if scan else None
         shift, reference = follow(reference, [frame], measure)
         shifts += shift
         cells.append(frame.cells if frame else None)
@@ -47,46 +58,28 @@ def observe_scans(
     return Stretch(tuple(cells), shifts=tuple(shifts), memos=tuple(memos))
 
 
-@dataclass(frozen=True)
-class _Frame:
-    scan: Scan
-    method: str
-    memo: Memo
-
-    @property
-    def key(self) -> tuple[str, str]:
-        return self.scan.image, self.scan.labels
-
-    @cached_property
-    def cells(self) -> FrameCells:
-        return recall(self.memo.about(self.key), FrameCells, lambda: find_cells(*self.pixels[::-1]))
-
-    @cached_property
-    def background_key(self) -> tuple[str, str]:
-        """Cutting a mask or joining two leaves the background as it was."""
-        return self.scan.image, hidden_digest(self.cells)
-
-    @cached_property
-    def view(self) -> View:
-        return view_frame(*self.pixels, self.method)
-
-    @cached_property
-    def background(self) -> Background:
-        return find_background(self.pixels[0], self.cells)
-
-    @cached_property
-    def pixels(self) -> tuple[Image, Labels]:
-        return self.scan.read()
+def _frame(scan: Scan, method: str, memo: Memo) -> _Frame:
+    image = cache(scan.image)
+    cells = recall(memo.about(scan.key), FrameCells, lambda: find_cells(scan.labels(), image()))
+    return _Frame(
+        scan.key,
+        cells,
+        background_key=cache(lambda: (scan.key[0], hidden_digest(cells))),
+        background=cache(lambda: find_background(image(), cells)),
+        view=cache(lambda: view_frame(image(), scan.labels(), method)),
+    )
 
 
-def _shift(before: _Frame, after: _Frame, scales: TrackScales) -> Shift | None:
+def _shift(
+    before: _Frame, after: _Frame, scales: TrackScales, method: str, memo: Memo
+) -> Shift | None:
+    def match() -> Match | None:
+        return match_backgrounds(before.background(), after.background())
+
     def measure() -> Shift | None:
-        if after.method != "correlation":
-            return measure_shift(before.view, after.view, scales)
-        backgrounds = after.memo.about(before.background_key, after.background_key)
-        match = recall(
-            backgrounds, Match, lambda: match_backgrounds(before.background, after.background)
-        )
-        return weigh_witnesses(match, before.cells, after.cells, scales)
+        if method != "correlation":
+            return measure_shift(before.view(), after.view(), scales)
+        backgrounds = memo.about(before.background_key(), after.background_key())
+        return weigh_witnesses(recall(backgrounds, Match, match), before.cells, after.cells, scales)
 
-    return recall(after.memo.about(before.key, after.key), Shift, measure)
+    return recall(memo.about(before.key, after.key), Shift, measure)
