@@ -34,6 +34,7 @@ WHOLE_RUNS = (
     "api",
     "corrections",
     "more_wells",
+    "watching",
     "full_plate",
     "out_of_core",
     "paper_screen",

@@ -40,6 +40,12 @@ def warm_cluster(workers: int = 1, scheduler: str | None = None) -> Iterator[Cli
         yield client
 
 
+def cpu_seconds(client: Client) -> float:
+    """Of this process and the workers so far."""
+    of_workers: dict[str, float] = client.run(time.process_time)
+    return time.process_time() + sum(of_workers.values())
+
+
 def run_command(screen: Path, *arguments: str) -> dict[str, Any]:
     """`morphoscale run` on a simulated screen, from its images to its report."""
     out = screen / "out"

@@ -13,7 +13,7 @@ from typing import Any
 from distributed import Client
 
 import morphoscale as ms
-from benchmarks.runs import FULL_FRAME, left_behind, simulated, warm_cluster
+from benchmarks.runs import FULL_FRAME, cpu_seconds, left_behind, simulated, warm_cluster
 from morphoscale.simulate.settings import ScreenSpec
 
 STAGES = ("ingest", "segment", "measure", "track")
@@ -34,6 +34,7 @@ def measure(scheduler: str | None = None) -> dict[str, Any]:
             result = {"workers": n_workers, "seconds": many_s, **written}
             if not scheduler:
                 with warm_cluster(1) as alone:
+                    result["cpu_ms_per_frame"] = [_frame_costs(n, alone) for n in (110, 450)]
                     alone.run(_start_sampling)
                     one_s = _seconds(screen, "one", alone)
                     (samples,) = alone.run(lambda dask_worker: dask_worker.samples).values()
@@ -48,6 +49,25 @@ def measure(scheduler: str | None = None) -> dict[str, Any]:
     for unit in ("frames", "cells"):
         result[f"{unit}_per_core_second"] = {name: result[unit] / s for name, s in seconds.items()}
     return result
+
+
+def _frame_costs(cells: int, client: Client) -> dict[str, float]:
+    """Of one field's stages apart from the network, each beyond a run with nothing left to do."""
+    spec = ScreenSpec(wells=1, fields=1, frames=49, cells=cells, size=FULL_FRAME)
+    with simulated(spec) as screen:
+
+        def run(until: str, mend: bool = True) -> float:
+            start, how = cpu_seconds(client), {"client": client, "progress": False}
+            ms.run(
+                screen / "images", screen / "out", until=until, settings={"track.mend": mend}, **how
+            )
+            return (cpu_seconds(client) - start) * 1000 / spec.frames
+
+        costs = {"ingest": run("ingest") - run("ingest")}
+        run("segment", mend=False)
+        for name, stage in {"mend": "segment", "measure": "measure", "track": "track"}.items():
+            costs[name] = run(stage) - run(stage)
+        return {"cells": left_behind(screen / "out")["cells"] / spec.frames, **costs}
 
 
 def _seconds(screen: Path, name: str, client: Client) -> float:

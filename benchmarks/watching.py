@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import time
 from itertools import pairwise
 from pathlib import Path
 from statistics import mean
@@ -13,7 +12,7 @@ from typing import Any
 from distributed import Client
 
 import morphoscale as ms
-from benchmarks.runs import FULL_FRAME, simulated, warm_cluster
+from benchmarks.runs import FULL_FRAME, cpu_seconds, simulated, warm_cluster
 from morphoscale.simulate.settings import ScreenSpec
 
 SPEC = ScreenSpec(wells=1, fields=1, frames=97, cells=100, size=FULL_FRAME)
@@ -37,9 +36,9 @@ def _one_more_scan(movie: Path, client: Client) -> dict[str, dict[str, float]]:
         (images := Path(scratch) / "images").mkdir()
 
         def seconds(until: str) -> float:
-            start = _cpu_seconds(client)
+            start = cpu_seconds(client)
             ms.run(images, Path(scratch) / "out", until=until, client=client, progress=False)
-            return _cpu_seconds(client) - start
+            return cpu_seconds(client) - start
 
         def scan(file: Path) -> dict[str, float]:
             """A stage's cost is what a run up to it takes beyond the same run once more."""
@@ -57,11 +56,6 @@ def _one_more_scan(movie: Path, client: Client) -> dict[str, dict[str, float]]:
                 stage: round(mean(each[stage] for each in scans), 3) for stage in scans[0]
             }
     return result
-
-
-def _cpu_seconds(client: Client) -> float:
-    of_workers: dict[str, float] = client.run(time.process_time)
-    return time.process_time() + sum(of_workers.values())
 
 
 if __name__ == "__main__":
