@@ -17,12 +17,13 @@ _SYMPTOMS = (pa.ArrowException, OSError, KeyError, TypeError, ValueError)
 def parquet_bytes(table: pd.DataFrame, record: Mapping[str, Any]) -> memoryview:
     arrow = pa.Table.from_pandas(table, preserve_index=False, nthreads=1)
     arrow = arrow.replace_schema_metadata({_FOOTER_KEY: json.dumps(record)})
-    # Measurements seldom repeat: trying a dictionary on them only costs time.
+    # Measurements seldom repeat: a dictionary or compression would mostly cost time.
     repeating = [column.name for column in arrow.schema if not pa.types.is_floating(column.type)]
     buffer = pa.BufferOutputStream()
     pq.write_table(
         arrow,
         buffer,
+        compression=dict.fromkeys(repeating, "snappy"),
         use_dictionary=repeating,
         write_statistics=repeating,
         write_page_checksum=True,
