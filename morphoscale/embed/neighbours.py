@@ -1,7 +1,7 @@
 """Nearest neighbours among a fixed set of points, by an inverted file.
 
 The points are split into k-means lists. A query scans whole lists, the nearest first, until it has
-seen as many points as `LISTS_SCANNED` lists hold on average. So its cost is bounded, small sets are
+seen as many points as a dozen lists hold on average. So its cost is bounded, small sets are
 searched exactly, and its answer cannot depend on other queries.
 """
 
@@ -49,10 +49,10 @@ class NeighbourIndex:
         starts = np.searchsorted(lists[rows], np.arange(len(centres) + 1))
         return cls(centres.T, starts, np.ascontiguousarray(points[rows].T, np.float32), rows)
 
-    def search(self, queries: Floats, k: int) -> tuple[Ints, Floats]:
+    def search(self, queries: Floats, k: int, lists: int = LISTS_SCANNED) -> tuple[Ints, Floats]:
         """The rows of each query's `k` neighbours and their distances, nearest first."""
         n_points, n_lists = len(self.rows), len(self.starts) - 1
-        scanned = min(max(LISTS_SCANNED * n_points // n_lists, 10 * k), n_points)
+        scanned = min(max(lists * n_points // n_lists, 10 * k), n_points)
         # Queries of one list scan much the same points, which then stay in the cache.
         order = np.argsort(nearest_centres(queries[:, :6], self.centres[:6].T), kind="stable")
         found = np.zeros((len(queries), k), np.uint64)
@@ -84,7 +84,7 @@ def _search(
     lists, points = np.empty(centres.shape[1], np.uint64), np.empty(columns.shape[1], np.uint64)
     squares = np.empty(columns.shape[1], np.float32)
     for query in order:
-        _measure(queries[query], centres, starts[0], squares, lists)
+        _measure(queries[query], centres, np.int64(0), squares, lists)
         seen, least = 0, np.uint64(0)
         while seen < scanned:
             key = _least_from(least, lists)
@@ -98,7 +98,7 @@ def _search(
 
 
 @fast_kernel
-def _measure(point: Floats, columns: Floats, start: int, squares: Floats, keys: Keys) -> None:
+def _measure(point: Floats, columns: Floats, start: np.int64, squares: Floats, keys: Keys) -> None:
     """Fill the `keys` of as many of the `columns`, from `start` on. `squares` is scratch."""
     for column in range(len(keys)):
         squares[column] = 0

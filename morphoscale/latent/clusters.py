@@ -17,6 +17,8 @@ from morphoscale.latent.cluster_settings import LouvainSettings
 MOST_CLUSTERS = 50
 VOTERS = 10
 _MAP_NEIGHBOURS = 15
+_LISTS = 40
+"""Scanned for neighbours. Codes have many dimensions, and a vote needs more than a place does."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,9 @@ class Clustering:
     def assign(self, codes: Floats) -> tuple[Ints, Floats]:
         """Each cell's community and its place on the map. A sampled cell keeps its own."""
         points = codes[:, self.columns]
-        rows, distances = self.atlas.index.search(points, min(VOTERS, len(self.communities)))
+        rows, distances = self.atlas.index.search(
+            points, min(VOTERS, len(self.communities)), _LISTS
+        )
         votes = self.communities[rows]
         # In a tie, the nearest voter's community wins.
         support = (votes[:, :, None] == votes[:, None, :]).sum(axis=2)
@@ -57,7 +61,7 @@ def louvain(index: NeighbourIndex, settings: LouvainSettings, seed: int) -> Ints
 
     points = index.columns.T[np.argsort(index.rows)]
     count = min(settings.n_neighbors, max(len(points) // 10, 3), len(points) - 1)
-    neighbours = index.search(points, count + 1)[0][:, 1:]
+    neighbours = index.search(points, count + 1, _LISTS)[0][:, 1:]
     graph = networkx.from_dict_of_lists(dict(enumerate(neighbours.tolist())))
     found = networkx.community.louvain_communities(graph, resolution=settings.resolution, seed=seed)
     if len(found) > MOST_CLUSTERS:
