@@ -163,7 +163,9 @@ def _sum_steps(
     net: Floats,
 ) -> None:
     y, x = position[:, 0], position[:, 1]
-    for row in np.flatnonzero(previous >= 0):
+    for row in range(len(previous)):
+        if previous[row] < 0:
+            continue
         at, end = group[row], row
         dy, dx = y[row] - y[previous[row]], x[row] - x[previous[row]]
         net[at, 0] += dy

@@ -5,6 +5,7 @@ taken field by field. No label, map or state has a part in it.
 """
 
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -13,7 +14,7 @@ from morphoscale.arrays import Floats, Ints, kernel
 from morphoscale.dynamics.density import ratio
 from morphoscale.dynamics.steps import lineage_roots
 from morphoscale.embed.scaling import Scaling
-from morphoscale.embed.snippets import Cells
+from morphoscale.embed.snippets import Cells, history_rows
 from morphoscale.screen.columns import feature_lags
 from morphoscale.screen.timing import Timing
 
@@ -91,17 +92,29 @@ class Profiler:
     def _describe(self, cells: Cells, snippets: "_Snippets") -> Floats:
         """(snippets, columns)."""
         scaling, lags = self.scaling, self.scaling.lags
-        values = scaling.components(cells.values)
+        values = np.ascontiguousarray(scaling.components(cells.values))
         steps = values - values[cells.previous]
         level, distance = snippets.mean(values, lags), snippets.mean(np.abs(values), lags)
         step = snippets.mean(np.abs(steps), lags + 1)
         net = snippets.mean(steps, lags + 1) * (snippets.length - 1 - lags)
         apart = snippets.from_peers(level)
-        high, low = (np.interp(sign * apart / self.spread, TAIL, (0, 1)) for sign in (1, -1))
+        high, low = (
+            (sign * apart / self.spread - TAIL[0]) / (TAIL[1] - TAIL[0]) for sign in (1, -1)
+        )
         scores = scaling.fences.tame(cells.values) - scaling.mean.astype(np.float32)
         scores /= np.where(scaling.sd > 0, scaling.sd, np.inf).astype(np.float32)
         features = snippets.mean(scores, feature_lags(scaling))
-        parts = level, distance, step, np.abs(net), net, high, low, apart**2, features
+        parts = (
+            level,
+            distance,
+            step,
+            np.abs(net),
+            net,
+            high.clip(0, 1),
+            low.clip(0, 1),
+            apart**2,
+            features,
+        )
         return np.concatenate(parts, axis=1, dtype=np.float32)
 
 
@@ -125,11 +138,15 @@ class _Snippets:
 
     def mean(self, values: Floats, lags: Ints) -> Floats:
         """Over the frames in which a column reads nothing from before the snippet; 0 with none."""
-        rows = [self.ends]
-        while len(rows) < self.length:
-            rows.append(self.previous[rows[-1]])
         frames = self.length - lags.astype(np.int64)
-        return _means(np.ascontiguousarray(values, np.float32), np.column_stack(rows), frames)
+        sums = np.zeros((len(self.ends), len(frames)), np.float32)
+        _sum_latest(np.ascontiguousarray(values, np.float32), self._rows, frames, sums)
+        sums /= np.maximum(frames, 1).astype(np.float32)
+        return sums
+
+    @cached_property
+    def _rows(self) -> Ints:
+        return history_rows(self.previous, self.ends, self.length)
 
     def from_peers(self, levels: Floats) -> Floats:
         """Less the mean of the snippets that end in that frame, with the variance that it took."""
@@ -141,16 +158,14 @@ class _Snippets:
 
 
 @kernel
-def _means(values: Floats, rows: Ints, frames: Ints) -> Floats:
-    """Each column over the first of its `frames` among each snippet's `rows`."""
-    means = np.zeros((len(rows), len(frames)), np.float32)
-    for snippet in range(len(rows)):
-        for back, row in enumerate(rows[snippet]):
+def _sum_latest(values: Floats, rows: Ints, frames: Ints, sums: Floats) -> None:
+    """Each column over the last of its `frames` among each snippet's `history_rows`."""
+    for snippet in range(len(sums)):
+        own = sums[snippet]
+        for back in range(len(rows)):
+            cell = values[rows[len(rows) - 1 - back, snippet]]
             for column in range(len(frames)):
-                if back < frames[column]:
-                    means[snippet, column] += values[row, column]
-    means /= np.maximum(frames, 1).astype(np.float32)
-    return means
+                own[column] += cell[column] if back < frames[column] else np.float32(0)
 
 
 @kernel
