@@ -37,6 +37,7 @@ WHOLE_RUNS = (
     "watching",
     "full_plate",
     "out_of_core",
+    "analysis_cost",
     "paper_screen",
     "viewer",
 )
