@@ -168,8 +168,9 @@ class Engine:
         Other workers then find the kernels in Numba's cache, and do not each compile them.
         """
         call, resources = self._remote(function, gpu=False), self._ask_for(gpu=False)
+        key = f"compile-{uuid.uuid4().hex}"
         self._warm_up = self.client.submit(
-            call, self._warm_up, pure=False, priority=1, resources=resources
+            call, self._warm_up, key=key, priority=1, resources=resources
         )
 
     def wait_until_warm(self) -> None:
