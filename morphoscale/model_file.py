@@ -10,7 +10,8 @@ from torch import Tensor, nn
 
 from morphoscale.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Format 1 differs only in segmenters, whose files did not describe their architecture."""
 
 Network = TypeVar("Network", bound=nn.Module)
 
@@ -23,7 +24,12 @@ def pack(state: Mapping[str, Tensor], role: str, description: dict[str, Any]) ->
 
 
 def unpack(
-    content: bytes, role: str, build: Callable[[dict[str, Any]], Network], name: str, advice: str
+    content: bytes,
+    role: str,
+    build: Callable[[dict[str, Any]], Network],
+    name: str,
+    advice: str,
+    from_format_1: Callable[[dict[str, Any], dict[str, Tensor]], None] = lambda *_: None,
 ) -> Network:
     """The network that `build` makes from the file's description, with the file's weights."""
     try:
@@ -31,10 +37,12 @@ def unpack(
         # safetensors returns metadata only for a path. The header is JSON, after its 8-byte length.
         header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
         description = json.loads(header["__metadata__"][f"morphoscale_{role}"])
-        if description["format_version"] != FORMAT_VERSION:
+        if description["format_version"] == 1:
+            from_format_1(description, tensors)
+        elif description["format_version"] != FORMAT_VERSION:
             raise InputError(
                 f"{name} has model format {description['format_version']}, and this morphoscale "
-                f"reads format {FORMAT_VERSION}. Use the version that wrote it, or train it again."
+                f"reads up to {FORMAT_VERSION}. Use the version that wrote it, or train it again."
             )
         if not all(torch.isfinite(tensor).all() for tensor in tensors.values()):
             raise ValueError("weights are not finite")

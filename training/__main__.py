@@ -7,17 +7,23 @@ from pathlib import Path
 import torch
 from rich.progress import Progress
 
+from morphoscale.gpu import best_device
 from morphoscale.segment.fit import Schedule, fit
-from morphoscale.segment.model_file import Model, load_model, model_bytes
-from training.mixture import training_set
+from morphoscale.segment.inference import for_inference
+from morphoscale.segment.model_file import CELL_OUTPUTS, Model, load_model, model_bytes
+from morphoscale.segment.unet import UNet
+from training.datasets import training_fields
+from training.distillation import distillation_loss
+from training.mixture import SOURCES, training_set
+from training.packing import write_fields
 
 SCHEDULE = Schedule(
-    steps=4700,
-    batch=6,
-    learning_rate=5e-4,
-    variety=0.3,
+    steps=50_000,
+    batch=96,
+    learning_rate=1.5e-3,
+    variety=0.45,
     least_gain=0.35,
-    bfloat16=True,
+    unfrozen=0.8,
     seed=5,
 )
 
@@ -25,16 +31,22 @@ SCHEDULE = Schedule(
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m training", description=__doc__)
     parser.add_argument("data", type=Path, help="holds the public sets")
-    parser.add_argument("start", type=Path, help="the weights to go on from")
-    parser.add_argument("work", type=Path, help="takes the tiles and the weights")
+    parser.add_argument("teacher", type=Path, help="the larger network's weights")
+    parser.add_argument("work", type=Path, help="takes the labelled fields, tiles and weights")
     options = parser.parse_args()
     options.work.mkdir(parents=True, exist_ok=True)
-    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    tiles, shares = training_set(options.data, options.work, options.start)
-    network = load_model(options.start).network
+    for name in {source.dataset for source in SOURCES}:
+        if not (packed := options.work / f"{name}.tif").exists():
+            write_fields(packed, training_fields(options.data, name, options.teacher))
+    tiles, shares = training_set(options.work)
+    device = torch.device(best_device())
+    torch.backends.cudnn.benchmark = True
+    torch.manual_seed(SCHEDULE.seed)
+    network = UNet(CELL_OUTPUTS)
+    teacher = for_inference(load_model(options.teacher).network, device, "float32")
     with Progress() as progress:
-        task = progress.add_task("Training", total=SCHEDULE.steps)
-        fit(network, tiles, shares, SCHEDULE, device, partial(progress.advance, task))
+        advance = partial(progress.advance, progress.add_task("Training", total=SCHEDULE.steps))
+        fit(network, tiles, shares, SCHEDULE, device, advance, partial(distillation_loss, teacher))
     final = options.work / "builtin.safetensors"
     final.write_bytes(model_bytes(Model(network)))
     print(f"The weights are in {final}")

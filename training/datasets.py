@@ -50,7 +50,7 @@ class Field:
 
 
 def training_fields(data: Path, name: str, weights: Path) -> list[Field]:
-    """All of a set that the shipped weights may see. The latest `weights` help to label it."""
+    """All of a set that the shipped weights may see. The teacher's `weights` help to label it."""
     teacher = AveragedSegmenter(weights)
     readers = {
         "usiigaci": (usiigaci(data, field) for field in usiigaci_names(data, "train")),

@@ -1,27 +1,35 @@
 """What the shipped weights are shown: real fields, and fields made from them or from nothing."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import cache
 from itertools import chain, islice
+from multiprocessing import get_context
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
+import torch
 
 from morphoscale.arrays import Floats, Labels
 from morphoscale.segment.examples import IMAGE, cell_tiles, draw_shares
 from morphoscale.segment.prepare import clean
 from morphoscale.segment.scores import consecutive
 from training.crowding import crowded
-from training.datasets import Field, training_fields
+from training.datasets import Field
 from training.layouts import SHAPE, add_round_cells, sheet, spindles
 from training.optics import photograph
+from training.packing import read_fields
 from training.rendering import measured_delay, phase_delay
 
 WORKING_PX = 30.0
 LOOKS = 3
 """Images rendered of each layout. Its flows cost as much as an image, and are shared."""
+LAYOUTS_IN_A_LOT = 16
+"""A lot is one core's job, and has its own seed."""
+
+_fields = cache(read_fields)
 
 
 @dataclass(frozen=True)
@@ -36,45 +44,51 @@ class Source:
 
 SOURCES = (
     Source("usiigaci", "real", 30),
-    Source("usiigaci", "crowded", 4, 64),
-    Source("usiigaci", "bright", 9, 96),
-    Source("usiigaci", "rendered", 12, 130),
+    Source("usiigaci", "crowded", 4, 256),
+    Source("usiigaci", "bright", 9, 384),
+    Source("usiigaci", "rendered", 15, 512),
     Source("incucyte", "real", 10),
-    Source("incucyte", "crowded", 7, 110),
-    Source("incucyte", "bright", 2, 44),
-    Source("incucyte", "rendered", 4, 50),
+    Source("incucyte", "crowded", 7, 448),
+    Source("incucyte", "bright", 2, 176),
+    Source("incucyte", "rendered", 5, 192),
     Source("cellapp", "real", 4),
-    Source("cellapp", "crowded", 1, 24),
+    Source("cellapp", "crowded", 1, 96),
     Source("a549", "real", 1.5),
-    Source("a549", "crowded", 1.5, 30),
+    Source("a549", "crowded", 1.5, 128),
     Source("brifiseg", "real", 1),
-    Source("brifiseg", "crowded", 1, 16),
+    Source("brifiseg", "crowded", 1, 64),
     Source("qpi", "real", 2.5),
-    Source("qpi", "crowded", 1, 26),
-    Source("qpi", "reimaged", 3, 26),
+    Source("qpi", "crowded", 1, 96),
+    Source("qpi", "reimaged", 3.75, 96),
     Source("cellphe", "real", 1),
-    Source("cellphe", "reimaged", 1, 16),
+    Source("cellphe", "reimaged", 1.25, 64),
     Source("suspension", "real", 3.5),
-    Source("suspension", "crowded", 1, 60),
+    Source("suspension", "crowded", 1, 240),
 )
 
-_fields = cache(training_fields)
-
-
-def training_set(data: Path, work: Path, weights: Path) -> tuple[Floats, Floats]:
-    """All tiles, and the share of the draws that each gets. Tiles are kept in `work`."""
+def training_set(work: Path) -> tuple[Floats, Floats]:
+    """All tiles, and the share of the draws that each gets, from the packed fields in `work`."""
+    lots = {source: range(max(1, source.layouts // LAYOUTS_IN_A_LOT)) for source in SOURCES}
+    with ProcessPoolExecutor(None, get_context("spawn"), torch.set_num_threads, (1,)) as pool:
+        made = {s: [pool.submit(_lot, work, s, lot) for lot in lots[s]] for s in SOURCES}
     tiles, shares = [], []
     for source in SOURCES:
-        name = f"{source.dataset}-{source.use}"
-        if not (path := work / f"{name}.npy").exists():
-            rng = np.random.default_rng(list(name.encode()))
-            made = _tiles(source, _fields(data, source.dataset, weights), rng)
-            np.save(path, np.concatenate(list(made)))
-        tiles.append(some := np.load(path, mmap_mode="r"))
+        some = [np.load(lot.result(), mmap_mode="r") for lot in made[source]]
         # The empty tiles among the rendered ones are there on purpose.
-        even = np.full(len(some), 1 / len(some))
-        shares.append(source.share * (even if source.use == "rendered" else draw_shares(some)))
+        odds = [np.ones(len(t)) if source.use == "rendered" else draw_shares(t) for t in some]
+        shares += [source.share / len(some) * each / each.sum() for each in odds]
+        tiles += some
     return np.concatenate(tiles), np.concatenate(shares)
+
+
+def _lot(work: Path, source: Source, number: int) -> Path:
+    name = f"{source.dataset}-{source.use}-{number}"
+    if not (path := work / f"{name}.npy").exists():
+        rng = np.random.default_rng(list(name.encode()))
+        fields = _fields(work / f"{source.dataset}.tif")
+        shuffled = [fields[i] for i in rng.permutation(len(fields))]
+        np.save(path, np.concatenate(list(_tiles(source, shuffled, rng))))
+    return path
 
 
 def _tiles(source: Source, fields: Sequence[Field], rng: np.random.Generator) -> Iterator[Floats]:
@@ -82,8 +96,8 @@ def _tiles(source: Source, fields: Sequence[Field], rng: np.random.Generator) ->
         return (cell_tiles(f.image, f.labels, f.known, f.diameter_px) for f in fields)
     crowds = crowded(fields, rng, bright=source.use == "bright")
     if source.use == "rendered":
-        return chain.from_iterable(_rendered(crowds, rng) for _ in range(source.layouts))
-    made = islice(crowds, source.layouts)
+        return chain.from_iterable(_rendered(crowds, rng) for _ in range(LAYOUTS_IN_A_LOT))
+    made = islice(crowds, LAYOUTS_IN_A_LOT)
     if source.use == "reimaged":
         return chain.from_iterable(_reimaged(field, rng) for field in made)
     return (cell_tiles(f.image, f.labels, f.known, WORKING_PX) for f in made)

@@ -94,13 +94,13 @@ def _grid(to_tile: Tensor, side: int) -> Tensor:
 def other_optics(images: Tensor, random: BatchRandom) -> Tensor:
     """Imitate other microscopes: polarity, relief as in DIC, halos, and the response curve."""
     images = _standardised(images)
-    soft = _blur(images, random.uniform(0.7, 2.0))
+    soft = _blur(images, random.uniform(0.7, 2.0), 5)
     slope_y, slope_x = torch.gradient(soft, dim=(2, 3))
     shear = random.uniform(0, 2 * math.pi)
     relief = 3 * (shear.cos() * slope_x + shear.sin() * slope_y) + random.uniform(0, 0.6) * images
     images = torch.where(random.chance(0.12), relief, images)
     halo = random.chance(0.35) * random.uniform(-1.0, 1.5)
-    images = images + halo * _blur(images, random.log_uniform(1.0, 5.0))
+    images = images + halo * _blur(images, random.log_uniform(1.0, 5.0), 13)
     bend = random.chance(0.5) * random.uniform(-0.6, 0.6)
     images = images + bend * (images.square() + 1).sqrt()
     ceiling = torch.where(random.chance(0.15), random.uniform(1.5, 5.0), math.inf)
@@ -111,21 +111,20 @@ def flaws(images: Tensor, strength: Tensor, random: BatchRandom) -> Tensor:
     """Add what goes wrong on any microscope: defocus, uneven light, noise, coarse grey levels."""
     size = images.shape[-1]
     images = _standardised(images)
-    images = _blur(images, 0.1 + strength * random.chance(0.4) * random.uniform(0.3, 1.8))
+    images = _blur(images, 0.1 + strength * random.chance(0.4) * random.uniform(0.3, 1.8), 5)
     images = images * (strength * random.uniform(0, 0.3) * random.waves(3, size)).exp()
     images = images + strength * random.chance(0.5) * random.log_uniform(0.1, 3) * random.waves(
         2, size
     )
     images = images + strength * random.chance(0.3) * random.uniform(0, 0.4) * random.waves(6, size)
-    grain = _blur(random.noise(size), random.uniform(0.1, 0.9))
+    grain = _blur(random.noise(size), random.uniform(0.1, 0.9), 3)
     images = images + strength * random.chance(0.7) * random.log_uniform(0.03, 0.8) * grain
     level = random.log_uniform(0.05, 0.5)
     return torch.where(random.chance(0.2 * strength), (images / level).round() * level, images)
 
 
-def _blur(images: Tensor, sigma: Tensor) -> Tensor:
+def _blur(images: Tensor, sigma: Tensor, radius: int) -> Tensor:
     """A Gaussian blur with its own sigma for each image."""
-    radius = math.ceil(2.5 * float(sigma.max()))
     places = torch.arange(-radius, radius + 1, device=images.device)
     # The floor keeps the far taps clear of denormal numbers, which are very slow on CPUs.
     taps = (-0.5 * (places / sigma) ** 2).clamp(min=-20).softmax(dim=-1)

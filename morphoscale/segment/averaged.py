@@ -1,11 +1,34 @@
 """The network's opinion averaged over the eight turns and mirror images of a frame."""
 
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
+import torch
+from torch import Tensor
 
 from morphoscale.arrays import Floats, Image
 from morphoscale.segment.network_segmenter import NetworkSegmenter
+
+
+class Orientation(NamedTuple):
+    transposed: bool
+    mirrored: tuple[int, ...]
+    """The axes, counted from the last."""
+
+    def view(self, images: Tensor) -> Tensor:
+        images = images.flip(self.mirrored)
+        return images.mT if self.transposed else images
+
+    def turn_back(self, maps: Tensor) -> Tensor:
+        """A view's maps, (..., logit and flows, y, x), as those of the image itself."""
+        logit, y, x = (maps.mT if self.transposed else maps).flip(self.mirrored).unbind(-3)
+        flows = (x, y) if self.transposed else (y, x)
+        signed = (-f if axis in self.mirrored else f for axis, f in enumerate(flows, start=-2))
+        return torch.stack([logit, *signed], dim=-3)
+
+
+ORIENTATIONS = [Orientation(*each) for each in product((False, True), ((), (-1,), (-2,), (-2, -1)))]
 
 
 class AveragedSegmenter(NetworkSegmenter):
@@ -15,13 +38,9 @@ class AveragedSegmenter(NetworkSegmenter):
     """Averaging shortens the flows, and a teacher's cells are checked by other evidence."""
 
     def predict(self, image: Image, diameter_px: float) -> Floats:
-        views = []
-        for transposed, down, across in product((False, True), (1, -1), (1, -1)):
-            view = image[::down, ::across]
-            maps = super().predict(view.T if transposed else view, diameter_px)
-            if transposed:
-                maps = maps[[0, 2, 1]].transpose(0, 2, 1)
-            signs = np.array([1, down, across], np.float32)[:, None, None]
-            views.append(signs * maps[:, ::down, ::across])
-        averaged: Floats = np.mean(views, axis=0)
-        return averaged
+        pixels, predict = torch.from_numpy(image.astype(np.float32)), super().predict
+        views = [
+            each.turn_back(torch.from_numpy(predict(each.view(pixels).numpy(), diameter_px)))
+            for each in ORIENTATIONS
+        ]
+        return torch.stack(views).mean(dim=0).numpy()

@@ -11,7 +11,7 @@ from typing import Protocol, Self
 from morphoscale.arrays import Image, Labels
 from morphoscale.errors import InputError
 from morphoscale.functions import function_digest, function_name
-from morphoscale.segment.arithmetic import Arithmetic, fastest_arithmetic
+from morphoscale.segment.arithmetic import Arithmetic
 from morphoscale.segment.cellpose_weights import PUBLISHED, CellposeWeights, resolve_weights
 from morphoscale.segment.function_segmenter import FunctionSegmenter, SegmentFunction
 from morphoscale.segment.settings import SegmentSettings

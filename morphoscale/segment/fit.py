@@ -38,9 +38,24 @@ class Schedule:
     A new network needs that. Later it does harm: each batch mixes other microscopes, and no one
     set of statistics then does in use what they did in training.
     """
-    bfloat16: bool = False
-    """Twice as fast on hardware that has it, and many times slower on the rest."""
     seed: int = 0
+
+
+Loss = Callable[[UNet, Tensor, Tensor], Tensor]
+"""Of a network, on normalised images and the planes of their tiles."""
+
+
+def label_loss(network: UNet, images: Tensor, views: Tensor) -> Tensor:
+    return (errors(network(images).float(), views[:, TARGETS]) * views[:, WEIGHT]).mean()
+
+
+def errors(outputs: Tensor, targets: Tensor) -> Tensor:
+    """At each pixel, against a stain's level, or against the share in a cell and the flows."""
+    if targets.shape[1] == 1:
+        return (outputs - targets).square()
+    return functional.binary_cross_entropy_with_logits(
+        outputs[:, :1], targets[:, :1], reduction="none"
+    ) + FLOW_WEIGHT * (outputs[:, 1:] - targets[:, 1:]).square().sum(dim=1, keepdim=True)
 
 
 def fit(
@@ -50,29 +65,56 @@ def fit(
     schedule: Schedule,
     device: torch.device,
     on_step: Callable[[], object],
+    loss: Loss = label_loss,
 ) -> None:
     """Train `network` in place on `tiles`, drawing each in proportion to its share."""
     generator = torch.Generator(device).manual_seed(schedule.seed)
-    pool, odds = torch.from_numpy(tiles).to(device), torch.from_numpy(shares).to(device)
-    channels_last(network, device)
-    optimiser = Optimiser(network)
-    precision = partial(torch.autocast, device.type, torch.bfloat16, schedule.bfloat16)
-    chosen = torch.empty((schedule.batch, *pool.shape[1:]), device=device)
-    for step in range(schedule.steps):
-        network.train(step < schedule.unfrozen * schedule.steps)
-        drawn = torch.multinomial(odds, schedule.batch, replacement=True, generator=generator)
-        for place, tile in zip(chosen, drawn.tolist(), strict=True):
-            place.copy_(pool[tile])
-        images, views = _batch(chosen, schedule, BatchRandom(generator, schedule.batch))
+    random = BatchRandom(generator, schedule.batch)
+    pool = torch.from_numpy(tiles).to(device)
+    bounds = torch.from_numpy(shares.cumsum()[:-1] / shares.sum()).to(device)
+    optimiser = Optimiser(channels_last(network, device), device)
+    precision = partial(torch.autocast, device.type, torch.bfloat16, _has_bfloat16(device))
+
+    def learn() -> None:
+        drawn = torch.searchsorted(bounds, random.uniform(0, 1).flatten())
+        images, views = _batch(pool.index_select(0, drawn).float(), schedule, random)
         with precision():
-            outputs = network(images)
-        _loss(outputs.float(), views).backward()
+            error = loss(network, images, views)
+        error.backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
         with precision():
-            optimiser.step(_learning_rate(step, schedule))
+            optimiser.step()
         network.zero_grad()
-        on_step()
+
+    steps, first_frozen = range(schedule.steps), round(schedule.unfrozen * schedule.steps)
+    for unfrozen, some in ((True, steps[:first_frozen]), (False, steps[first_frozen:])):
+        network.train(unfrozen)
+        replay = _recorded(learn, generator) if some and device.type == "cuda" else learn
+        for step in some:
+            optimiser.rate.fill_(_learning_rate(step, schedule))
+            replay()
+            on_step()
     network.cpu().eval()
+
+
+def _recorded(step: Callable[[], None], generator: torch.Generator) -> Callable[[], None]:
+    """As a CUDA graph: launching a step's thousand kernels takes longer than running them."""
+    graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream()
+    graph.register_generator_state(generator)
+    stream.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(stream):
+        step()  # What is set up on first use cannot be recorded.
+    with torch.cuda.graph(graph, stream=stream, capture_error_mode="thread_local"):
+        step()
+    return graph.replay
+
+
+def _has_bfloat16(device: torch.device) -> bool:
+    """It is twice as fast on hardware that has it, and many times slower where it is emulated."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    # torch's public tests of the CPU also pass where it is emulated.
+    return torch.cpu._is_avx512_bf16_supported()
 
 
 def _learning_rate(step: int, schedule: Schedule) -> float:
@@ -93,14 +135,3 @@ def _batch(tiles: Tensor, schedule: Schedule, random: BatchRandom) -> tuple[Tens
         random.chance(0.1), random.log_uniform(1, 10), 1
     )
     return normalise(images, gain), views
-
-
-def _loss(outputs: Tensor, views: Tensor) -> Tensor:
-    weight, targets = views[:, WEIGHT], views[:, TARGETS]
-    if targets.shape[1] == 1:
-        errors = (outputs - targets).square()
-    else:
-        errors = functional.binary_cross_entropy_with_logits(
-            outputs[:, :1], targets[:, :1], reduction="none"
-        ) + FLOW_WEIGHT * (outputs[:, 1:] - targets[:, 1:]).square().sum(dim=1, keepdim=True)
-    return (errors * weight).mean()

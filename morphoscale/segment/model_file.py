@@ -1,19 +1,25 @@
 """A trained segmenter as one model file."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from torch import Tensor
+from torch.nn import functional
+
 from morphoscale.errors import InputError
 from morphoscale.model_file import pack, unpack
+from morphoscale.segment.arithmetic import Arithmetic
+from morphoscale.segment.inference import whole_weights
 from morphoscale.segment.prepare import DIAMETER_LIMITS_PX
-from morphoscale.segment.unet import UNet
+from morphoscale.segment.unet import Architecture, UNet
 
 LARGEST_FILE_BYTES = 50_000_000
 CELL_OUTPUTS = 3
 """The logit of being in a cell, and the flow along y and x."""
 
 _ROLE = "segmenter"
+_WIDEST = 512
 
 
 @dataclass(frozen=True)
@@ -26,12 +32,22 @@ class Model:
     stain_threshold: float | None = None
     """The level of the predicted stain above which a pixel is in a cell."""
 
+    def arithmetic(self, wanted: Arithmetic | None) -> Arithmetic:
+        """int8, unless float32 is wanted or the activations have no ceiling."""
+        return (wanted or "int8") if self.network.ceiling else "float32"
+
 
 def model_bytes(model: Model) -> bytes:
-    """The content of the model's file. Convolutions are kept at half precision."""
-    state = model.network.state_dict()
-    tensors = {name: each.half() if each.ndim == 4 else each for name, each in state.items()}
-    description = {"diameter_px": model.diameter_px, "stain_threshold": model.stain_threshold}
+    """The content of the model's file. Weights are rounded as int8 needs, for every arithmetic."""
+    tensors = model.network.state_dict()
+    for name, weights in tensors.items():
+        if weights.ndim == 4:
+            tensors[name] = Tensor.mul(*whole_weights(weights)).half()
+    description = {
+        "architecture": asdict(model.network.architecture),
+        "diameter_px": model.diameter_px,
+        "stain_threshold": model.stain_threshold,
+    }
     return pack(tensors, _ROLE, description)
 
 
@@ -44,10 +60,24 @@ def load_model(weights: bytes | Path) -> Model:
     def build(description: dict[str, Any]) -> UNet:
         found["diameter_px"] = _within(description["diameter_px"], *DIAMETER_LIMITS_PX)
         found["stain_threshold"] = _within(description["stain_threshold"], 0, 100)
-        return UNet(CELL_OUTPUTS if found["stain_threshold"] is None else 1)
+        outputs = CELL_OUTPUTS if found["stain_threshold"] is None else 1
+        return UNet(outputs, _architecture(**description["architecture"]))
 
     advice = "Give --segmenter a file written by `morphoscale train`, or builtin, or cellpose."
-    return Model(unpack(content, _ROLE, build, name, advice), **found)
+    return Model(unpack(content, _ROLE, build, name, advice, _from_format_1), **found)
+
+
+def _architecture(widths: list[int], ceiling: float | None) -> Architecture:
+    if len(widths) not in (4, 5) or max(widths) > _WIDEST:
+        raise ValueError(f"no network has the widths {widths}")
+    return Architecture(tuple(widths), _within(ceiling, 0.1, 100))
+
+
+def _from_format_1(description: dict[str, Any], tensors: dict[str, Tensor]) -> None:
+    """Its first convolution, 6 x 6 with a stride of 2, is one of 3 x 3 over blocks of 2 x 2."""
+    description["architecture"] = {"widths": [16, 32, 64, 96, 128], "ceiling": None}
+    first = "stem.0.convolution.weight"
+    tensors[first] = functional.pixel_unshuffle(tensors[first], 2)
 
 
 def read_model_file(path: Path) -> bytes:

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from morphoscale.arrays import Floats, Image, Labels
 from morphoscale.errors import MorphoscaleError
-from morphoscale.segment.arithmetic import Arithmetic, fastest_arithmetic
+from morphoscale.segment.arithmetic import Arithmetic
 from morphoscale.segment.decode import (
     LEAST_SUPPORT,
     OUTLINE_LOGIT,
@@ -17,6 +17,7 @@ from morphoscale.segment.decode import (
     enlarge,
     keep_touching,
 )
+from morphoscale.segment.inference import INPUT_STEP, INPUT_ZERO, for_inference
 from morphoscale.segment.model_file import load_model
 from morphoscale.segment.noise import above_noise
 from morphoscale.segment.prepare import (
@@ -30,7 +31,7 @@ from morphoscale.segment.prepare import (
 from morphoscale.segment.scores import median_diameter
 from morphoscale.segment.stains import split_stained
 from morphoscale.segment.tiles import middle
-from morphoscale.segment.unet import OUTPUT_STRIDE, REACH_PX, SIZE_MULTIPLE, for_inference
+from morphoscale.segment.unet import OUTPUT_STRIDE, REACH_PX, SIZE_MULTIPLE
 
 BUILTIN_WEIGHTS = Path(__file__).with_name("builtin.safetensors")
 
@@ -49,7 +50,7 @@ class NetworkSegmenter:
     ) -> None:
         self._model = load_model(weights)
         self._device = torch.device(device)
-        self._arithmetic = arithmetic or fastest_arithmetic(device)
+        self._arithmetic = self._model.arithmetic(arithmetic)
         try:
             self._network = for_inference(self._model.network, self._device, self._arithmetic)
         except (AssertionError, RuntimeError) as error:
@@ -99,7 +100,10 @@ class NetworkSegmenter:
         # Mirrored, because beside flat padding a noisy background looks like a cell's texture.
         padding = [(0, -side % SIZE_MULTIPLE) for side in (height, width)]
         padded = np.pad(normalise(pixels)[0, 0].numpy(), padding, "symmetric")
-        maps = self._forward(torch.from_numpy(padded)[None, None])
+        given = torch.from_numpy(padded)[None, None]
+        if self._arithmetic == "int8":
+            given = (given / INPUT_STEP).round().clamp(-127, 127).add(INPUT_ZERO).byte()
+        maps = self._forward(given)
         maps = maps[0, :, : -(-height // OUTPUT_STRIDE), : -(-width // OUTPUT_STRIDE)]
         return maps.contiguous().numpy()
 
@@ -108,7 +112,7 @@ class NetworkSegmenter:
         axis = 2 if pixels.shape[2] >= pixels.shape[3] else 3
         length = pixels.shape[axis]
         try:
-            maps: Tensor = self._network(pixels.to(self._device, getattr(torch, self._arithmetic)))
+            maps: Tensor = self._network(pixels.to(self._device))
             return maps.cpu().float()
         except torch.OutOfMemoryError as error:
             if length <= 3 * REACH_PX:

@@ -12,15 +12,19 @@ WEIGHT_DECAY = 0.05
 
 
 class Optimiser:
-    def __init__(self, network: nn.Module) -> None:
+    def __init__(self, network: nn.Module, device: torch.device) -> None:
+        self.rate = torch.zeros((), device=device)
+        """The learning rate. It is set in place, since a GPU replays a recorded step."""
         self._momenta = {p: torch.zeros_like(p) for p in network.parameters() if _is_wide(p)}
         others = [p for p in network.parameters() if not _is_wide(p)]
-        self._adam = torch.optim.AdamW(others, weight_decay=0, fused=True)
+        self._adam = torch.optim.AdamW(
+            others, self.rate, weight_decay=0, fused=True, capturable=device.type == "cuda"
+        )
 
     @torch.no_grad()
-    def step(self, rate: float) -> None:
-        self._adam.param_groups[0]["lr"] = rate
+    def step(self) -> None:
         self._adam.step()
+        decay = 1 - self.rate * WEIGHT_DECAY
         for weight, momentum in self._momenta.items():
             assert weight.grad is not None
             momentum.lerp_(weight.grad, 1 - MOMENTUM)
@@ -28,9 +32,10 @@ class Optimiser:
             ahead = weight.grad.lerp(momentum, MOMENTUM).permute(0, 2, 3, 1)
             direction = _orthogonalised(ahead.flatten(1))
             # This gives steps of about AdamW's size, so that the two can share a rate.
-            size = 0.2 * rate * direction.shape[1] ** 0.5
-            weight.mul_(1 - rate * WEIGHT_DECAY)
-            weight.permute(0, 2, 3, 1).sub_(direction.view(ahead.shape), alpha=size)
+            size = 0.2 * direction.shape[1] ** 0.5
+            weight.mul_(decay).permute(0, 2, 3, 1).addcmul_(
+                direction.view(ahead.shape), self.rate, value=-size
+            )
 
 
 def _is_wide(parameter: Tensor) -> bool:

@@ -9,7 +9,6 @@ from skimage.filters import threshold_otsu
 
 from morphoscale.arrays import Bools, Floats, Image, Ints, Labels
 from morphoscale.gpu import best_device
-from morphoscale.segment.arithmetic import has_bfloat16
 from morphoscale.segment.examples import cell_tiles, draw_shares, stain_tiles
 from morphoscale.segment.fit import Schedule, fit
 from morphoscale.segment.model_file import CELL_OUTPUTS, Model
@@ -83,7 +82,7 @@ def learn(
         threshold = None
     network = _network(1 if predict_stain else CELL_OUTPUTS, start, schedule.seed)
     device = torch.device(best_device())
-    schedule = replace(schedule, bfloat16=has_bfloat16(device.type), unfrozen=0 if start else 0.5)
+    schedule = replace(schedule, unfrozen=0 if start else 0.5)
     fit(network, tiles, draw_shares(tiles), schedule, device, on_step)
     return Model(network, diameter_px, threshold)
 
@@ -107,7 +106,7 @@ def _network(outputs: int, start: Model | None, seed: int) -> UNet:
     """A new network, with every layer of `start` that fits."""
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
-        network = UNet(outputs)
+        network = UNet(outputs, start.network.architecture if start else None)
     if start:
         own = network.state_dict()
         given = start.network.state_dict()

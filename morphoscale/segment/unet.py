@@ -1,85 +1,95 @@
 """The small U-Net. Most of its parameters sit at coarse scales, where they cost little time."""
 
-import copy
+from dataclasses import dataclass
 from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from torch.nn.utils.fusion import fuse_conv_bn_eval
-
-from morphoscale.segment.arithmetic import Arithmetic, has_bfloat16
-
-WIDTHS = (16, 32, 64, 96, 128)
-"""Channels at 1/2, 1/4, ... 1/32 of the input's resolution."""
 
 OUTPUT_STRIDE = 2
-SIZE_MULTIPLE = 2 ** len(WIDTHS)
+SIZE_MULTIPLE = 32
 REACH_PX = 7 * SIZE_MULTIPLE
 """No output depends on a pixel further away than this."""
 
+BRIGHTEST = 4.0
+"""With a ceiling, the input too is bounded: to this much either side of zero."""
+
+
+@dataclass(frozen=True)
+class Architecture:
+    widths: tuple[int, ...] = (32, 48, 80, 128)
+    """Channels at each scale, the last at 1/32 of the input's resolution."""
+    ceiling: float | None = 2.0
+    """No activation passes it, so a byte can hold each on one scale that needs no calibration."""
+
+    @property
+    def block_px(self) -> int:
+        """The side of the squares of pixels that are one position at the finest scale."""
+        return SIZE_MULTIPLE >> (len(self.widths) - 1)
+
 
 class Layer(nn.Module):
-    """Convolution, batch normalisation, ReLU."""
+    """Convolution, batch normalisation, and a ReLU that stops at `ceiling`."""
 
-    def __init__(self, before: int, after: int, size: int = 3, stride: int = 1) -> None:
+    def __init__(
+        self, before: int, after: int, ceiling: float | None, size: int = 3, stride: int = 1
+    ) -> None:
         super().__init__()
-        self.convolution = nn.Conv2d(before, after, size, stride, (size - 1) // 2, bias=False)
+        self.convolution = nn.Conv2d(before, after, size, stride, size // 2, bias=False)
         self.norm: nn.Module = nn.BatchNorm2d(after)
+        self.activation = nn.Hardtanh(0, ceiling) if ceiling else nn.ReLU(inplace=True)
 
     def forward(self, maps: Tensor) -> Tensor:
-        return torch.relu_(self.norm(self.convolution(maps)))
+        activations: Tensor = self.activation(self.norm(self.convolution(maps)))
+        return activations
 
 
 class UNet(nn.Module):
     """(n, 1, y, x) to (n, outputs, y / 2, x / 2). Both sides are multiples of `SIZE_MULTIPLE`."""
 
-    def __init__(self, outputs: int) -> None:
+    def __init__(self, outputs: int, architecture: Architecture | None = None) -> None:
         super().__init__()
-        first, last = WIDTHS[0], WIDTHS[-1]
-        steps = list(pairwise(WIDTHS))
-        self.stem = nn.Sequential(Layer(1, first, size=6, stride=2), Layer(first, first))
+        self.architecture = shape = architecture or Architecture()
+        self.ceiling = top = shape.ceiling
+        first, last = shape.widths[0], shape.widths[-1]
+        steps = list(pairwise(shape.widths))
+        self.stem = nn.Sequential(Layer(shape.block_px**2, first, top), Layer(first, first, top))
         self.down = nn.ModuleList(
-            nn.Sequential(Layer(fine, coarse, stride=2), Layer(coarse, coarse))
+            nn.Sequential(Layer(fine, coarse, top, stride=2), Layer(coarse, coarse, top))
             for fine, coarse in steps
         )
-        self.bottom = Layer(last, last)
-        self.narrow = nn.ModuleList(nn.Conv2d(coarse, fine, 1) for fine, coarse in steps[::-1])
+        self.bottom = Layer(last, last, top)
+        self.narrow = nn.ModuleList(
+            Layer(coarse, fine, top, size=1) if top else nn.Conv2d(coarse, fine, 1)
+            for fine, coarse in steps[::-1]
+        )
         self.up = nn.ModuleList(
-            nn.Sequential(*(Layer(fine, fine) for _ in range(1 if fine == first else 2)))
+            nn.Sequential(*(Layer(fine, fine, top) for _ in range(1 if fine == first else 2)))
             for fine, _ in steps[::-1]
         )
-        self.head = nn.Conv2d(first, outputs, 1)
+        self.head = nn.Conv2d(first, outputs * (shape.block_px // OUTPUT_STRIDE) ** 2, 1)
 
     def forward(self, images: Tensor) -> Tensor:
-        maps = self.stem(images)
+        block_px = self.architecture.block_px
+        if self.ceiling and images.is_floating_point():
+            images = images.clamp(-BRIGHTEST, BRIGHTEST)
+        blocks = functional.pixel_unshuffle(images, block_px)
+        maps = self.stem(blocks.contiguous(memory_format=torch.channels_last))
         skips = []
         for down in self.down:
             skips.append(maps)
             maps = down(maps)
         maps = self.bottom(maps)
         for narrow, up in zip(self.narrow, self.up, strict=True):
-            # Adding the skip costs half the arithmetic of concatenating it.
-            maps = up(functional.interpolate(narrow(maps), scale_factor=2).add_(skips.pop()))
-        outputs: Tensor = self.head(maps)
-        return outputs
+            maps = up(self._joined(narrow(maps), skips.pop()))
+        return functional.pixel_shuffle(self.head(maps), block_px // OUTPUT_STRIDE)
 
-
-def for_inference(network: UNet, device: torch.device, arithmetic: Arithmetic) -> UNet:
-    """A copy with the batch normalisations folded into the convolutions, channels last."""
-    folded = copy.deepcopy(network).eval()
-    for layer in list(folded.modules()):
-        if isinstance(layer, Layer) and isinstance(layer.norm, nn.BatchNorm2d):
-            layer.convolution = fuse_conv_bn_eval(layer.convolution, layer.norm)
-            layer.norm = nn.Identity()
-    folded.requires_grad_(False).to(getattr(torch, arithmetic))
-    if arithmetic == "bfloat16" and not has_bfloat16(device.type):
-        # The instructions sum in float32 and round the result. So does this, at nearly float32's
-        # speed; torch's own stand-in for them is many times slower.
-        for convolution in (m for m in folded.float().modules() if isinstance(m, nn.Conv2d)):
-            convolution.register_forward_pre_hook(lambda _, inputs: inputs[0].float())
-            convolution.register_forward_hook(lambda _, inputs, output: output.bfloat16())
-    return channels_last(folded, device)
+    def _joined(self, coarse: Tensor, skip: Tensor) -> Tensor:
+        """Their sum, which costs half the arithmetic of concatenating them."""
+        enlarged = functional.interpolate(coarse, scale_factor=2).to(skip.dtype)
+        # In this order a byte cannot overflow.
+        return skip + (enlarged.minimum(self.ceiling - skip) if self.ceiling else enlarged)
 
 
 def channels_last(network: UNet, device: torch.device) -> UNet:
