@@ -3,11 +3,10 @@
 from itertools import product
 from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from morphoscale.arrays import Floats, Image
+from morphoscale.arrays import Floats
 from morphoscale.segment.network_segmenter import NetworkSegmenter
 
 
@@ -37,10 +36,9 @@ class AveragedSegmenter(NetworkSegmenter):
     least_support = 0.0
     """Averaging shortens the flows, and a teacher's cells are checked by other evidence."""
 
-    def predict(self, image: Image, diameter_px: float) -> Floats:
-        pixels, predict = torch.from_numpy(image.astype(np.float32)), super().predict
-        views = [
-            each.turn_back(torch.from_numpy(predict(each.view(pixels).numpy(), diameter_px)))
-            for each in ORIENTATIONS
-        ]
+    def predict(self, pixels: Floats, diameter_px: float) -> Floats:
+        views = []
+        for each in ORIENTATIONS:
+            view = each.view(torch.from_numpy(pixels)).contiguous().numpy()
+            views.append(each.turn_back(torch.from_numpy(super().predict(view, diameter_px))))
         return torch.stack(views).mean(dim=0).numpy()

@@ -1,8 +1,9 @@
 """The network's coarse maps to a label image of the frame's own size."""
 
+import math
+
 import numpy as np
 from scipy import ndimage
-from scipy.special import expit
 
 from morphoscale.arrays import Bools, Floats, Ints, Labels, kernel
 from morphoscale.segment.flows import basins
@@ -29,16 +30,12 @@ Slivers between cells and pieces of them are both small and unsure. A rounded ce
 def decode_cells(maps: Floats, diameter: float, least_support: float = LEAST_SUPPORT) -> Ints:
     """Label the cells in the maps (logit, flow y, flow x). `diameter` is in the maps' pixels."""
     inside = maps[0] > OUTLINE_LOGIT
-    gaps, _ = ndimage.label(~inside)
-    inside |= ~_large_enough(np.bincount(gaps.ravel()), diameter)[gaps]
+    inside |= _pinholes(~inside, diameter)
     labels = basins(maps[1:], inside)
-    members = labels[inside]
-    area = np.bincount(members, minlength=1)
-    certainty = np.bincount(members, expit(maps[0][inside]), minlength=1)
+    area, certainty, flow, seams = _sums(labels, maps, int(labels.max()) + 1)
     kept = _large_enough(area, diameter) & (certainty >= LEAST_CERTAINTY * area)
-    flow = np.bincount(members, np.hypot(maps[1][inside], maps[2][inside]), minlength=1)
     weak = flow * np.minimum(2 * np.sqrt(area / np.pi) / diameter, 1) < least_support * area
-    kept &= ~(weak & _touch_others(labels))
+    kept &= ~(weak & (seams > 0))
     at_edge = np.concatenate([labels[0], labels[-1], labels[:, 0], labels[:, -1]])
     kept[at_edge] &= _large_enough(area, diameter, SMALLEST_AT_EDGE)[at_edge]
     return _keep(labels, kept)
@@ -50,28 +47,55 @@ def drop_specks(labels: Ints, diameter: float) -> Ints:
 
 
 def keep_touching(labels: Ints, evidence: Bools) -> Ints:
-    """Keep the objects that hold a pixel of `evidence`, and renumber them from 1."""
-    kept = np.bincount(labels[evidence], minlength=labels.max() + 1) > 0
+    """Keep the objects that reach `evidence`, a map at any resolution, and renumber them from 1."""
+    places = zip(np.divmod(np.flatnonzero(evidence), evidence.shape[1]), labels.shape, evidence.shape, strict=True)
+    y, x = ((2 * place + 1) * ours // (2 * theirs) for place, ours, theirs in places)
+    kept = np.bincount(labels[y, x], minlength=labels.max() + 1) > 0
     kept[0] = False
-    return _keep(labels, kept)
+    return labels if kept[1:].all() else _keep(labels, kept)
 
 
-def _touch_others(labels: Ints) -> Bools:
-    touches = np.zeros(labels.max() + 1, bool)
-    for first, second in ((labels[1:], labels[:-1]), (labels[:, 1:], labels[:, :-1])):
-        seam = (first != second) & (first > 0) & (second > 0)
-        touches[first[seam]] = touches[second[seam]] = True
-    return touches
+def _pinholes(ground: Bools, diameter: float) -> Bools:
+    gaps, count = ndimage.label(ground)
+    # The ground is mostly one piece, and counting a single number over and over is slow.
+    others = np.flatnonzero(gaps > 1)
+    area = np.bincount(gaps.flat[others], minlength=max(count + 1, 2))
+    area[1] = np.count_nonzero(ground) - len(others)
+    small = ~_large_enough(area, diameter)
+    pinholes: Bools = (gaps == 1) & small[1]
+    pinholes.flat[others] = small[gaps.flat[others]]
+    return pinholes
 
 
-def _large_enough(area: Ints, diameter: float, share: float = SMALLEST_CELL) -> Bools:
+@kernel
+def _sums(labels: Ints, maps: Floats, count: int) -> Floats:
+    """Over each object's pixels: 1, the probability, the flow's length, and contacts with others."""
+    height, width = labels.shape
+    sums = np.zeros((4, count))
+    for y in range(height):
+        for x in range(width):
+            label = labels[y, x]
+            if label == 0:
+                continue
+            sums[0, label] += 1
+            sums[1, label] += 1 / (1 + math.exp(-maps[0, y, x]))
+            sums[2, label] += math.sqrt(maps[1, y, x] ** 2 + maps[2, y, x] ** 2)
+            below, beside = min(y + 1, height - 1), min(x + 1, width - 1)
+            for other in (labels[below, x], labels[y, beside]):
+                if other != 0 and other != label:
+                    sums[3, label] += 1
+                    sums[3, other] += 1
+    return sums
+
+
+def _large_enough(area: Ints | Floats, diameter: float, share: float = SMALLEST_CELL) -> Bools:
     large: Bools = area >= share * np.pi / 4 * diameter**2
     large[0] = False
     return large
 
 
 def _keep(labels: Ints, kept: Bools) -> Ints:
-    renumbered: Ints = (np.cumsum(kept) * kept).astype(np.int32)[labels]
+    renumbered: Ints = (np.cumsum(kept) * kept).astype(np.int32).take(labels)
     return renumbered
 
 

@@ -30,15 +30,16 @@ def flows_from_labels(labels: Labels) -> Floats:
 
 def basins(flows: Floats, inside: Bools) -> Ints:
     """Label the pixels of `inside` by where the (2, y, x) `flows` take them."""
-    length = np.sqrt(np.square(flows).sum(axis=0))
-    ends = _follow(_jumps(flows / np.maximum(length, FULL_SPEED_ABOVE), inside))
+    length, starts = np.sqrt(np.square(flows).sum(axis=0)), np.flatnonzero(inside)
+    ends = _follow(_jumps(flows / np.maximum(length, FULL_SPEED_ABOVE), starts), starts)[starts]
     sinks = np.zeros(inside.shape, bool)
-    sinks.flat[ends[inside.ravel()]] = True
+    sinks.ravel()[ends] = True
     # Around a centre the field is weak, and pixels come to rest a little apart.
     sinks[1:] |= sinks[:-1].copy()
     sinks[:, 1:] |= sinks[:, :-1].copy()
     centres, _ = ndimage.label(sinks, np.ones((3, 3)))
-    labels: Ints = centres.ravel()[ends].reshape(inside.shape) * inside
+    labels = np.zeros(inside.shape, np.int32)
+    labels.ravel()[starts] = centres.take(ends)
     return labels
 
 
@@ -69,43 +70,39 @@ def _spread_heat(cell: Bools, centre_y: int, centre_x: int) -> Floats:
     return heat
 
 
-@fast_kernel
-def _jumps(flows: Floats, inside: Bools) -> Ints:
-    """For each pixel, the flat index of the pixel that a few Euler steps lead to."""
-    height, width = inside.shape
+@kernel
+def _jumps(flows: Floats, starts: Ints) -> Ints:
+    """For each pixel, the flat index of the pixel that a few Euler steps lead to.
+
+    Only `starts` move. Each step is taken by them all, so that none waits for its own last one.
+    """
+    _, height, width = flows.shape
+    places = np.empty((len(starts), 2))
+    for i, start in enumerate(starts):
+        places[i, 0], places[i, 1] = divmod(np.uint32(start), np.uint32(width))
+    for _ in range(STEPS_PER_JUMP):
+        for i in range(len(starts)):
+            top, left = np.uint32(places[i, 0]), np.uint32(places[i, 1])
+            bottom, right = np.uint32(min(top + 1, height - 1)), np.uint32(min(left + 1, width - 1))
+            down, across = places[i, 0] - top, places[i, 1] - left
+            for axis, side in enumerate((height, width)):
+                a, b = flows[axis, top, left], flows[axis, top, right]
+                c, d = flows[axis, bottom, left], flows[axis, bottom, right]
+                upper, lower = a + across * (b - a), c + across * (d - c)
+                step = upper + down * (lower - upper)
+                places[i, axis] = min(max(places[i, axis] + step, 0.0), side - 1.0)
     jumps = np.arange(height * width)
-    for row in range(height):
-        for column in range(width):
-            if not inside[row, column]:
-                continue
-            y, x = float(row), float(column)
-            for _ in range(STEPS_PER_JUMP):
-                top, left = int(y), int(x)
-                bottom, right = min(top + 1, height - 1), min(left + 1, width - 1)
-                down, across = y - top, x - left
-                step_y = _bilinear(flows[0], top, bottom, left, right, down, across)
-                step_x = _bilinear(flows[1], top, bottom, left, right, down, across)
-                y = min(max(y + step_y, 0.0), height - 1.0)
-                x = min(max(x + step_x, 0.0), width - 1.0)
-            jumps[row * width + column] = int(y + 0.5) * width + int(x + 0.5)
+    for i, start in enumerate(starts):
+        jumps[start] = int(places[i, 0] + 0.5) * width + int(places[i, 1] + 0.5)
     return jumps
 
 
-@fast_kernel
-def _bilinear(
-    plane: Floats, top: int, bottom: int, left: int, right: int, down: float, across: float
-) -> float:
-    upper = plane[top, left] + across * (plane[top, right] - plane[top, left])
-    lower = plane[bottom, left] + across * (plane[bottom, right] - plane[bottom, left])
-    return float(upper + down * (lower - upper))
-
-
 @kernel
-def _follow(jumps: Ints) -> Ints:
+def _follow(jumps: Ints, starts: Ints) -> Ints:
     """Where each chain of jumps ends: at a pixel that stays put, or where it meets itself."""
     unseen, on_path = -1, -2
     ends = np.full(len(jumps), unseen)
-    for start in range(len(jumps)):
+    for start in starts:
         pixel = start
         while ends[pixel] == unseen:
             ends[pixel] = on_path

@@ -68,7 +68,7 @@ def load_model(weights: bytes | Path) -> Model:
 
 
 def _architecture(widths: list[int], ceiling: float | None) -> Architecture:
-    if len(widths) not in (4, 5) or max(widths) > _WIDEST:
+    if len(widths) != (4 if ceiling else 5) or max(widths) > _WIDEST:
         raise ValueError(f"no network has the widths {widths}")
     return Architecture(tuple(widths), _within(ceiling, 0.1, 100))
 

@@ -17,15 +17,17 @@ from morphoscale.segment.decode import (
     enlarge,
     keep_touching,
 )
-from morphoscale.segment.inference import INPUT_STEP, INPUT_ZERO, for_inference
+from morphoscale.segment.inference import for_inference
 from morphoscale.segment.model_file import load_model
 from morphoscale.segment.noise import above_noise
 from morphoscale.segment.prepare import (
     DIAMETER_LIMITS_PX,
+    clean,
     frame_side,
     normalise,
+    normalised_bytes,
+    resize,
     working_diameter,
-    working_image,
     working_shape,
 )
 from morphoscale.segment.scores import median_diameter
@@ -93,17 +95,17 @@ class NetworkSegmenter:
         return round(diameter_px, 1)
 
     @torch.inference_mode()
-    def predict(self, image: Image, diameter_px: float) -> Floats:
-        """The network's maps, (outputs, y, x), at half the working size."""
-        pixels = torch.from_numpy(working_image(image, diameter_px))[None, None]
-        height, width = pixels.shape[2:]
-        # Mirrored, because beside flat padding a noisy background looks like a cell's texture.
-        padding = [(0, -side % SIZE_MULTIPLE) for side in (height, width)]
-        padded = np.pad(normalise(pixels)[0, 0].numpy(), padding, "symmetric")
-        given = torch.from_numpy(padded)[None, None]
+    def predict(self, pixels: Floats, diameter_px: float) -> Floats:
+        """The network's maps of a `clean` frame: (outputs, y, x), at half the working size."""
+        height, width = shape = working_shape(pixels.shape, diameter_px)
+        pixels = resize(pixels, shape)
         if self._arithmetic == "int8":
-            given = (given / INPUT_STEP).round().clamp(-127, 127).add(INPUT_ZERO).byte()
-        maps = self._forward(given)
+            given = normalised_bytes(pixels)
+        else:
+            given = normalise(torch.from_numpy(pixels)[None, None])[0, 0].numpy()
+        # Mirrored, because beside flat padding a noisy background looks like a cell's texture.
+        padded = np.pad(given, [(0, -side % SIZE_MULTIPLE) for side in shape], "symmetric")
+        maps = self._forward(torch.from_numpy(padded)[None, None])
         maps = maps[0, :, : -(-height // OUTPUT_STRIDE), : -(-width // OUTPUT_STRIDE)]
         return maps.contiguous().numpy()
 
@@ -128,7 +130,8 @@ class NetworkSegmenter:
         return torch.cat([first, second], axis)
 
     def _labels(self, image: Image, diameter_px: float) -> Labels:
-        maps, threshold = self.predict(image, diameter_px), self._model.stain_threshold
+        pixels = clean(image)
+        maps, threshold = self.predict(pixels, diameter_px), self._model.stain_threshold
         diameter = working_diameter(diameter_px) / OUTPUT_STRIDE
         if threshold is None:
             coarse, margin = (
@@ -137,7 +140,8 @@ class NetworkSegmenter:
             )
         else:
             coarse, margin = split_stained(maps[0], threshold, diameter), maps[0] - threshold
-        coarse = keep_touching(coarse, above_noise(image, diameter_px, coarse.shape))
+        evidence = above_noise(pixels, diameter_px, whole_levels=image.dtype.kind in "iu")
+        coarse = keep_touching(coarse, evidence)
         height, width = image.shape
         working = working_shape(image.shape, diameter_px)
         zoom = OUTPUT_STRIDE * height / working[0], OUTPUT_STRIDE * width / working[1]
@@ -150,7 +154,7 @@ class NetworkSegmenter:
         """
         covered = 0.0
         for image in images:
-            maps = self.predict(middle(image, _TRIAL_SIDE_PX), diameter_px)
+            maps = self.predict(clean(middle(image, _TRIAL_SIDE_PX)), diameter_px)
             cells = decode_cells(maps, working_diameter(diameter_px) / OUTPUT_STRIDE).ravel()
             area, flow = (np.bincount(cells, w)[1:] for w in (None, np.hypot(*maps[1:]).ravel()))
             covered += np.sum(area * (flow / area) ** 8) / cells.size

@@ -1,12 +1,9 @@
 """Where a frame shows more than noise. In an empty one the network can see cells that are not."""
 
 import numpy as np
-import torch
 from scipy import ndimage
-from torch.nn import functional
 
-from morphoscale.arrays import Bools, Image
-from morphoscale.segment.prepare import clean, resize
+from morphoscale.arrays import Bools, Floats
 
 BLOCKS_ACROSS_A_CELL = 8
 LEAST_SIGMAS = 5.0
@@ -14,16 +11,18 @@ LEAST_GREY_LEVELS = 0.75
 """Without noise, uneven light is rounded into bands, and a block does not average that away."""
 
 
-def above_noise(image: Image, diameter_px: float, shape: tuple[int, ...]) -> Bools:
-    """A map of `shape`: where a small block differs from its surroundings by more than chance."""
-    pixels, side = clean(image), max(1, round(diameter_px / BLOCKS_ACROSS_A_CELL))
+def above_noise(pixels: Floats, diameter_px: float, *, whole_levels: bool) -> Bools:
+    """Which small blocks of a cleaned frame differ from their surroundings by more than chance."""
+    side = max(1, round(diameter_px / BLOCKS_ACROSS_A_CELL))
     if min(pixels.shape) <= 5 * side:
-        return np.ones(shape, bool)
-    steps = np.abs(np.diff(pixels[::8]))
+        return np.ones(pixels.shape, bool)
+    steps = np.sort(np.abs(np.diff(pixels[::8])), axis=None)
     # Two samples of Gaussian noise differ by 0.95 sigma or less, half of the time.
-    sigma = np.median(steps) / 0.95 / side
-    blocks = functional.avg_pool2d(torch.from_numpy(pixels)[None], side)[0].numpy()
+    sigma = steps[steps.size // 2] / 0.95 / side
+    height, width = (length // side * side for length in pixels.shape)
+    rows = sum(pixels[first:height:side] for first in range(side))
+    blocks = sum(np.asarray(rows)[:, first:width:side] for first in range(side)) / side**2
     # Continued in this way, a slope does not bend at the frame's edge.
     around = ndimage.uniform_filter(np.pad(blocks, 2, "reflect", reflect_type="odd"), 5)[2:-2, 2:-2]
-    least = max(LEAST_SIGMAS * sigma, LEAST_GREY_LEVELS if image.dtype.kind in "iu" else 0)
-    return resize((np.abs(blocks - around) > least).astype(np.float32), shape) > 0
+    least = max(LEAST_SIGMAS * sigma, LEAST_GREY_LEVELS if whole_levels else 0)
+    return np.asarray(np.abs(blocks - around) > least)

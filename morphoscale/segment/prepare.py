@@ -6,6 +6,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from morphoscale.arrays import Floats, Image, kernel
+from morphoscale.segment.inference import INPUT_STEP, INPUT_ZERO
+from morphoscale.segment.unet import BRIGHTEST
 
 DIAMETER_LIMITS_PX = (8.0, 1000.0)
 WORKING_DIAMETERS_PX = (27.0, 36.0)
@@ -13,6 +15,11 @@ WORKING_DIAMETERS_PX = (27.0, 36.0)
 
 BACKGROUND_BLOCK_PX = 32
 CONTRAST_QUANTILE = 0.99
+
+_ENTRIES_A_UNIT = 256
+_LAST_ENTRY = round(_ENTRIES_A_UNIT * np.sinh(BRIGHTEST))
+_LEVELS = np.arcsinh(np.arange(-_LAST_ENTRY, _LAST_ENTRY + 1) / _ENTRIES_A_UNIT)
+_BYTES = (np.rint(_LEVELS / INPUT_STEP) + INPUT_ZERO).astype(np.uint8)
 
 
 def working_diameter(diameter_px: float) -> float:
@@ -40,8 +47,8 @@ def clean(image: Image) -> Floats:
     """The frame as float32 around zero. Hot, dead and non-finite pixels are filled in."""
     pixels = image.astype(np.float32, order="C")
     sample = pixels[::8, ::8]
-    sample = sample[np.isfinite(sample)]
-    pixels -= np.median(sample) if sample.size else 0
+    sample = np.sort(sample[np.isfinite(sample)])
+    pixels -= sample[sample.size // 2] if sample.size else 0
     if image.dtype.kind == "f":
         pixels[~np.isfinite(pixels)] = 0
     return _clamp_to_neighbours(np.pad(pixels, 1, mode="reflect"))
@@ -61,17 +68,47 @@ def normalise(images: Tensor, gain: Tensor | float = 1.0) -> Tensor:
     The contrast of a nearly empty frame is that of its noise, which makes its few cells very
     strong. The arcsinh keeps them in the range that the network knows.
     """
-    blocks = [-(-side // BACKGROUND_BLOCK_PX) for side in images.shape[2:]]
-    light = functional.adaptive_avg_pool2d(images, (blocks[0], blocks[1]))
-    light = functional.avg_pool2d(functional.pad(light, (1, 1, 1, 1), "replicate"), 3, stride=1)
-    detail = images - functional.interpolate(light, images.shape[2:], mode="bilinear")
-    sample = detail[:, :, ::3, ::3].abs().flatten(1)
-    strongest = max(1, round((1 - CONTRAST_QUANTILE) * sample.shape[1]))
-    contrast = sample.topk(strongest, sorted=False).values.mean(dim=1)
-    detail *= gain * (4 / contrast.clamp(min=1e-30))[:, None, None, None]
+    detail, scale = _detail(images)
+    detail *= gain * scale
     # torch.asinh is not vectorised on CPUs, and takes several times as long as this.
     size = detail.abs().clamp_(max=1e4)
     return size.square().add_(1).sqrt_().add_(size).log_().copysign_(detail)
+
+
+def normalised_bytes(pixels: Floats) -> Image:
+    """One frame `normalise`d for int8, with the arcsinh looked up in a table."""
+    detail, scale = _detail(torch.from_numpy(pixels)[None, None])
+    return _look_up(detail[0, 0].numpy(), np.float32(_ENTRIES_A_UNIT * scale.item()), _BYTES)
+
+
+def _detail(images: Tensor) -> tuple[Tensor, Tensor]:
+    """The images less their light, and the factor that would give each the usual contrast."""
+    blocks = [-(-side // BACKGROUND_BLOCK_PX) for side in images.shape[2:]]
+    light = functional.adaptive_avg_pool2d(images, (blocks[0], blocks[1]))
+    light = functional.avg_pool2d(functional.pad(light, (1, 1, 1, 1), "replicate"), 3, stride=1)
+    # Along rows first, so that the full-sized step reads its input in order.
+    light = functional.interpolate(light, (blocks[0], images.shape[3]), mode="bilinear")
+    detail = functional.interpolate(light, images.shape[2:], mode="bilinear")
+    torch.sub(images, detail, out=detail)
+    sample = detail[:, :, ::3, ::3].abs().flatten(1)
+    strongest = max(1, round((1 - CONTRAST_QUANTILE) * sample.shape[1]))
+    contrast = sample.topk(strongest, sorted=False).values.mean(dim=1)
+    return detail, (4 / contrast.clamp(min=1e-30))[:, None, None, None]
+
+
+@kernel
+def _look_up(values: Floats, scale: np.float32, table: Image) -> Image:
+    """The nearest entry to each scaled value. The table's middle is for zero."""
+    found = np.empty(values.shape, np.uint8)
+    middle, last = np.float32(len(table) / 2), np.float32(len(table) - 1)
+    entries = np.empty(values.shape[1], np.uint32)
+    for y in range(values.shape[0]):
+        for x in range(values.shape[1]):
+            entry = values[y, x] * scale + middle
+            entries[x] = np.int32(min(entry, last)) if entry > 0 else 0
+        for x in range(values.shape[1]):
+            found[y, x] = table[entries[x]]
+    return found
 
 
 @kernel

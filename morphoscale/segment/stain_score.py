@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from morphoscale.arrays import Floats, Image
 from morphoscale.segment.network_segmenter import NetworkSegmenter
-from morphoscale.segment.prepare import resize, working_image
+from morphoscale.segment.prepare import clean, resize, working_image
 from morphoscale.segment.training_data import LabelledFrame
 
 _BLURS_PX = (0, 1, 2, 4, 8, 16, 32)
@@ -32,7 +32,7 @@ def score_stain(
     """The linear filter is fitted by least squares on `seen`. Both are scored on `unseen`."""
     weights = np.linalg.lstsq(*_pixels(seen, diameter_px))[0]
     filtered, measured = _pixels(unseen, diameter_px)
-    maps = [segmenter.predict(frame.image, diameter_px)[0] for frame in unseen]
+    maps = [segmenter.predict(clean(frame.image), diameter_px)[0] for frame in unseen]
     predicted = np.concatenate([_thin(m, s.image) for m, s in zip(maps, unseen, strict=True)])
     return StainScore(_pearson(predicted, measured), _pearson(filtered @ weights, measured))
 

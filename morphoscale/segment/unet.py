@@ -74,8 +74,7 @@ class UNet(nn.Module):
         block_px = self.architecture.block_px
         if self.ceiling and images.is_floating_point():
             images = images.clamp(-BRIGHTEST, BRIGHTEST)
-        blocks = functional.pixel_unshuffle(images, block_px)
-        maps = self.stem(blocks.contiguous(memory_format=torch.channels_last))
+        maps = self.stem(_blocks(images, block_px))
         skips = []
         for down in self.down:
             skips.append(maps)
@@ -90,6 +89,16 @@ class UNet(nn.Module):
         enlarged = functional.interpolate(coarse, scale_factor=2).to(skip.dtype)
         # In this order a byte cannot overflow.
         return skip + (enlarged.minimum(self.ceiling - skip) if self.ceiling else enlarged)
+
+
+def _blocks(images: Tensor, side: int) -> Tensor:
+    """What `pixel_unshuffle` gives, channels last, in a tenth of its time."""
+    count, _, height, width = images.shape
+    # Bytes are moved four at a time.
+    words = images.contiguous().view(torch.int32 if images.dtype == torch.uint8 else images.dtype)
+    rows = words.view(count, height // side, side, width // side, -1)
+    blocks = torch.stack(rows.unbind(dim=2), dim=3).flatten(3)
+    return blocks.view(images.dtype).permute(0, 3, 1, 2)
 
 
 def channels_last(network: UNet, device: torch.device) -> UNet:
