@@ -90,7 +90,7 @@ def measure_calibration(
     diameter_px: float | None,
 ) -> Calibration:
     """With no segmenter, the clips must have masks."""
-    file = file.using(None, device) if file else None
+    file = file.using(None) if file else None
     segmenter = load_segmenter(file, device) if file else None
     if segmenter:
         diameter_px = diameter_px or segmenter_diameter(read_clips(), segmenter)

@@ -66,6 +66,7 @@ SOURCES = (
     Source("suspension", "crowded", 1, 240),
 )
 
+
 def training_set(work: Path) -> tuple[Floats, Floats]:
     """All tiles, and the share of the draws that each gets, from the packed fields in `work`."""
     lots = {source: range(max(1, source.layouts // LAYOUTS_IN_A_LOT)) for source in SOURCES}

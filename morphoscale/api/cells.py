@@ -63,7 +63,7 @@ def segment_cells(
     """
     images, _ = as_movies(movie)
     file, size = choose_segmenter(model, segment_settings)
-    file = file.using(scale.arithmetic if scale else None, device)
+    file = file.using(scale.arithmetic if scale else None)
     diameter_px: Any = size or (
         scale and (scale.segmenter_diameter_px or scale.features.cell_diameter_px)
     )

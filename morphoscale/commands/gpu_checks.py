@@ -45,7 +45,8 @@ def segmentation(file: SegmenterFile) -> GpuCheck:
     )
     tally = match_outlines(gpu, cpu)
     detail = f"F1 {tally.f1:.3f} against the CPU's {tally.expected} cells"
-    return GpuCheck(tally.f1 >= 0.95, detail, cpu_s, gpu_s)
+    agrees = tally.f1 >= (0.95 if file.needs_one_device else 1)
+    return GpuCheck(agrees, detail, cpu_s, gpu_s)
 
 
 def codes() -> GpuCheck:

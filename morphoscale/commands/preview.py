@@ -78,7 +78,7 @@ def read_images(path: str, masks: str | None, settings: Settings) -> Images:
 
 
 def preview(images: Images, settings: Settings, engine: Engine) -> Preview:
-    inventory, gpu = images.inventory, bool(images.segmenter)
+    inventory, gpu = images.inventory, bool(images.segmenter and images.segmenter.needs_one_device)
     clips = list(images.clips.draw(settings.seed).values())
     how = images.segmenter, settings.segment.cell_diameter_px
     calibration = engine.call("calibrate", calibrate_clips, clips, *how, gpu=gpu)

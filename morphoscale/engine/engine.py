@@ -237,7 +237,9 @@ class Engine:
         priority = next(self._priorities)
         for task in tasks:
             gpu = task.gpu and self.has_gpu
-            call, resources = self._remote(task.call, gpu=gpu), self._ask_for(gpu=gpu)
+            call = self._remote(task.call, gpu=gpu)
+            # A GPU worker that is idle takes such tasks from the other workers' queues.
+            resources = self._ask_for(gpu=gpu, anywhere=gpu and task.cpus_too)
             with annotate(retries=_RETRIES, priority=priority, resources=resources):
                 nodes[task] = delayed(call, task.stage)(
                     *(nodes[earlier] for earlier in task.after if earlier in nodes),
@@ -245,10 +247,9 @@ class Engine:
                 )
         return list(self.client.compute(list(nodes.values()), optimize_graph=False))
 
-    def _ask_for(self, *, gpu: bool) -> dict[str, float]:
-        resource = (
-            None if self._gpu_workers_are_plain else self.monitor.workers.resource_for(gpu=gpu)
-        )
+    def _ask_for(self, *, gpu: bool, anywhere: bool = False) -> dict[str, float]:
+        anywhere = anywhere or self._gpu_workers_are_plain
+        resource = None if anywhere else self.monitor.workers.resource_for(gpu=gpu)
         if resource == CPU and CPU not in self._asked_for:
             self._tag_cpu_workers()
         self._asked_for.add(resource)

@@ -9,7 +9,10 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+from distributed import get_worker
+
 import morphoscale
+from morphoscale.engine.workers import GPU
 from morphoscale.errors import InputError
 from morphoscale.store.location import Location
 
@@ -28,6 +31,12 @@ class Task:
     after: tuple["Task", ...] = ()
     gpu: bool = False
     """Whether it goes to a GPU worker, in a run that uses GPUs. It then asks `device()`."""
+    cpus_too: bool = False
+    """Whether such a task may go to any other worker as well."""
+
+    @property
+    def pinned(self) -> bool:
+        return self.gpu and not self.cpus_too
 
 
 @dataclass(frozen=True)
@@ -69,7 +78,7 @@ def execute(
     loop nor, if they fail, take the worker down. Workers that join late are checked here too.
     """
     verify(needs)
-    _DEVICE.set(on)
+    _DEVICE.set(on if get_worker().state.total_resources.get(GPU) else "cpu")
     function = pickle.loads(call)
     start = time.perf_counter()
     return function(), time.perf_counter() - start

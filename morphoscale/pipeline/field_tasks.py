@@ -39,7 +39,9 @@ def field_graph(key: FieldKey, steps: Sequence[tuple[StepInput, Product]]) -> li
             work.append((field.layout.blocks, apply, 0))
         for blocks, call, units in work:
             after = tuple(dict.fromkeys(last[block] for block in blocks if block in last))
-            task = Task(step.stage, call, units, unit, after, gpu=step.on == "gpu")
+            task = Task(
+                step.stage, call, units, unit, after, step.on == "gpu", step.same_on_cpus(given)
+            )
             tasks.append(task if step.on != "driver" else replace(task, stage=DRIVER))
             last |= dict.fromkeys(blocks, tasks[-1])
             relabelled.update(blocks if step.name == "labels" else ())

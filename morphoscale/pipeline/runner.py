@@ -196,7 +196,7 @@ class Runner:
                 self._laid_out = True
             graphs = dict(zip(keys, pool.map(lambda k: field_graph(k, steps), keys), strict=True))
         if any(graphs.values()):
-            if any(task.gpu for tasks in graphs.values() for task in tasks):
+            if any(task.pinned for tasks in graphs.values() for task in tasks):
                 keep_device(self.manifest, self.settings, self.engine)
             self._sync()
             self.replaced_files = True

@@ -59,6 +59,8 @@ class Step:
     """If false, what the step once left is removed."""
     on: Literal["worker", "gpu", "driver"] = "worker"
     """Where its tasks for fields or frames run."""
+    same_on_cpus: Callable[["StepInput"], bool] = lambda given: False
+    """Whether a CPU gives what a GPU does, so that both may take its tasks."""
     files: tuple[str, ...] = ()
     """What it may write below the run folder, besides its tables."""
     every_cell: bool = True

@@ -43,13 +43,18 @@ class SegmenterFile:
     read: Callable[[], bytes] | None = field(default=None, compare=False)
     """Fetches the weights that a run has adapted, in place of the builtin ones."""
     arithmetic: Arithmetic | None = None
-    """Of the small network. If None, the device's fastest."""
+    """Of the small network, if the settings or its file decide."""
 
-    def using(self, arithmetic: Arithmetic | None, device: str = "cpu") -> Self:
-        """With its arithmetic fixed: the settings', or else this one, or else the fastest."""
+    def using(self, arithmetic: Arithmetic | None) -> Self:
+        """With its arithmetic fixed: its own, or else this one, or else int8."""
         if self.arithmetic or not self.is_small_network:
             return self
-        return replace(self, arithmetic=arithmetic or fastest_arithmetic(device))
+        return replace(self, arithmetic=arithmetic or "int8")
+
+    @property
+    def needs_one_device(self) -> bool:
+        """Whether it is a network whose labels differ a little between a CPU and a GPU."""
+        return not self.function and self.using(None).arithmetic != "int8"
 
     @property
     def is_small_network(self) -> bool:
@@ -99,7 +104,8 @@ def _trained(name: str, arithmetic: Arithmetic | None) -> SegmenterFile:
         raise InputError(f'The segmenter "{name}" is not "builtin" or "cellpose", and not a file.')
     from morphoscale.segment.model_file import load_model
 
-    load_model(file)
+    if load_model(file).arithmetic(None) != "int8":
+        arithmetic = "float32"
     return SegmenterFile(name, _sha256(file), str(file), arithmetic=arithmetic)
 
 

@@ -48,7 +48,12 @@ def drop_specks(labels: Ints, diameter: float) -> Ints:
 
 def keep_touching(labels: Ints, evidence: Bools) -> Ints:
     """Keep the objects that reach `evidence`, a map at any resolution, and renumber them from 1."""
-    places = zip(np.divmod(np.flatnonzero(evidence), evidence.shape[1]), labels.shape, evidence.shape, strict=True)
+    places = zip(
+        np.divmod(np.flatnonzero(evidence), evidence.shape[1]),
+        labels.shape,
+        evidence.shape,
+        strict=True,
+    )
     y, x = ((2 * place + 1) * ours // (2 * theirs) for place, ours, theirs in places)
     kept = np.bincount(labels[y, x], minlength=labels.max() + 1) > 0
     kept[0] = False
@@ -69,7 +74,7 @@ def _pinholes(ground: Bools, diameter: float) -> Bools:
 
 @kernel
 def _sums(labels: Ints, maps: Floats, count: int) -> Floats:
-    """Over each object's pixels: 1, the probability, the flow's length, and contacts with others."""
+    """Over each object's pixels: 1, the probability, the flow's length, contacts with others."""
     height, width = labels.shape
     sums = np.zeros((4, count))
     for y in range(height):

@@ -4,6 +4,7 @@ In int8 every sum is exact, so a frame gets the same labels on any CPU or GPU, a
 """
 
 import copy
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -32,9 +33,10 @@ def for_inference(network: UNet, device: torch.device, arithmetic: Arithmetic) -
         step, folded.ceiling = folded.ceiling / 255, 255
         for layer in layers:
             given = (INPUT_STEP, INPUT_ZERO) if layer is layers[0] else (step, 0)
-            layer.convolution = ByteConvolution(layer.convolution, device, *given, step)
-            layer.activation = nn.Identity()
-        folded.head = ByteConvolution(folded.head, device, step, 0, None)
+            in_bytes = ByteConvolution(layer.convolution, device, *given, step)
+            layer.set_submodule("convolution", in_bytes)
+            layer.set_submodule("activation", nn.Identity())
+        folded.set_submodule("head", ByteConvolution(folded.head, device, step, 0, None))
     return channels_last(folded, device)
 
 
@@ -71,20 +73,20 @@ class ByteConvolution(nn.Module):
         offset = (convolution.bias / (out_step or 1) / gain).round()
         self._gain, self._offset = gain.to(device), offset.to(device)
         self._zero, self._gives_bytes = in_zero, out_step is not None
-        self._geometry = convolution.stride, convolution.padding, (1, 1), 1
-        self._weights, self._packed = weights.to(device), None
+        self._geometry: tuple[Any, ...] = convolution.stride, convolution.padding, (1, 1), 1
+        self._weights, self._kernel = weights.to(device), None
         if has_byte_kernels(device):
-            self._packed = torch.ops.onednn.qconv_prepack(
+            packed = torch.ops.onednn.qconv_prepack(
                 weights.to(torch.int8), gain, 1.0, in_zero, *self._geometry, None
             )
+            given = packed, gain, torch.zeros(len(gain), dtype=torch.int64), offset * gain
+            output = 1.0, 0, None if self._gives_bytes else torch.float32
+            self._kernel = *given, *self._geometry, *output, "none", (), ""
 
     def forward(self, maps: Tensor) -> Tensor:
-        if self._packed is not None:
-            weights = self._packed, self._gain, torch.zeros(len(self._gain), dtype=torch.int64)
-            output = 1.0, 0, None if self._gives_bytes else torch.float32
-            bias, no_activation = self._offset * self._gain, ("none", [], "")
+        if self._kernel:
             result: Tensor = torch.ops.onednn.qconv2d_pointwise(
-                maps, 1.0, self._zero, *weights, bias, *self._geometry, *output, *no_activation
+                maps, 1.0, self._zero, *self._kernel
             )
             return result
         sums = torch.conv2d(maps.float().sub_(self._zero), self._weights, None, *self._geometry)

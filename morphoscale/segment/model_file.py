@@ -42,7 +42,7 @@ def model_bytes(model: Model) -> bytes:
     tensors = model.network.state_dict()
     for name, weights in tensors.items():
         if weights.ndim == 4:
-            tensors[name] = Tensor.mul(*whole_weights(weights)).half()
+            tensors[name] = Tensor.mul(*whole_weights(weights.half().float())).half()
     description = {
         "architecture": asdict(model.network.architecture),
         "diameter_px": model.diameter_px,

@@ -10,6 +10,7 @@ from torch import Tensor
 from morphoscale.arrays import Floats, Image, Labels
 from morphoscale.errors import MorphoscaleError
 from morphoscale.segment.arithmetic import Arithmetic
+from morphoscale.segment.batches import Batcher
 from morphoscale.segment.decode import (
     LEAST_SUPPORT,
     OUTLINE_LOGIT,
@@ -43,7 +44,7 @@ _MOST_REFINEMENTS = 4
 
 
 class NetworkSegmenter:
-    """A loaded model. It keeps no state between calls, so threads may share it."""
+    """A loaded model. Threads may share it."""
 
     least_support = LEAST_SUPPORT
 
@@ -53,17 +54,16 @@ class NetworkSegmenter:
         self._model = load_model(weights)
         self._device = torch.device(device)
         self._arithmetic = self._model.arithmetic(arithmetic)
+        # In float32, a frame's rounding could depend on the others in its batch.
+        batched = self._arithmetic == "int8" and self._device.type != "cpu"
+        self._maps = Batcher(self._forward) if batched else self._forward
         try:
             self._network = for_inference(self._model.network, self._device, self._arithmetic)
         except (AssertionError, RuntimeError) as error:
             raise MorphoscaleError(f'The segmenter cannot use "{device}": {error}') from error
 
     def segment(self, images: Sequence[Image], diameter_px: float) -> list[Labels]:
-        """Labels from 1 for each frame, whose median cell is `diameter_px` across.
-
-        Frames go through the network one by one. A frame is work enough for a GPU, and in a batch
-        its rounding could depend on the others.
-        """
+        """Labels from 1 for each frame, whose median cell is `diameter_px` across."""
         return [self._labels(image, diameter_px) for image in images]
 
     def estimate_diameter(self, images: Sequence[Image]) -> float | None:
@@ -105,18 +105,22 @@ class NetworkSegmenter:
             given = normalise(torch.from_numpy(pixels)[None, None])[0, 0].numpy()
         # Mirrored, because beside flat padding a noisy background looks like a cell's texture.
         padded = np.pad(given, [(0, -side % SIZE_MULTIPLE) for side in shape], "symmetric")
-        maps = self._forward(torch.from_numpy(padded)[None, None])
+        maps = self._maps(torch.from_numpy(padded)[None, None])
         maps = maps[0, :, : -(-height // OUTPUT_STRIDE), : -(-width // OUTPUT_STRIDE)]
         return maps.contiguous().numpy()
 
     def _forward(self, pixels: Tensor) -> Tensor:
-        """Out of GPU memory, do the work in two halves that overlap by the network's reach."""
+        """Out of GPU memory, take frames singly, and then in halves that overlap by the reach."""
         axis = 2 if pixels.shape[2] >= pixels.shape[3] else 3
         length = pixels.shape[axis]
         try:
             maps: Tensor = self._network(pixels.to(self._device))
-            return maps.cpu().float()
+            if maps.is_cuda:  # Into pinned memory, which is several times as fast.
+                return torch.empty_like(maps, device="cpu", pin_memory=True).copy_(maps)
+            return maps.cpu()
         except torch.OutOfMemoryError as error:
+            if len(pixels) > 1:
+                return torch.cat([self._forward(frame) for frame in pixels.split(1)])
             if length <= 3 * REACH_PX:
                 raise MorphoscaleError(
                     "The segmenter ran out of GPU memory on a small part of one frame. "

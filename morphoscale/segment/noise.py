@@ -6,6 +6,7 @@ from scipy import ndimage
 from morphoscale.arrays import Bools, Floats
 
 BLOCKS_ACROSS_A_CELL = 8
+SAMPLED_ROWS = 32
 LEAST_SIGMAS = 5.0
 LEAST_GREY_LEVELS = 0.75
 """Without noise, uneven light is rounded into bands, and a block does not average that away."""
@@ -16,7 +17,7 @@ def above_noise(pixels: Floats, diameter_px: float, *, whole_levels: bool) -> Bo
     side = max(1, round(diameter_px / BLOCKS_ACROSS_A_CELL))
     if min(pixels.shape) <= 5 * side:
         return np.ones(pixels.shape, bool)
-    steps = np.sort(np.abs(np.diff(pixels[::8])), axis=None)
+    steps = np.sort(np.abs(np.diff(pixels[:: max(1, len(pixels) // SAMPLED_ROWS)])), axis=None)
     # Two samples of Gaussian noise differ by 0.95 sigma or less, half of the time.
     sigma = steps[steps.size // 2] / 0.95 / side
     height, width = (length // side * side for length in pixels.shape)

@@ -86,8 +86,6 @@ def _detail(images: Tensor) -> tuple[Tensor, Tensor]:
     blocks = [-(-side // BACKGROUND_BLOCK_PX) for side in images.shape[2:]]
     light = functional.adaptive_avg_pool2d(images, (blocks[0], blocks[1]))
     light = functional.avg_pool2d(functional.pad(light, (1, 1, 1, 1), "replicate"), 3, stride=1)
-    # Along rows first, so that the full-sized step reads its input in order.
-    light = functional.interpolate(light, (blocks[0], images.shape[3]), mode="bilinear")
     detail = functional.interpolate(light, images.shape[2:], mode="bilinear")
     torch.sub(images, detail, out=detail)
     sample = detail[:, :, ::3, ::3].abs().flatten(1)

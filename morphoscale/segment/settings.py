@@ -37,8 +37,8 @@ class SegmentSettings(Section):
     """Diameter in pixels of a disc with the median cell's area. Found from the images if unset."""
 
     arithmetic: Arithmetic | None = None
-    """`float32` or `bfloat16`, for `builtin` and trained networks. If unset, the faster of the two
-    on the worker that calibrates."""
+    """`int8` or `float32`, for `builtin` and trained networks. If unset, that of the reference, or
+    else `int8`. A network from release 0.1.0 always runs in `float32`."""
 
     adapt: bool = True
     """Where `builtin` is out of its depth, fit it to the run's own movies, and keep the result if

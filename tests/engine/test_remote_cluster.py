@@ -39,8 +39,13 @@ def test_segmentation_is_pinned_to_a_gpu_that_works_and_nothing_else_is(
         assert "Networks will run on all the CPUs" in " ".join(capsys.readouterr().err.split())
         client.run(stand_in)
         client.run(lambda dask_worker: dask_worker.state.log.clear())
-        run(tmp_path / "out", settings={"cluster.block_frames": 2})
+        run(tmp_path / "out", settings={"cluster.block_frames": 2, "segment.arithmetic": "float32"})
         stages = dict(client.run(stages_run).values())
+        run(tmp_path / "shared", settings={"cluster.block_frames": 1})
+        later = {name: some[len(stages[name]) :] for name, some in client.run(stages_run).values()}
+    # In int8 a CPU finds the same cells, so the GPU worker only adds to the other.
+    assert set(later["gpu"]) == {"segment"}
+    assert len(later["gpu"]) < 16
     assert sorted(stages["gpu"]) == ["calibrate"] + ["segment"] * 8
     # Those two stages also have steps that need no network.
     assert set(stages["cpu"]) == {"compile", "ingest", "calibrate", "segment", "measure", "track"}

@@ -5,6 +5,7 @@ from scipy import ndimage
 
 from morphoscale.errors import MorphoscaleError
 from morphoscale.segment.network_segmenter import BUILTIN_WEIGHTS, NetworkSegmenter
+from morphoscale.segment.prepare import clean
 from morphoscale.segment.scores import MatchCounts, match_outlines, median_diameter
 from morphoscale.segment.unet import UNet
 from morphoscale.simulate.microscope import film
@@ -122,7 +123,7 @@ def limit_memory(monkeypatch, most_pixels):
 
 def test_out_of_memory_the_frame_is_halved_and_the_maps_are_the_same(frame, monkeypatch):
     builtin = NetworkSegmenter(BUILTIN_WEIGHTS, arithmetic="float32")
-    image = np.tile(frame.image, (3, 2))
+    image = clean(np.tile(frame.image, (3, 2)))
     whole = builtin.predict(image, 30)
     limit_memory(monkeypatch, 500_000)
     np.testing.assert_allclose(builtin.predict(image, 30), whole, atol=1e-4)

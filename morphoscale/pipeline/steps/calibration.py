@@ -21,7 +21,9 @@ def calibrate_clips(
 def _measure(given: StepInput) -> Outputs:
     clips, segmenter, settings = _clips(given), given["segmenter"], given.settings
     work = list(clips.draw(settings.seed).values()), segmenter, settings.segment.cell_diameter_px
-    calibration = given.call(calibrate_clips, *work, gpu=bool(segmenter and not segmenter.function))
+    calibration = given.call(
+        calibrate_clips, *work, gpu=bool(segmenter and segmenter.needs_one_device)
+    )
     return _outputs(calibration, memo=clips.sample(settings.seed))
 
 
@@ -41,7 +43,7 @@ def _adopt(given: StepInput) -> Outputs:
         or theirs.segmenter_diameter_px
         or theirs.features.cell_diameter_px
     )
-    arithmetic = given.settings.segment.arithmetic or theirs.arithmetic or "float32"
+    arithmetic = given["segmenter"] and given["segmenter"].using(theirs.arithmetic).arithmetic
     ours = {"segmenter_diameter_px": diameter_px, "arithmetic": arithmetic}
     return _outputs(theirs.model_copy(update=ours))
 
@@ -60,7 +62,7 @@ ADOPTED = Step(
     "calibrate",
     _adopt,
     settings=("segment.cell_diameter_px", "segment.arithmetic"),
-    after=("reference.calibration", "channel"),
+    after=("reference.calibration", "channel", "segmenter"),
     when=lambda given: given.has("reference.calibration") and given.has("channel"),
 )
 MEASURED = Step(

@@ -127,6 +127,7 @@ FROM_NETWORK = Step(
     per="frame",
     when=lambda given: given.has("segmenter") and not given["segmenter"].function,
     on="gpu",
+    same_on_cpus=lambda given: given["calibration.arithmetic"] == "int8",
     prepare=_say_cellpose_cost,
 )
 FROM_FUNCTION = replace(
