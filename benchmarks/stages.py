@@ -72,11 +72,11 @@ def _frame_costs(cells: int, client: Client) -> dict[str, float]:
 
 def _seconds(screen: Path, name: str, client: Client) -> float:
     ms.run(screen / "images", screen / name, until="track", client=client, progress=False)
-    start, end = _span(screen / name)
+    start, end = span(screen / name)
     return end - start
 
 
-def _span(out: Path) -> tuple[float, float]:
+def span(out: Path) -> tuple[float, float]:
     """From the first ingest task to the last links. Calibration, a fixed cost, precedes it."""
     bars = json.loads((out / "records/progress.json").read_text())
     return bars["ingest"]["started"], bars["track"]["updated"]
@@ -107,7 +107,7 @@ def _kind(frame: FrameType | None) -> str:
 
 
 def _shares(samples: list[tuple[float, str]], out: Path) -> dict[str, float]:
-    start, end = _span(out)
+    start, end = span(out)
     seconds: Counter[str] = Counter()
     # Code that holds the GIL delays the sample after it, so each counts for the gap before it.
     for (before, _), (when, kind) in pairwise(samples):
