@@ -67,9 +67,13 @@ class Trained:
     scores: Scores | Adaptation
 
     def summary(self) -> str:
+        unchanged = isinstance(self.scores, Adaptation) and not self.scores.kept
+        advice = (
+            "To teach it more, give --masks." if unchanged else f"Use: --segmenter {self.model}"
+        )
         return (
             f"Cells are {self.diameter_px:.0f} px across. Held out: {self.held_out}.\n"
-            f"{self.scores.summary()}\nOverlays: {self.overlays}\nUse: --segmenter {self.model}"
+            f"{self.scores.summary()}\nOverlays: {self.overlays}\n{advice}"
         )
 
 

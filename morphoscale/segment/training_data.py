@@ -17,6 +17,7 @@ from morphoscale.segment.scores import MatchCounts, match_nuclei, match_outlines
 from morphoscale.segment.stains import cells_around_nuclei, find_nuclei, split_stained, stain_level
 from morphoscale.segment.unet import UNet
 
+_LEVEL_A_LOGIT = 0.1
 _FEW_CELLS = 20
 
 
@@ -110,5 +111,14 @@ def _network(outputs: int, start: Model | None, seed: int) -> UNet:
     if start:
         own = network.state_dict()
         given = start.network.state_dict()
+        if outputs == 1 and start.stain_threshold is None:
+            # The first guess at a stain is that it is where the cells are.
+            weight, bias = (
+                given[name].chunk(CELL_OUTPUTS)[0] for name in ("head.weight", "head.bias")
+            )
+            given |= {
+                "head.weight": _LEVEL_A_LOGIT * weight,
+                "head.bias": _LEVEL_A_LOGIT * bias + 1,
+            }
         network.load_state_dict(own | {k: v for k, v in given.items() if v.shape == own[k].shape})
     return network

@@ -48,7 +48,7 @@ def test_segmentation_is_pinned_to_a_gpu_that_works_and_nothing_else_is(
     assert len(later["gpu"]) < 16
     assert sorted(stages["gpu"]) == ["calibrate"] + ["segment"] * 8
     # Those two stages also have steps that need no network.
-    assert set(stages["cpu"]) == {"compile", "ingest", "calibrate", "segment", "measure", "track"}
+    assert set(stages["cpu"]) == {"ingest", "calibrate", "segment", "measure", "track"}
 
 
 @pytest.mark.parametrize("gpu_workers", [0, 1])
