@@ -112,9 +112,9 @@ def _recorded(step: Callable[[], None], generator: torch.Generator) -> Callable[
 def _has_bfloat16(device: torch.device) -> bool:
     """It is twice as fast on hardware that has it, and many times slower where it is emulated."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     # torch's public tests of the CPU also pass where it is emulated.
-    return bool(torch.cpu._is_avx512_bf16_supported())
+    return torch.cpu._is_avx512_bf16_supported()
 
 
 def _learning_rate(step: int, schedule: Schedule) -> float:

@@ -3,12 +3,13 @@ import time
 from functools import partial
 
 import pytest
-from distributed import Client, Security
+from distributed import Client, Event, Security, get_worker
 
 import morphoscale as ms
 from morphoscale.engine.engine import Engine
 from morphoscale.engine.progress import Progress
 from morphoscale.engine.settings import ClusterSettings
+from morphoscale.engine.task import Task, device
 
 
 def test_segmentation_is_pinned_to_a_gpu_that_works_and_nothing_else_is(
@@ -19,6 +20,10 @@ def test_segmentation_is_pinned_to_a_gpu_that_works_and_nothing_else_is(
         return dask_worker.name, [
             e[0].split("-")[0] for e in log if e[1:3] == ("executing", "memory")
         ]
+
+    def where():
+        time.sleep(0.05)
+        return get_worker().name, device()
 
     def stand_in():
         from morphoscale import gpu
@@ -41,14 +46,19 @@ def test_segmentation_is_pinned_to_a_gpu_that_works_and_nothing_else_is(
         client.run(lambda dask_worker: dask_worker.state.log.clear())
         run(tmp_path / "out", settings={"cluster.block_frames": 2, "segment.arithmetic": "float32"})
         stages = dict(client.run(stages_run).values())
-        run(tmp_path / "shared", settings={"cluster.block_frames": 1})
-        later = {name: some[len(stages[name]) :] for name, some in client.run(stages_run).values()}
-    # In int8 a CPU finds the same cells, so the GPU worker only adds to the other.
-    assert set(later["gpu"]) == {"segment"}
-    assert len(later["gpu"]) < 16
+        # In int8 a CPU finds the same cells, so a run does not wait for a GPU that is taken.
+        taken = client.submit(lambda: Event("free").wait(120), resources={"GPU": 1})
+        run(tmp_path / "shared")
+        assert not taken.done()
+        Event("free", client).set()
+        with Engine(ClusterSettings(), Progress(show=False), client=client) as engine:
+            engine.has_gpu, engine.device = True, "cuda"
+            tasks = {n: [Task("try", where, gpu=True, cpus_too=True)] for n in range(20)}
+            places = {outcome.result for outcome in engine.run(tasks)}
+    assert places == {("cpu", "cpu"), ("gpu", "cuda")}
     assert sorted(stages["gpu"]) == ["calibrate"] + ["segment"] * 8
     # Those two stages also have steps that need no network.
-    assert set(stages["cpu"]) == {"ingest", "calibrate", "segment", "measure", "track"}
+    assert set(stages["cpu"]) == {"compile", "ingest", "calibrate", "segment", "measure", "track"}
 
 
 @pytest.mark.parametrize("gpu_workers", [0, 1])
