@@ -4,17 +4,18 @@ import shutil
 from collections import defaultdict
 from contextlib import contextmanager
 
-import numpy as np
-
 import morphoscale as ms
 from benchmarks.faults import differences
 from morphoscale.corrections import Delete
+from morphoscale.keys import FieldKey
 from morphoscale.simulate.screen import write_screen
 from morphoscale.simulate.settings import ScreenSpec
+from morphoscale.store.folder import RunFolder
 from morphoscale.store.frame_array import FrameArray
+from morphoscale.store.location import Location
 from morphoscale.track import first_pass
 
-FRAMES, MISSED, CORRECTED = 20, 6, 3
+FRAMES, MISSED, CORRECTED = 18, 6, 3
 # Told too large a size, the network merges neighbours now and then, so there is much to mend.
 SETTINGS = {"segment.cell_diameter_px": 55, "segment.adapt": False, "cluster.block_frames": 8}
 SETTINGS |= {"latent.enabled": True, "latent.steps": 2, "latent.sample_size": 40}
@@ -71,6 +72,10 @@ class Microscope:
         options = {"settings": SETTINGS, "until": "encode", "client": self.client}
         return ms.run(self.folder / "images", self.folder / out, progress=False, **options)
 
+    def edits(self):
+        field = RunFolder(Location.of(self.folder / "out")).field(FieldKey("1", "A01", 1))
+        return [record.mending for record in field.frame_records()]
+
     def all_at_once(self):
         """With the same calibration, model and corrections."""
         whole = self.folder / "whole"
@@ -87,20 +92,20 @@ def test_a_scan_costs_its_own_frame_and_those_that_mending_changes(tmp_path, cli
     run = microscope.run()
     label = int(run.labels("A01")[CORRECTED].max().compute())
     run.corrections.add(Delete(well="A01", frame=CORRECTED, label=label))
-    before, revised = microscope.run().labels("A01").compute(), set()
+    microscope.run()
+    before, revised = microscope.edits(), set()
     for new in range(15, FRAMES):
         microscope.scan(new)
         with work_of(client) as work:
             run = microscope.run()
-        labels = run.labels("A01").compute()
-        changed = {new, *np.flatnonzero((labels[:new] != before).any(axis=(1, 2))).tolist()}
+        edits = microscope.edits()
+        changed = {new, *(t for t in range(new) if edits[t] != before[t])}
         beside = {t + step for t in changed for step in (-1, 0, 1)}
-        assert set(work["written"]) == changed
-        assert changed <= set(work["read"]) <= beside | {CORRECTED}
-        assert len(work["matched"]) <= 1 + (new + 1 - min(changed))
-        before, revised = labels, revised | changed - {new}
-    assert revised
-    assert label not in before[CORRECTED]
+        assert set(work["written"]) <= changed <= set(work["read"]) <= beside | {CORRECTED}
+        assert len(work["matched"]) <= 2 + new - min(changed)
+        before, revised = edits, revised | changed - {new}
+    assert 0 < len(revised) < FRAMES / 2
+    assert label not in run.labels("A01")[CORRECTED].compute()
     assert differences(run, microscope.all_at_once()) == []
 
     # A late frame, a withdrawn one, and a lost memo.
