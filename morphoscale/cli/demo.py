@@ -21,7 +21,7 @@ def demo(
 ) -> None:
     """Simulate a small screen, and analyse it from its images."""
     with resumable():
-        prepare_workers()
+        prepare_workers("torch")  # while the simulator compiles
         screen = _simulate_into(out)
         done = runs.run(
             screen / "images", out, plate_map=screen / "plate_map.csv", interval_min=INTERVAL_MIN

@@ -34,13 +34,16 @@ def allow_forking() -> None:
     _may_fork = sys.platform == "linux"
 
 
-def prepare_workers() -> str:
-    """Start the fork server, if there is to be one. Gives multiprocessing's start method."""
+def prepare_workers(*modules: str) -> str:
+    """Start the fork server, if there is to be one. Gives multiprocessing's start method.
+
+    It also imports these `modules`, which not every run needs.
+    """
     if not _may_fork:
         return "spawn"
     from multiprocessing import forkserver
 
-    forkserver.set_forkserver_preload(["morphoscale.cli.preload"])
+    forkserver.set_forkserver_preload(["morphoscale.cli.preload", *modules])
     # As for a worker that Dask spawns: the user's variables win, and hashes are seeded.
     variables = {"PYTHONHASHSEED": "6640", **BEFORE_SPAWNING, **os.environ, **AFTER_SPAWNING}
     # The server would otherwise import from the working folder, and not from this program's path.
