@@ -65,9 +65,9 @@ class Plan:
             settings, of_settings = declared_settings(self.settings, names)
             products = {name: self._product(name, to_run) for name in self._after(step)}
             previous = self.folder.steps.read(step.name) if step.per == "run" else None
-            given = StepInput(
-                step, settings, products, self.stores, self.folder, self.engine, previous
-            )
+            # A step for the run may end after a field that it has read fails in another step.
+            stores = dict(self.stores) if step.per == "run" else self.stores
+            given = StepInput(step, settings, products, stores, self.folder, self.engine, previous)
             if step.when(given):
                 shared = {name: each.digest or each.exists for name, each in products.items()}
                 recipe = digest(__version__, step.name, of_settings, shared)
