@@ -79,11 +79,8 @@ def _frame_work(
         if made != digests:
             stale = [frame for frame, digest in digests.items() if made.get(frame) != digest]
             make = step.run(given, field, stale)
-            yield (
-                [block],
-                partial(_write_pixels, field, step.name, block, digests, make),
-                len(stale),
-            )
+            write = partial(_write_pixels, field, step.name, block, digests, make)
+            yield [block], write, len(stale)
 
 
 def _write_field(

@@ -26,10 +26,9 @@ def write_memo(file: Location, memo: Memo, besides: Collection[str] = ()) -> Non
     """Keep what was used of a memo that was read from this file, `besides` what another keeps."""
     used = {key: packed for key, packed in memo.used.items() if key not in besides}
     if used.keys() != memo.known.keys():
-        table, buffer = (
-            pa.table({"key": [*used], "packed": [*used.values()]}),
-            pa.BufferOutputStream(),
-        )
+        table = pa.table({"key": [*used], "packed": [*used.values()]})
+        buffer = pa.BufferOutputStream()
+        # The entries are unique, and compressed where that pays.
         plain = {"use_dictionary": False, "write_statistics": False, "compression": "none"}
         pq.write_table(table, buffer, write_page_checksum=True, **plain)
         file.write_bytes(memoryview(buffer.getvalue()), sync=False)

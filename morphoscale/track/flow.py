@@ -34,10 +34,8 @@ def _propose(steps: Floats, odds: Floats, neighbours: Ints, variance: float) -> 
         for place in range(neighbours.shape[1] - 1):
             other = neighbours[i, place + 1]
             for p in range(k):
-                their_y[place * k + p], their_x[place * k + p] = (
-                    steps[other, p, 0],
-                    steps[other, p, 1],
-                )
+                their_y[place * k + p] = steps[other, p, 0]
+                their_x[place * k + p] = steps[other, p, 1]
                 their_odds[place * k + p] = odds[other, p]
         best = 0.0
         for p in range(-1, k):

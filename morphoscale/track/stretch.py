@@ -1,7 +1,7 @@
 """All that linking needs of a stretch of consecutive frames.
 
-This is the only part of tracking that reads pixels. A movie may be cut anywhere, observed piece
-by piece in parallel, and joined again, with the same result.
+Only observing reads pixels. A movie may be cut anywhere, observed piece by piece in parallel, and
+joined again, with the same result.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -35,9 +35,8 @@ class Stretch:
         cells = self.cells + later.cells
         if self.reference is None:
             return Stretch(cells, self.lead + later.lead, later.shifts, later.reference)
-        between, reference = follow(
-            self.reference, later.lead, partial(measure_shift, scales=scales)
-        )
+        measure = partial(measure_shift, scales=scales)
+        between, reference = follow(self.reference, later.lead, measure)
         shifts = self.shifts + between + later.shifts
         return Stretch(cells, self.lead, shifts, later.reference or reference)
 
