@@ -76,5 +76,6 @@ def _project(columns: Floats, centre: Floats, weights: Floats, projected: Floats
             values, middle = columns[column, start : start + 256], centre[column]
             for axis in range(len(weights)):
                 sums, weight = projected[axis, start:], weights[axis, column]
-                for row in range(len(values) if weight else 0):
-                    sums[row] += (values[row] - middle) * weight
+                if weight != 0:
+                    for row in range(len(values)):
+                        sums[row] += (values[row] - middle) * weight

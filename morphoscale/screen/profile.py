@@ -98,23 +98,11 @@ class Profiler:
         step = snippets.mean(np.abs(steps), lags + 1)
         net = snippets.mean(steps, lags + 1) * (snippets.length - 1 - lags)
         apart = snippets.from_peers(level)
-        high, low = (
-            (sign * apart / self.spread - TAIL[0]) / (TAIL[1] - TAIL[0]) for sign in (1, -1)
-        )
+        high, low = (np.interp(sign * apart / self.spread, TAIL, (0, 1)) for sign in (1, -1))
         scores = scaling.fences.tame(cells.values) - scaling.mean.astype(np.float32)
         scores /= np.where(scaling.sd > 0, scaling.sd, np.inf).astype(np.float32)
         features = snippets.mean(scores, feature_lags(scaling))
-        parts = (
-            level,
-            distance,
-            step,
-            np.abs(net),
-            net,
-            high.clip(0, 1),
-            low.clip(0, 1),
-            apart**2,
-            features,
-        )
+        parts = level, distance, step, np.abs(net), net, high, low, apart**2, features
         return np.concatenate(parts, axis=1, dtype=np.float32)
 
 

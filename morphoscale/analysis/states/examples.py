@@ -23,18 +23,18 @@ _PLACE = [*KEY_COLUMNS, "y", "x"]
 
 def candidates(field: PlacedCells, summits: pd.DataFrame, length: int) -> pd.DataFrame:
     """A row for each frame of the snippets closest to their state's peaks, one to a lineage."""
-    peaks, of_peaks, *tops = (summits[name].to_numpy() for name in _SUMMIT)
-    ends = np.flatnonzero(field.has_snippet & np.isin(field.states, of_peaks))
+    peaks, state_of_peak, *tops = (summits[name].to_numpy() for name in _SUMMIT)
+    ends = np.flatnonzero(field.has_snippet & np.isin(field.states, state_of_peak))
     previous, states = field.cells.previous, field.states[ends]
     distances = cdist(field.positions[ends], np.column_stack(tops))
-    distances[states[:, None] != of_peaks] = np.inf
+    distances[states[:, None] != state_of_peak] = np.inf
     # A snippet that spans a switch would show another state's cells.
     rows = history_rows(previous, ends, length)
-    mixed = np.any((field.states[rows] != states) & (field.states[rows] > 0), axis=0)
+    earlier = field.states[rows]
+    mixed = np.any((earlier != states) & (earlier > 0), axis=0)
     peak, distance = peaks[distances.argmin(axis=1)], distances.min(axis=1) + _FAR * mixed
-    best = _first_of_each(
-        peak * len(previous) + lineage_roots(previous)[ends], distance.argsort(kind="stable")
-    )
+    lineage_at_peak = peak * len(previous) + lineage_roots(previous)[ends]
+    best = _first_of_each(lineage_at_peak, distance.argsort(kind="stable"))
     best = best[_ranks(peak[best]) < EXAMPLES]
     about = {"state": states, "peak": peak, "distance": distance}
     about = {name: column[best].repeat(length) for name, column in about.items()}

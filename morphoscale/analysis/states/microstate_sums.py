@@ -85,9 +85,14 @@ class MicrostateSums:
 
 
 @dataclass(frozen=True)
-class _AllSums(Sums):
+class _RunSums(Sums):
     states: Floats
     features: Profiles
+
+
+@dataclass(frozen=True)
+class _AllSums(Sums):
+    run: _RunSums
     condition: ConditionSums
     well: WellSums
 
@@ -99,31 +104,34 @@ def sum_microstates(tables: CellTables, design: PlateDesign, axes: MapAxes) -> M
         for well in tables.wells
         for place, key in enumerate(well)
     }
-    states = np.zeros((axes.n_microstates, axes.numbers[-1] + 1))
+    overall: list[_RunSums] = []
     conditions: dict[int, ConditionSums] = {}
-    wells, features = list[WellSums](), list[Profiles]()
+    wells: list[WellSums] = []
     by_well = tables.sum_by_well(work, PlacedCells.columns(axes.scaling.features))
     for at, sums in zip(design.condition_of_well.tolist(), by_well, strict=True):
-        states, features = states + sums.states, [reduce(operator.add, features, sums.features)]
+        overall = [reduce(operator.add, overall, sums.run)]
         conditions[at] = conditions[at] + sums.condition if at in conditions else sums.condition
         wells.append(sums.well)
     each = [conditions[at] for at in range(len(conditions))]
     groups = [reduce(operator.add, each), *each]
-    return MicrostateSums(axes, states, features[0], groups, wells, list(map(len, tables.wells)))
+    (run,), n_fields = overall, list(map(len, tables.wells))
+    return MicrostateSums(axes, run.states, run.features, groups, wells, n_fields)
 
 
 def _sum_field(axes: MapAxes, half: int | None, key: FieldKey, table: pd.DataFrame) -> _AllSums:
     field = PlacedCells.of(key, table, axes.scaling.features)
+    return _AllSums(
+        _run_sums(field, axes), _condition_sums(field, axes), _well_sums(field, axes, half)
+    )
+
+
+def _run_sums(field: PlacedCells, axes: MapAxes) -> _RunSums:
     pairs = field.microstates[field.has_snippet], field.states[field.has_snippet]
     (states,) = sums_over(pairs, (axes.n_microstates, axes.numbers[-1] + 1))
-    of_map = _condition_sums(field, axes), _well_sums(field, axes, half)
-    return _AllSums(states, _feature_sums(field, axes), *of_map)
-
-
-def _feature_sums(field: PlacedCells, axes: MapAxes) -> Profiles:
     known = np.flatnonzero(field.states > 0)
     centred = axes.scaling.fences.tame(take_rows(field.cells.values, known)) - axes.scaling.mean
-    return Profiles.of(centred, field.states_among(axes.numbers)[known], len(axes.numbers))
+    features = Profiles.of(centred, field.states_among(axes.numbers)[known], len(axes.numbers))
+    return _RunSums(states, features)
 
 
 def _condition_sums(field: PlacedCells, axes: MapAxes) -> ConditionSums:

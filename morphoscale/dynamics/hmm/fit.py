@@ -115,7 +115,7 @@ def _maximise(
 
 def _drift_frames(residuals: Floats, scatter: Floats, cells: Lineages) -> float:
     """The integrated autocorrelation time, if the residuals are autoregressive."""
-    now, before = residuals[:, cells.followed], residuals[:, cells.parent[cells.followed]]
+    now, before = (residuals.take(r, 1) for r in (cells.followed, cells.parent[cells.followed]))
     lagged = np.linalg.solve(scatter, now @ before.T / max(len(cells.followed), 1))
     memory = float(np.clip(np.trace(lagged) / len(scatter), 0, 0.99))
     return min((1 + memory) / (1 - memory), LONGEST_DRIFT)

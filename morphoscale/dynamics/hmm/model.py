@@ -6,6 +6,7 @@ count as one unless the looks jump.
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -66,7 +67,7 @@ class HiddenMarkovModel:
         weights *= posterior.probabilities
         own = np.linalg.inv(self.scatters)
         counts, sums = cells.sum_by_lineage(weights * self.novelty(cells))
-        pulls = np.einsum("kij,lkj->li", own, sums - counts[..., None] * self.means, optimize=True)
+        pulls = np.tensordot(sums - counts[..., None] * self.means, own, ([1, 2], [0, 2]))
         precisions = np.tensordot(counts, own, 1) + np.linalg.inv(self.between)
         offsets = np.linalg.solve(precisions, pulls[..., None])[..., 0]
         return Decoded(posterior, weights, offsets, precisions)
@@ -105,7 +106,7 @@ class HiddenMarkovModel:
         chain = Chain(self.chain.start[order], self.chain.transitions[np.ix_(order, order)])
         return replace(self, chain=chain, means=self.means[order], scatters=self.scatters[order])
 
-    @property
+    @cached_property
     def _whole(self) -> Floats:
         """The scatter of all cells, whatever their state."""
         shares = self.chain.start
