@@ -29,7 +29,7 @@ STEADY_ENOUGH, SURE_ENOUGH = 0.85, 0.9
 """F1 between consecutive frames, and between two views of one. Either one spares a run the work."""
 HELD_OUT_EVERY = 3
 
-ADAPTING_STEPS = 400
+ADAPTING_STEPS = 150
 LEARNING_RATE = 4e-4
 LEAST_GAIN = 0.01
 LEAST_AREA_KEPT = 0.95

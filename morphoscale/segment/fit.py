@@ -128,7 +128,8 @@ def _batch(tiles: Tensor, schedule: Schedule, random: BatchRandom) -> tuple[Tens
     zoom = torch.where(random.chance(0.3 * schedule.variety), 2.6, 1.2 + 0.4 * schedule.variety)
     images, views = random_views(tiles, schedule.view_px, zoom, random)
     foreign = random.chance(schedule.variety)
-    images = torch.where(foreign, other_optics(images, random), images)
+    if schedule.variety:
+        images = torch.where(foreign, other_optics(images, random), images)
     images = flaws(images, torch.where(foreign, 1.0, 0.3), random)
     # A whole frame can be much emptier or busier than a view, and its gain differs accordingly.
     gain = random.log_uniform(schedule.least_gain, 2.0) * torch.where(
