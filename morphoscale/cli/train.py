@@ -58,7 +58,7 @@ def train(
         typer.Option(
             metavar="N",
             min=1,
-            help="Steps: 1200, or 400 from the movie alone, or 2000 for live/dead.",
+            help="Steps: 1200, or 150 from the movie alone, or 2000 for live/dead.",
         ),
     ] = None,
     config: options.Config = None,

@@ -12,7 +12,13 @@ from distributed import Client, LocalCluster
 from distributed.system import MEMORY_LIMIT
 
 from morphoscale.engine.nanny import PersistentNanny
-from morphoscale.engine.processes import AFTER_SPAWNING, BEFORE_SPAWNING, prepare_workers, spawning
+from morphoscale.engine.processes import (
+    AFTER_SPAWNING,
+    BEFORE_SPAWNING,
+    ONE_THREAD,
+    prepare_workers,
+    spawning,
+)
 from morphoscale.engine.settings import ClusterSettings
 from morphoscale.errors import InputError
 
@@ -68,7 +74,7 @@ def local_client(settings: ClusterSettings) -> Iterator[Client]:
     affordable = min(CPU_COUNT, MEMORY_LIMIT // _WORKER_BYTES) - len(gpus)
     config = PATIENT_SCHEDULER | {
         "distributed.worker.multiprocessing-method": prepare_workers(),
-        "distributed.nanny.pre-spawn-environ": BEFORE_SPAWNING,
+        "distributed.nanny.pre-spawn-environ": BEFORE_SPAWNING | ONE_THREAD,
         # Short tasks may be queued behind a long one, and Dask would move them once a second.
         "distributed.scheduler.work-stealing-interval": "50ms",
         # Every process would otherwise wake 50 times a second, only to time its event loop.
@@ -78,7 +84,7 @@ def local_client(settings: ClusterSettings) -> Iterator[Client]:
         "distributed.deploy.lost-worker-timeout": "1h",
     }
     with (
-        spawning({}),
+        spawning(ONE_THREAD),
         dask.config.set(config),
         LocalCluster(
             n_workers=settings.workers or max(1, affordable),

@@ -17,13 +17,12 @@ BEFORE_SPAWNING = {
     "MALLOC_TRIM_THRESHOLD_": str(256 * 2**20),
     "MALLOC_MMAP_THRESHOLD_": str(32 * 2**20),
     "MALLOC_ARENA_MAX": "1",
-    "OMP_NUM_THREADS": "1",
-    "MKL_NUM_THREADS": "1",
-    "OPENBLAS_NUM_THREADS": "1",
 }
+ONE_THREAD = {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+"""Whatever the user's shell says: there is a worker for each core."""
 # Dask also sets those above in this process, where Numba would fail on seeing its own change.
 AFTER_SPAWNING = {"NUMBA_NUM_THREADS": "1"}
-WORKER_ENVIRONMENT = BEFORE_SPAWNING | AFTER_SPAWNING
+WORKER_ENVIRONMENT = BEFORE_SPAWNING | ONE_THREAD | AFTER_SPAWNING
 
 _may_fork = False
 
@@ -45,7 +44,8 @@ def prepare_workers(*modules: str) -> str:
 
     forkserver.set_forkserver_preload(["morphoscale.cli.preload", *modules])
     # As for a worker that Dask spawns: the user's variables win, and hashes are seeded.
-    variables = {"PYTHONHASHSEED": "6640", **BEFORE_SPAWNING, **os.environ, **AFTER_SPAWNING}
+    variables = {"PYTHONHASHSEED": "6640", **BEFORE_SPAWNING, **os.environ}
+    variables |= ONE_THREAD | AFTER_SPAWNING
     # The server would otherwise import from the working folder, and not from this program's path.
     variables |= {"PYTHONPATH": os.pathsep.join(sys.path), "PYTHONSAFEPATH": "1"}
     try:

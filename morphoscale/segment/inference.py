@@ -19,10 +19,13 @@ LARGEST_WEIGHT = 63
 INPUT_STEP, INPUT_ZERO = BRIGHTEST / 127, 128
 """How the normalised frame is held in bytes."""
 
+_GAIN_STEP = 2**-15
+"""A multiple of this under 512 is exact in float32, so no order of working changes a byte."""
+
 
 def for_inference(network: UNet, device: torch.device, arithmetic: Arithmetic) -> UNet:
     """A copy with the batch normalisations folded into the convolutions. In int8 it takes bytes."""
-    folded = copy.deepcopy(network).eval().requires_grad_(False)
+    folded = copy.deepcopy(network).double().eval().requires_grad_(False)
     layers = [layer for layer in folded.modules() if isinstance(layer, Layer)]
     for layer in layers:
         assert isinstance(layer.norm, nn.BatchNorm2d)
@@ -37,7 +40,7 @@ def for_inference(network: UNet, device: torch.device, arithmetic: Arithmetic) -
             layer.set_submodule("convolution", in_bytes)
             layer.set_submodule("activation", nn.Identity())
         folded.set_submodule("head", ByteConvolution(folded.head, device, step, 0, None))
-    return channels_last(folded, device)
+    return channels_last(folded.float(), device)
 
 
 def whole_weights(weights: Tensor) -> tuple[Tensor, Tensor]:
@@ -68,28 +71,28 @@ class ByteConvolution(nn.Module):
         super().__init__()
         assert convolution.bias is not None
         weights, steps = whole_weights(convolution.weight)
-        # With few digits in the gain and a whole offset, no order of working changes the result.
-        gain = (steps.flatten() * in_step / (out_step or 1)).bfloat16().float()
+        gain = steps.flatten() * in_step / (out_step or 1)
+        if out_step:
+            gain = (gain / _GAIN_STEP).round().clamp(min=1) * _GAIN_STEP
         offset = (convolution.bias / (out_step or 1) / gain).round()
-        self._gain, self._offset = gain.to(device), offset.to(device)
-        self._zero, self._gives_bytes = in_zero, out_step is not None
+        weights, gain, offset = (each.to(device, torch.float32) for each in (weights, gain, offset))
+        self._weights = weights
+        self._gain, self._offset = gain[:, None, None], offset[:, None, None]
+        self._zero, self._gives_bytes, self._kernel = in_zero, out_step is not None, None
         self._geometry: tuple[Any, ...] = convolution.stride, convolution.padding, (1, 1), 1
-        self._weights, self._kernel = weights.to(device), None
         if has_byte_kernels(device):
+            gain, kind = (gain, None) if out_step else (torch.ones_like(gain), torch.float32)
             packed = torch.ops.onednn.qconv_prepack(
                 weights.to(torch.int8), gain, 1.0, in_zero, *self._geometry, None
             )
             given = packed, gain, torch.zeros(len(gain), dtype=torch.int64), offset * gain
-            output = 1.0, 0, None if self._gives_bytes else torch.float32
-            self._kernel = *given, *self._geometry, *output, "none", (), ""
+            self._kernel = 1.0, in_zero, *given, *self._geometry, 1.0, 0, kind, "none", (), ""
 
     def forward(self, maps: Tensor) -> Tensor:
         if self._kernel:
-            result: Tensor = torch.ops.onednn.qconv2d_pointwise(
-                maps, 1.0, self._zero, *self._kernel
-            )
-            return result
+            result: Tensor = torch.ops.onednn.qconv2d_pointwise(maps, *self._kernel)
+            return result if self._gives_bytes else result.mul_(self._gain)
         sums = torch.conv2d(maps.float().sub_(self._zero), self._weights, None, *self._geometry)
         # Some of a GPU's algorithms, such as Winograd's, are off by a fraction.
-        result = sums.round_().add_(self._offset[:, None, None]).mul_(self._gain[:, None, None])
+        result = sums.round_().add_(self._offset).mul_(self._gain)
         return result.round_().clamp_(0, 255).to(torch.uint8) if self._gives_bytes else result

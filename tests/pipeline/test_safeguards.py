@@ -1,6 +1,7 @@
 """A slip of the hand loses nothing, and old results stay until their replacements are whole."""
 
 import shutil
+from functools import partial
 
 import numpy as np
 import pytest
@@ -172,12 +173,15 @@ def test_a_run_keeps_its_own_copy_of_a_reference(client, tmp_path):
 
 def test_networks_stay_on_the_device_that_they_started_on(experiment):
     held = [file.rename(file.with_name(f".{file.name}")) for file in experiment.files("*_A2_*")]
-    assert experiment.run(masks=None, until="segment").manifest.choices["cluster.device"] == "cpu"
+    run = partial(experiment.run, masks=None, until="segment")
+    rounded = {"segment.arithmetic": "float32"}
+    assert run(rounded).manifest.choices["cluster.device"] == "cpu"
     manifest = experiment.out / "run.json"
     manifest.write_text(manifest.read_text().replace('device": "cpu"', 'device": "cuda"'))
     for file in held:
         file.rename(file.with_name(file.name[1:]))
     with pytest.raises(ms.InputError, match=r"have run on cuda.*--set cluster.device=cpu"):
-        experiment.run(masks=None, until="segment")
-    run = experiment.run({"cluster.device": "cpu"}, masks=None, until="segment")
-    assert run.manifest.choices["cluster.device"] == "cuda, cpu"
+        run(rounded)
+    assert (
+        run(rounded | {"cluster.device": "cpu"}).manifest.choices["cluster.device"] == "cuda, cpu"
+    )

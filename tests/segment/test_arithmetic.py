@@ -48,17 +48,18 @@ def test_a_convolution_of_bytes_is_the_rounded_one_of_floats(seed):
     torch.manual_seed(seed)
     stride, zero, step = 1 + seed % 2, 128 * (seed % 3 == 0), 0.01
     convolution = torch.nn.Conv2d(16, 32, 3, stride, 1).requires_grad_(False)
-    convolution.weight.copy_(torch.mul(*inference.whole_weights(convolution.weight)))
+    convolution.weight.copy_(torch.randint(-63, 64, (32, 16, 3, 3)) / 2**10)
+    convolution.weight[:, 0, 0, 0] = 63 / 2**10
     given = torch.randint(256, (2, 16, 9, 12), dtype=torch.uint8)
     found = ByteConvolution(convolution, CPU, step, zero, step)(given)
     expected = functional.hardtanh(convolution((given.float() - zero) * step) / step, 0, 255)
-    assert (found - expected).abs().max() <= 0.5 + 255 / 2**8
+    assert (found - expected).abs().max() <= 0.501
 
 
-def test_a_device_without_byte_kernels_gets_the_same_labels(image, monkeypatch):
-    [expected] = NetworkSegmenter(BUILTIN_WEIGHTS).segment([image], 30)
+def test_a_device_without_byte_kernels_gets_the_same_maps(image, monkeypatch):
+    expected = NetworkSegmenter(BUILTIN_WEIGHTS).predict(clean(image), 30)
     monkeypatch.setattr(inference, "has_byte_kernels", lambda device: False)
-    assert np.array_equal(NetworkSegmenter(BUILTIN_WEIGHTS).segment([image], 30)[0], expected)
+    assert np.array_equal(NetworkSegmenter(BUILTIN_WEIGHTS).predict(clean(image), 30), expected)
 
 
 def test_a_cpu_without_vnni_gets_the_same_labels(image, tmp_path):
