@@ -30,6 +30,7 @@ WHOLE_RUNS = (
     "small_jobs",
     "linked_table",
     "stages",
+    "gpu",
     "syncing",
     "api",
     "corrections",

@@ -1,4 +1,4 @@
-"""`builtin` in bfloat16 beside float32, on real frames: CPU time, and how far the labels agree."""
+"""`builtin` in int8 beside float32, on real frames: CPU time, and how far the labels agree."""
 
 import json
 import os
@@ -14,7 +14,7 @@ from morphoscale.segment.scores import MatchCounts, match_outlines
 
 def measure() -> dict[str, object]:
     torch.set_num_threads(1)
-    seconds = {"float32": 0.0, "bfloat16": 0.0}
+    seconds = {"float32": 0.0, "int8": 0.0}
     segmenters = {name: NetworkSegmenter(BUILTIN_WEIGHTS, "cpu", name) for name in seconds}
     agreement = {}
     for name, fields in evaluation_fields(Path(os.environ["MORPHOSCALE_DATA"])).items():
@@ -28,7 +28,7 @@ def measure() -> dict[str, object]:
                 seconds[arithmetic] += time.process_time() - start
             counts += match_outlines(*labels)
         agreement[name] = round(counts.f1, 3)
-    return {"f1": agreement, "speedup": round(seconds["float32"] / seconds["bfloat16"], 2)}
+    return {"f1": agreement, "speedup": round(seconds["float32"] / seconds["int8"], 2)}
 
 
 if __name__ == "__main__":

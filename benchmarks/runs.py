@@ -46,14 +46,17 @@ def cpu_seconds(client: Client) -> float:
     return time.process_time() + sum(of_workers.values())
 
 
-def run_command(screen: Path, *arguments: str) -> dict[str, Any]:
-    """`morphoscale run` on a simulated screen, from its images to its report."""
+def run_command(screen: Path, *arguments: str, checkout: Path | None = None) -> dict[str, Any]:
+    """`morphoscale run` on a simulated screen, from its images to its report.
+
+    A `checkout` is the working folder, and so its product comes before the installed one.
+    """
     out = screen / "out"
     command = [sys.executable, "-m", "morphoscale", "run", screen / "images", "-o", out]
     command += ["--plate-map", screen / "plate_map.csv", *arguments]
     driver = worker = total = 0
     start = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, cwd=checkout) as process:
         while process.poll() is None:
             with suppress(psutil.Error):
                 parent = psutil.Process(process.pid)

@@ -104,12 +104,12 @@ def local_client(settings: ClusterSettings) -> Iterator[Client]:
         ) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):
-        _add_gpu_workers(cluster, gpus)
+        add_gpu_workers(cluster, gpus)
         client.wait_for_workers(len(cluster.worker_spec), timeout=settings.patience_s)
         yield client
 
 
-def _add_gpu_workers(cluster: LocalCluster, gpus: list[str]) -> None:
+def add_gpu_workers(cluster: LocalCluster, gpus: list[str]) -> None:
     for gpu in gpus:
         pinned = {"resources": {"GPU": 1}, "env": AFTER_SPAWNING | {"CUDA_VISIBLE_DEVICES": gpu}}
         options = {**cluster.new_spec["options"], **pinned}
