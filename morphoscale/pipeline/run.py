@@ -5,6 +5,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 
 from distributed import Client
+from threadpoolctl import threadpool_limits
 
 from morphoscale import __version__
 from morphoscale.engine.engine import Engine
@@ -41,6 +42,8 @@ def run_request(request: Request, client: Client | None, *, show_progress: bool)
         refuse_loss(manifest, inputs)
         if request.share:
             check_lock = held.enter_context(lock(folder.root, f"{SHARE_LOCK}{request.share[0]}"))
+        # The driver's matrices are small, and threads that spin would take the workers' cores.
+        held.enter_context(threadpool_limits(1, "blas"))
         progress = held.enter_context(Progress(show=show_progress, report=report))
         engine = held.enter_context(_engine(manifest, inputs, progress, client, check_lock))
         with _started(manifest, inputs, engine, check_lock) as runner:
