@@ -18,7 +18,7 @@ class SlurmSettings(Section):
     gpu_jobs: int = Field(0, ge=0, le=1000)
     """Jobs of one GPU worker each."""
     cores: int = Field(8, ge=1, le=512)
-    """Cores in a CPU job, with a worker on each."""
+    """Cores in a CPU job, with a worker on each. A GPU job has up to four."""
     memory_gb: float = Field(3, gt=0)
     """Memory for each CPU worker."""
     gpu_memory_gb: float = Field(16, gt=0)

@@ -92,6 +92,7 @@ def jobs(settings: SlurmSettings, scheduler: str, tls_arguments: list[str]) -> l
     gpu = common | {
         "queue": settings.gpu_partition or settings.partition,
         "cores": 1,
+        "job_cpu": min(settings.cores, 4),  # They prepare and decode its frames.
         "processes": 1,
         "memory": f"{settings.gpu_memory_gb}GiB",
         "job_extra_directives": [f"--gres={settings.gres}"],

@@ -29,6 +29,8 @@ def test_only_gpu_jobs_ask_for_a_gpu_and_offer_one():
     )
     assert {"#SBATCH -p a100", "#SBATCH --gres=gpu:1"} <= set(gpu.splitlines())
     assert "--resources GPU=1" in gpu
+    assert "--cpus-per-task=4" in gpu
+    assert "--nthreads 1" in gpu
     assert "#SBATCH -p short" in cpu
     assert "GPU=1" not in cpu
     assert "--nthreads 1 " in cpu
