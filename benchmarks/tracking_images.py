@@ -50,13 +50,21 @@ def _track(frames: Frames, interval_min: float) -> Tracks:
     return link_movie(observe(frames, scales, settings), scales, settings, interval_min)
 
 
-def default_run(images: Sequence[Image], interval_min: float) -> tuple[Frames, Tracks]:
+def default_run(
+    images: Sequence[Image], interval_min: float, seed: int = 0
+) -> tuple[Frames, Tracks]:
     """The masks and tracks of `morphoscale run`, which adapts the segmenter if it must."""
     with TemporaryDirectory() as scratch:
         movie, out = Path(scratch, "movie.tif"), Path(scratch, "out")
         tifffile.imwrite(movie, np.stack(images), imagej=True, metadata={"axes": "TYX"})
         run = ms.run(
-            movie, out, interval_min=interval_min, until="track", workers=1, progress=False
+            movie,
+            out,
+            interval_min=interval_min,
+            until="track",
+            seed=seed,
+            workers=1,
+            progress=False,
         )
         _, well, field = run.fields[0]
         labels, cells = run.labels(well, field).compute(), run.cells().compute()
@@ -170,6 +178,10 @@ def measure(strips: Path | None = None) -> dict[str, dict[str, float]]:
         if strips:
             draw_divisions(frames, tracks, interval_min, strips / f"{name}_divisions.png")
             draw_deaths(frames, tracks, interval_min, strips / f"{name}_deaths.png")
+    for seed in (1, 2):  # It draws the frames that size the cells and adapt the segmenter.
+        frames, tracks = default_run(hacat_images, 15, seed)
+        scores = division_scores(frames, tracks, hacat_divisions)
+        results[f"hacat, seed {seed}"] = lengths(frames, tracks) | scores
     control, toxic = Well(0, 0, CONTROL), Well(0, 1, TOXIC)
     hard = {"sheets": True, "flatness": 0.7, "mitosis_frames": 3, "debris": 0.3, "open_edges": True}
     return results | {
