@@ -4,7 +4,7 @@
 |---|---|---|
 | `images` | HaCaT's last 48 frames as 4 wells | simulated: 24 wells of 16 frames, 640 px square |
 | `movie` | HaCaT's last 12 frames | CellPhe's 150 frames |
-| `tracks.csv` | 6 wells of muscle stem cells | all 53 |
+| `tracks.csv` | muscle stem cells: 4 fields of 6 wells | all fields of 20 wells |
 | `wells.csv` | half a plate of a drug screen | all 6 plates |
 | `counts.csv` | one plate of growth curves | all 16 |
 """
@@ -27,8 +27,9 @@ def lay_out(folder: Path, size: str) -> None:
     wells.assign(well=wells["well"].to_numpy()[::-1]).to_csv(folder / "other-map.csv", index=False)
 
     tracks = pd.read_csv(data / "heteromotility/musc.csv.gz", dtype={"experiment": str})
+    tracks = tracks[tracks["experiment"] == "20160626"]
     if is_small:
-        tracks = tracks.query("experiment == '20160626' and well.str[1:] < '05'")
+        tracks = tracks.query("well.str[1:] < '05' and field <= 4")
     tracks.to_csv(folder / "tracks.csv", index=False)
     for name, screen, n_wells in (("wells", "plates_pearson", 148), ("counts", "plates_hts007", 0)):
         table = pd.read_csv(data / f"screens/{screen}/{name}.csv.gz")
