@@ -35,7 +35,8 @@ def digest_of(corrections: Iterable[Correction], kinds: Collection[str]) -> str:
 
 
 def difference(corrected: Labels, computed: Labels) -> str:
-    changed = corrected ^ computed
+    """It overwrites `computed`."""
+    changed = np.bitwise_xor(corrected, computed, out=computed)
     return b64encode(_CODEC.encode(np.asarray(changed, "<u4"))).decode() if changed.any() else ""
 
 

@@ -12,7 +12,7 @@ from morphoscale.errors import InputError
 from morphoscale.keys import FieldKey
 from morphoscale.store.lock import InUseError
 from morphoscale.store.published import outdated
-from morphoscale.viewer import doubts
+from morphoscale.viewer import doubts, memory
 from morphoscale.viewer.open_run import OpenRun
 from morphoscale.viewer.parameters import Frame, TheField, TheRun
 from morphoscale.viewer.responses import plain
@@ -67,6 +67,7 @@ def update(run: TheRun, field: TheField) -> Response:
         return plain({"done": False})
     finally:
         run.forget(field.key)
+        memory.give_back()
     return plain({"done": True})
 
 
