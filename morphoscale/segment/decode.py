@@ -141,7 +141,7 @@ def enlarge(
 @kernel
 def _neighbours(coarse: int, fine: int, zoom: float) -> tuple[Ints, Ints, Floats]:
     """For each fine pixel on an axis: the coarse pixels either side, and the second's weight."""
-    before, after, weight = np.empty(fine, np.int64), np.empty(fine, np.int64), np.empty(fine)
+    before, after, weight = np.empty(fine, np.uint32), np.empty(fine, np.uint32), np.empty(fine)
     for i in range(fine):
         position = max((i + 0.5) / zoom - 0.5, 0.0)
         before[i] = int(position)

@@ -26,6 +26,9 @@ LEAST_COVERED = 0.2
 MOST_LEFT_OUT = 0.2
 """The share of the found cells' area without outlines that a wholly labelled frame may have."""
 
+PARTIAL_LEARNING_RATE = 3e-4
+"""With few cells to learn from, a faster network forgets what it knew."""
+
 RIM = 0.12
 """In diameters. An outline also tells that this much around it is not that cell."""
 
@@ -50,6 +53,8 @@ def learn_from_masks(
     rounds = len(OWN_VIEW_WEIGHTS)
     for done, weight in enumerate(OWN_VIEW_WEIGHTS):
         found = guide.segment(images, diameter_px)
+        if finds_cells and all(map(_is_partial, (frame.labels for frame in frames), found)):
+            schedule = replace(schedule, learning_rate=PARTIAL_LEARNING_RATE)
         filled = [_filled(*pair, weight, diameter_px) for pair in zip(frames, found, strict=True)]
         part = replace(schedule, steps=(schedule.steps + done) // rounds, seed=schedule.seed + done)
         model = learn(filled, diameter_px, model, part, on_step=on_step)

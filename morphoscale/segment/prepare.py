@@ -86,8 +86,11 @@ def _detail(images: Tensor) -> tuple[Tensor, Tensor]:
     blocks = [-(-side // BACKGROUND_BLOCK_PX) for side in images.shape[2:]]
     light = functional.adaptive_avg_pool2d(images, (blocks[0], blocks[1]))
     light = functional.avg_pool2d(functional.pad(light, (1, 1, 1, 1), "replicate"), 3, stride=1)
-    detail = functional.interpolate(light, images.shape[2:], mode="bilinear")
-    torch.sub(images, detail, out=detail)
+    # Bilinear, with the full-sized step as a product of matrices, which is twice as fast.
+    rows = functional.interpolate(light[:, 0], images.shape[3], mode="linear")
+    down = torch.eye(blocks[0], device=images.device).expand(len(images), -1, -1)
+    down = functional.interpolate(down, images.shape[2], mode="linear")
+    detail = torch.baddbmm(images[:, 0], down.mT, rows, alpha=-1)[:, None]
     sample = detail[:, :, ::3, ::3].abs().flatten(1)
     strongest = max(1, round((1 - CONTRAST_QUANTILE) * sample.shape[1]))
     contrast = sample.topk(strongest, sorted=False).values.mean(dim=1)

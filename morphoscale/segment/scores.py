@@ -63,4 +63,7 @@ def median_diameter(labels: Iterable[Labels]) -> float | None:
 
 def consecutive(labels: Labels) -> Labels:
     """The same cells, numbered from 1 without gaps."""
-    return np.searchsorted(np.union1d(labels, [0]), labels).astype(np.uint32)
+    flat = labels.ravel()
+    starts = np.flatnonzero(np.append(flat.size > 0, flat[1:] != flat[:-1]))
+    numbers = np.searchsorted(np.union1d(flat[starts], [0]), flat[starts]).astype(np.uint32)
+    return numbers.repeat(np.diff(starts, append=flat.size)).reshape(labels.shape)

@@ -1,7 +1,7 @@
 """The small U-Net. Most of its parameters sit at coarse scales, where they cost little time."""
 
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, product
 
 import torch
 from torch import Tensor, nn
@@ -82,7 +82,7 @@ class UNet(nn.Module):
         maps = self.bottom(maps)
         for narrow, up in zip(self.narrow, self.up, strict=True):
             maps = up(self._joined(narrow(maps), skips.pop()))
-        return functional.pixel_shuffle(self.head(maps), block_px // OUTPUT_STRIDE)
+        return _pixels(self.head(maps), block_px // OUTPUT_STRIDE)
 
     def _joined(self, coarse: Tensor, skip: Tensor) -> Tensor:
         """Their sum, which costs half the arithmetic of concatenating them."""
@@ -92,13 +92,22 @@ class UNet(nn.Module):
 
 
 def _blocks(images: Tensor, side: int) -> Tensor:
-    """What `pixel_unshuffle` gives, channels last, in a tenth of its time."""
+    """What `pixel_unshuffle` gives, channels last, several times as fast."""
     count, _, height, width = images.shape
     # Bytes are moved four at a time.
     words = images.contiguous().view(torch.int32 if images.dtype == torch.uint8 else images.dtype)
     rows = words.view(count, height // side, side, width // side, -1)
     blocks = torch.stack(rows.unbind(dim=2), dim=3).flatten(3)
     return blocks.view(images.dtype).permute(0, 3, 1, 2)
+
+
+def _pixels(blocks: Tensor, side: int) -> Tensor:
+    """What `pixel_shuffle` gives, channels first, several times as fast."""
+    planes = blocks.unflatten(1, (-1, side, side))
+    pixels = blocks.new_empty(*planes.shape[:2], *(side * n for n in blocks.shape[2:]))
+    for y, x in product(range(side), repeat=2):
+        pixels[:, :, y::side, x::side] = planes[:, :, y, x]
+    return pixels
 
 
 def channels_last(network: UNet, device: torch.device) -> UNet:
