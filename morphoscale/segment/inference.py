@@ -50,7 +50,8 @@ def whole_weights(weights: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def has_byte_kernels(device: torch.device) -> bool:
-    return device.type == "cpu" and "x86" in torch.backends.quantized.supported_engines
+    engines = set(torch.backends.quantized.supported_engines)
+    return device.type == "cpu" and {"onednn", "x86"} <= engines
 
 
 class ByteConvolution(nn.Module):

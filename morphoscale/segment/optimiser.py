@@ -1,7 +1,7 @@
 """Muon for the wide convolutions and AdamW for the rest.
 
 Muon (Jordan et al. 2024) steps along the orthogonalised momentum, so that weak directions learn as
-fast as strong ones. torch's own takes only matrices, and only from version 2.9.
+fast as strong ones. torch's own takes only matrices.
 """
 
 import torch
