@@ -75,7 +75,7 @@ def test_other_files_are_refused(model, scale):
         with pytest.raises(InputError, match="mine is damaged, or is another kind of file"):
             CodeModel.from_bytes(other, "mine")
     with pytest.raises(InputError, match="has model format 7"):
-        CodeModel.from_bytes(content.replace(b'version\\": 1', b'version\\": 7'))
+        CodeModel.from_bytes(content.replace(b'version\\": 2', b'version\\": 7'))
 
 
 def test_the_papers_size_has_its_parameters():
