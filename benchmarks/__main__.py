@@ -15,6 +15,7 @@ from pathlib import Path
 
 import morphoscale
 from benchmarks.figure import draw
+from morphoscale.engine.processes import ONE_THREAD
 
 ONE_CORE = (
     "inputs",
@@ -44,7 +45,6 @@ WHOLE_RUNS = (
 )
 ON_A_CLUSTER = ("stages", "full_plate", "paper_screen")
 NEED_REAL_DATA = ("movie_checks", "drift", "tracking", "arithmetic")
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
 def main() -> None:
@@ -70,7 +70,7 @@ def main() -> None:
             continue
         where = [arguments.scheduler] if arguments.scheduler and name in ON_A_CLUSTER else []
         command = [sys.executable, "-m", f"benchmarks.{name}", *where]
-        results[name] = json.loads(subprocess.check_output(command, env=os.environ | _ONE_THREAD))
+        results[name] = json.loads(subprocess.check_output(command, env=os.environ | ONE_THREAD))
         print(f"{name}: {json.dumps(results[name])}", flush=True)
         file.write_text(json.dumps(results, indent=1))
     draw(results).savefig(arguments.out / "benchmarks.png", dpi=110)

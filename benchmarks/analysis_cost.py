@@ -8,7 +8,6 @@ by side, each with noise of its own, up to about 500 cells in each of 97 frames.
 
 import json
 import sys
-import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -17,7 +16,7 @@ import pandas as pd
 from distributed import Client
 
 import morphoscale as ms
-from benchmarks.runs import simulated, warm_cluster
+from benchmarks.runs import cpu_seconds, simulated, warm_cluster
 from morphoscale.design.wells import well_name
 from morphoscale.features.names import FEATURES
 from morphoscale.simulate.settings import ScreenSpec
@@ -75,10 +74,10 @@ def _analyse(file: Path, client: Client) -> dict[str, float]:
     """The CPU time of the driver, the scheduler and the worker."""
 
     def run_until(stage: str) -> float:
-        start = time.process_time() + sum(client.run(time.process_time).values())
+        start = cpu_seconds(client)
         options = {"settings": {"table.features": list(FEATURES)}, "interval_min": 30}
         ms.run(file, file.with_suffix(""), client=client, progress=False, until=stage, **options)
-        return time.process_time() + sum(client.run(time.process_time).values()) - start
+        return cpu_seconds(client) - start
 
     run_until("track")
     # Every run reads its table through, which a run from images does not.

@@ -18,7 +18,7 @@ import pyarrow.parquet as pq
 from distributed import Client
 
 import morphoscale as ms
-from benchmarks.runs import simulated, warm_cluster
+from benchmarks.runs import cpu_seconds, simulated, warm_cluster
 from morphoscale.simulate.settings import ScreenSpec
 
 SIZE, DISTINCT_FRAMES = (512, 512), 20
@@ -65,19 +65,15 @@ def _back_and_forth(screen: Path, n_frames: int) -> Path:
 def _cost(route: Callable[[Path, Client], int], short: Path, images: Path) -> dict[str, float]:
     with warm_cluster() as client:
         route(short, client)
-        before, start = _cpu_seconds(client), time.perf_counter()
+        before, start = cpu_seconds(client), time.perf_counter()
         n_cells = route(images, client)
         (usage,) = client.run(resource.getrusage, resource.RUSAGE_SELF).values()
         return {
             "cells": n_cells,
             "seconds": time.perf_counter() - start,
-            "cpu_seconds": _cpu_seconds(client) - before,
+            "cpu_seconds": cpu_seconds(client) - before,
             "worker_peak_gb": usage.ru_maxrss * 1024 / 1e9,
         }
-
-
-def _cpu_seconds(client: Client) -> float:
-    return time.process_time() + sum(client.run(time.process_time).values())
 
 
 if __name__ == "__main__":

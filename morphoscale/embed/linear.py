@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from morphoscale.arrays import Floats, Ints, kernel
+from morphoscale.features.runs import for_kernels
 
 NEGLIGIBLE_VARIANCE = 1e-10
 """Relative to the first axis. Less than this is float32 rounding."""
@@ -58,9 +59,7 @@ def by_column(rows: Floats) -> Floats:
 
     Tables hold their values column by column, and so this seldom copies.
     """
-    columns = np.ascontiguousarray(rows.T, np.float32).view()
-    columns.flags.writeable = False
-    return columns
+    return for_kernels(np.ascontiguousarray(rows.T, np.float32))
 
 
 def take_rows(values: Floats, rows: Ints) -> Floats:
