@@ -1,8 +1,9 @@
-"""What one more scan costs in each stage, after a short movie and after a long one."""
+"""What one more scan costs a watch in each stage, after a short movie and after a long one."""
 
 import json
 import os
 import shutil
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from statistics import mean
@@ -11,12 +12,17 @@ from typing import Any
 
 from distributed import Client
 
-import morphoscale as ms
 from benchmarks.runs import FULL_FRAME, cpu_seconds, simulated, warm_cluster
+from morphoscale.config import Settings
+from morphoscale.pipeline.request import Request
+from morphoscale.pipeline.run import run_request
 from morphoscale.simulate.settings import ScreenSpec
+from morphoscale.store.folder import RunFolder
+from morphoscale.store.location import Location
+from morphoscale.store.manifest import Stage
 
 SPEC = ScreenSpec(wells=1, fields=1, frames=97, cells=100, size=FULL_FRAME)
-STAGES = ("ingest", "segment", "measure", "track", "embed", "analyze", "report")
+STAGES: tuple[Stage, ...] = ("ingest", "segment", "measure", "track", "embed", "analyze", "report")
 SHORT, SCANS = 12, 3
 
 
@@ -34,10 +40,13 @@ def _one_more_scan(movie: Path, client: Client) -> dict[str, dict[str, float]]:
     files, result = sorted(movie.iterdir()), {}
     with TemporaryDirectory() as scratch:
         (images := Path(scratch) / "images").mkdir()
+        folder = RunFolder(Location.of(Path(scratch) / "out"))
+        request = Request(str(images), folder, Settings())
 
-        def seconds(until: str) -> float:
+        def seconds(until: Stage, provisional: bool = True) -> float:
+            update = replace(request, until=until, provisional=provisional)
             start = cpu_seconds(client)
-            ms.run(images, Path(scratch) / "out", until=until, client=client, progress=False)
+            run_request(update, client, show_progress=False)
             return cpu_seconds(client) - start
 
         def scan(file: Path) -> dict[str, float]:
@@ -54,7 +63,7 @@ def _one_more_scan(movie: Path, client: Client) -> dict[str, dict[str, float]]:
             scans = [scan(file) for file in files[n_frames : n_frames + SCANS]]
             result[f"after {n_frames} frames"] = {
                 stage: round(mean(each[stage] for each in scans), 3) for stage in scans[0]
-            }
+            } | {"embed and analyze, with a refit": round(seconds("analyze", False), 3)}
     return result
 
 

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
+from hashlib import blake2b
 
 import numpy as np
 import pandas as pd
 
 from morphoscale.analysis.cell_tables import CellTables, as_cells
-from morphoscale.arrays import Ints
+from morphoscale.arrays import Floats, Ints
 from morphoscale.embed.atlas import Atlas, Placement, Sample, sample_snippets
 from morphoscale.embed.census import take_census
 from morphoscale.embed.scaling import Scaling
@@ -16,6 +18,8 @@ from morphoscale.embed.settings import SpaceSettings
 from morphoscale.embed.space import SnippetSpace, fit_space
 from morphoscale.features.names import FEATURES
 from morphoscale.keys import WELL, FieldKey
+from morphoscale.memo import Memo
+from morphoscale.recalling import recall
 from morphoscale.results import Results
 
 PLACE = ["umap_1", "umap_2", "microstate"]
@@ -28,13 +32,28 @@ class SnippetModel:
     space: SnippetSpace
     atlas: Atlas
 
-    def place(self, key: FieldKey, table: pd.DataFrame, *, novelty: bool = False) -> pd.DataFrame:
+    def place(
+        self, key: FieldKey, table: pd.DataFrame, *, novelty: bool = False, memo: Memo | None = None
+    ) -> pd.DataFrame:
         """A row for each of a field's snippets, with the frame and label of its last cell."""
         cells = as_cells(key, table, self.space.scaling.features)
         ends = cells.ends(self.space.length)
-        placed = self.atlas.place(self.space.vectors(cells, ends))
+        vectors, frames = self.space.vectors(cells, ends), table["frame"].to_numpy()[ends]
+        placed = self._recall(vectors, frames, memo) if memo else self.atlas.place(vectors)
         snippets = snippet_table(table, ends, placed)
         return snippets.assign(novel=placed.distances > self.atlas.reach) if novelty else snippets
+
+    def _recall(self, vectors: Floats, frames: Ints, memo: Memo) -> Placement:
+        """Search the atlas only for the frames whose vectors are new."""
+        parts = [
+            recall(
+                memo.about(blake2b(some.tobytes()).digest()),
+                Placement,
+                partial(self.atlas.place, some),
+            )
+            for some in np.split(vectors, np.flatnonzero(np.diff(frames)) + 1)
+        ]
+        return Placement(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def fit_snippet_space(

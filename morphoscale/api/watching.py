@@ -1,7 +1,10 @@
 """A run that follows an experiment while it is being imaged."""
 
+import math
 import sys
+from collections.abc import Iterator
 from contextlib import nullcontext
+from dataclasses import replace
 from datetime import datetime
 
 from distributed import Client
@@ -11,9 +14,14 @@ from morphoscale.errors import MorphoscaleError
 from morphoscale.pipeline.request import Request
 from morphoscale.pipeline.run import run_request
 from morphoscale.sources.arrivals import arrivals
-from morphoscale.sources.files import listed_as
+from morphoscale.sources.files import Listings, listed_as
+from morphoscale.store.folder import RunFolder
+from morphoscale.store.manifest import PROVISIONAL
 
 EVERY_S = 10.0
+QUIET_INTERVALS = 2
+"""With no new file for so many, the experiment is taken to have ended."""
+USUAL_INTERVAL_MIN = 30.0
 
 
 def watch(request: Request, client: Client | None, *, show_progress: bool) -> None:
@@ -23,19 +31,42 @@ def watch(request: Request, client: Client | None, *, show_progress: bool) -> No
     may mend what went wrong.
     """
     request.folder.check_writable()
-    paths = [path for path in (request.input, request.masks, request.plate_map) if path]
     cluster = nullcontext(client) if client else connect(request.settings.cluster)
     with cluster as workers:
         try:
-            for listings in arrivals(paths, EVERY_S):
+            for listings, provisional in _updates(request):
                 with listed_as(listings):
-                    outcome = _update(request, workers, show_progress)
+                    outcome = _update(
+                        replace(request, provisional=provisional), workers, show_progress
+                    )
                 if show_progress:
                     news = f"{datetime.now():%H:%M} {outcome} Waiting for more files; Ctrl-C stops."
                     print(news, file=sys.stderr)
         except KeyboardInterrupt:
-            if not request.folder.read_manifest():
+            if not (manifest := request.folder.read_manifest()):
                 raise  # There is no run to give back.
+            for note in manifest.notes.get(PROVISIONAL, []) if show_progress else []:
+                print(note, file=sys.stderr)
+
+
+def _updates(request: Request) -> Iterator[tuple[Listings, bool]]:
+    """The files for each update, and whether more scans are expected."""
+    paths = [path for path in (request.input, request.masks, request.plate_map) if path]
+    listings: Listings = {}
+    left_s = math.inf
+    for new in arrivals(paths, EVERY_S):
+        left_s -= EVERY_S
+        if new or left_s <= 0:
+            yield (listings := new or listings), bool(new)
+            left_s = _patience_s(request.folder) if new else math.inf
+
+
+def _patience_s(folder: RunFolder) -> float:
+    """How long to wait for another scan before refitting what is provisional."""
+    manifest = folder.read_manifest()
+    if not manifest or PROVISIONAL not in manifest.notes:
+        return math.inf
+    return QUIET_INTERVALS * 60 * (manifest.interval_min or USUAL_INTERVAL_MIN)
 
 
 def _update(request: Request, client: Client, show_progress: bool) -> str:

@@ -50,6 +50,10 @@ class RunInputs:
     corrections: RunCorrections
     notes: list[str]
 
+    @property
+    def n_frames(self) -> int:
+        return sum(len(self.source.times_h[key.plate]) for key in self.fields)
+
     def products(self, manifest: Manifest) -> dict[str, Product]:
         """By the names under which steps may come after them."""
         source, included = self.source, set(well_keys(self.design.included))
@@ -67,6 +71,7 @@ class RunInputs:
         }
         products = dict.fromkeys((*IMAGE_INPUTS, "tracks", "functions"), Product())
         products |= {name: Product.of(value) for name, value in values.items()}
+        products["provisional"] = Product(self.request.provisional)  # It is in no digest.
         fields = {key: str(key[:2] in included) for key in self.fields}
         products["included"] = Product(included, fields=fields)
         shown = manifest.model_dump(include={"input", "masks", "plate_map", "versions"})

@@ -29,6 +29,8 @@ class Request:
     overwrite: bool = False
     share: tuple[int, int] | None = None
     """Which of how many shares of the fields to do, counted from 1."""
+    provisional: bool = False
+    """Whether more scans are expected, so that a recent map and states will do."""
 
     @property
     def stages(self) -> tuple[Stage, ...]:

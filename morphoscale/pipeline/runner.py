@@ -18,7 +18,7 @@ from morphoscale.pipeline.steps import STEPS
 from morphoscale.store.folder import RunFolder
 from morphoscale.store.lay_out import lay_out
 from morphoscale.store.location import Location
-from morphoscale.store.manifest import STAGES, Manifest, Stage
+from morphoscale.store.manifest import PROVISIONAL, STAGES, Manifest, Stage
 from morphoscale.store.published import mark_outdated, publish
 from morphoscale.store.step_records import StepRecord
 
@@ -26,6 +26,10 @@ _PLANNING_THREADS = 8
 """Planning reads a few small records for each field, which is slow on network storage."""
 
 _TOPICS = {step.name: step.topic for step in STEPS if step.topic}
+_PROVISIONAL_NOTE = (
+    "The map and the states were fitted a few scans ago, and every cell is described by them. "
+    "They are refitted once scans stop coming, or by `morphoscale resume`."
+)
 
 Graphs = dict[FieldKey, list[Task]]
 
@@ -138,8 +142,7 @@ class Runner:
         if record and not self.folder.steps.is_whole(record.files):
             record = None
         if record and record.digest != planned.digest:
-            holds = record.recipe == planned.recipe and step.still_holds and step.still_holds(given)
-            record = record.model_copy(update={"digest": planned.digest}) if holds else None
+            record = self._outlasting(planned, record) if record.recipe == planned.recipe else None
         if record:
             self._keep(planned, record, is_new=False)
             return None
@@ -149,6 +152,14 @@ class Runner:
             return self.engine.start(results)
         self._keep(planned, self._store(planned, results), is_new=True)
         return None
+
+    def _outlasting(self, planned: Planned, record: StepRecord) -> StepRecord | None:
+        """The record, if it may stand although the fields' data have changed."""
+        step, inputs = planned.given.step, self.inputs
+        if step.fits_sample and inputs.request.provisional and record.is_recent(inputs.n_frames):
+            return record  # With its old digest, so that any other run refits it.
+        holds = step.still_holds and step.still_holds(planned.given)
+        return record.model_copy(update={"digest": planned.digest}) if holds else None
 
     def _keep(self, planned: Planned, record: StepRecord, *, is_new: bool) -> None:
         step = planned.given.step
@@ -171,6 +182,7 @@ class Runner:
         record = StepRecord(
             digest=planned.digest,
             recipe=planned.recipe,
+            n_frames=self.inputs.n_frames,
             tables=tables,
             files={file: steps.checksum(file) for file in (*tables.values(), *outputs.files)},
             notes=list(outputs.notes),
@@ -239,4 +251,6 @@ class Runner:
             manifest.calibration = facts.get("calibration", manifest.calibration)
             manifest.choices |= facts.get("choices", {})
             manifest.weights |= facts.get("weights", {})
+            if self.records[name].digest != plan.done[name]:
+                manifest.notes[PROVISIONAL] = [_PROVISIONAL_NOTE]
         self.folder.save(manifest)

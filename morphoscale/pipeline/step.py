@@ -67,6 +67,8 @@ class Step:
     """Whether its group has a row for each cell."""
     still_holds: Callable[["StepInput"], bool] | None = None
     """Asked when only the fields' data have changed: may its `previous` result stand?"""
+    fits_sample: bool = False
+    """Whether a provisional update may keep it, until the experiment has outgrown it."""
     costly: bool = False
     """Whether its files are kept while it is not called for."""
     prepare: Callable[["StepInput"], None] | None = None

@@ -7,8 +7,8 @@ from morphoscale.errors import InputError
 from morphoscale.sources.files import File, Listings, list_files
 
 
-def arrivals(paths: Sequence[str], every_s: float) -> Iterator[Listings]:
-    """The finished files below each path, at first and whenever they have changed. It never ends.
+def arrivals(paths: Sequence[str], every_s: float) -> Iterator[Listings | None]:
+    """The finished files below each path, or None if they have not changed. It never ends.
 
     A file is finished when two listings, `every_s` apart, give it the same size and time. A new
     one is left out until then. One that was given before is waited for, since its frames would
@@ -21,8 +21,7 @@ def arrivals(paths: Sequence[str], every_s: float) -> Iterator[Listings]:
         growing = {file.path for files in latest.values() for file in files if file not in before}
         finished = {p: [f for f in files if f.path not in growing] for p, files in latest.items()}
         was_given = (file.path in growing for files in given.values() for file in files)
-        if finished != given and not any(was_given):
-            yield (given := finished)
+        yield (given := finished) if finished != given and not any(was_given) else None
 
 
 def _listings(paths: Sequence[str]) -> dict[str, list[File]]:

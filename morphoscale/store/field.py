@@ -184,9 +184,9 @@ class FieldStore:
         where = self.root / "outlines" / self.stem
         return replace(self.labels, location=where, records=self._record("outlines"))
 
-    def memo_file(self, masks: str) -> Location:
-        """What the tracker has found in each frame's "outlines" or "labels"."""
-        return self._record(f"{masks}-memo.parquet")
+    def memo_file(self, of: str) -> Location:
+        """What has been found in each frame's "outlines" or "labels", or of its "snippets"."""
+        return self._record(f"{of}-memo.parquet")
 
     @property
     def image_group(self) -> Location:

@@ -15,6 +15,9 @@ Stage = Literal[
 ]
 STAGES: tuple[Stage, ...] = get_args(Stage)
 
+PROVISIONAL = "provisional"
+"""The topic of the note that a watch leaves while it keeps models of earlier scans."""
+
 
 class PublishedTable(NamedTuple):
     step: str

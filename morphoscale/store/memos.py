@@ -1,7 +1,7 @@
 """A `Memo` in the run folder. It vouches for nothing, so it is neither synced nor required."""
 
-from collections.abc import Collection
-from contextlib import suppress
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -32,3 +32,9 @@ def write_memo(file: Location, memo: Memo, besides: Collection[str] = ()) -> Non
         plain = {"use_dictionary": False, "write_statistics": False, "compression": "none"}
         pq.write_table(table, buffer, write_page_checksum=True, **plain)
         file.write_bytes(memoryview(buffer.getvalue()), sync=False)
+
+
+@contextmanager
+def kept_memo(file: Location) -> Iterator[Memo]:
+    yield (memo := read_memo(file))
+    write_memo(file, memo)

@@ -13,12 +13,17 @@ from morphoscale.store.digest import checksum, digest
 from morphoscale.store.location import Location
 from morphoscale.store.parquet import parquet_bytes, read_parquet
 
+REFIT_GROWTH = 1.25
+"""Refitting at a fixed ratio costs each scan the same on average, however long the movie is."""
+
 
 class StepRecord(BaseModel):
     digest: str
     """Of all that the step was given."""
     recipe: str
     """The same, without the fields' own data."""
+    n_frames: int = 0
+    """Of all fields, when the step ran."""
     tables: dict[str, str] = {}
     """The file of each table."""
     files: dict[str, str] = {}
@@ -32,6 +37,10 @@ class StepRecord(BaseModel):
     def outcome(self) -> str:
         """Later steps depend on what this one left, however it came about."""
         return digest(self.files, self.notes, self.value)
+
+    def is_recent(self, n_frames: int) -> bool:
+        """Whether it left something, and the experiment has since grown by only a little."""
+        return bool(self.files) and self.n_frames < n_frames <= REFIT_GROWTH * self.n_frames
 
 
 def last_tables(by_step: Mapping[str, Mapping[str, str]]) -> dict[str, tuple[str, str]]:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from morphoscale.arrays import Floats, Ints
 from morphoscale.memo import Memo
+from morphoscale.recalling import recall
 from morphoscale.track.assignment import best_of_each, event_shares
 from morphoscale.track.cells import FrameCells
 from morphoscale.track.costs import Costs
@@ -24,7 +25,6 @@ from morphoscale.track.matching import (
     match_cells,
     own_cues,
 )
-from morphoscale.track.recalling import recall
 from morphoscale.track.settings import TrackScales
 from morphoscale.track.tracklets import Tracklets
 

@@ -6,6 +6,7 @@ from functools import cache, partial
 
 from morphoscale.arrays import Image, Labels
 from morphoscale.memo import Memo
+from morphoscale.recalling import recall
 from morphoscale.track.background import (
     Background,
     Match,
@@ -15,7 +16,6 @@ from morphoscale.track.background import (
 )
 from morphoscale.track.cells import FrameCells, find_cells
 from morphoscale.track.drift import Shift, View, measure_shift, view_frame, weigh_witnesses
-from morphoscale.track.recalling import recall
 from morphoscale.track.settings import TrackScales, TrackSettings
 from morphoscale.track.stretch import Stretch, follow
 

@@ -4,7 +4,9 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import morphoscale as ms
+from morphoscale.analysis.embedding import PLACE
 from morphoscale.sources import arrivals
+from morphoscale.store.models import ATLAS, SPACE, STATES
 
 
 @pytest.fixture
@@ -35,7 +37,7 @@ def test_a_file_is_given_once_it_has_stopped_growing(tmp_path, between_listings)
         *(write("b", "1"), write("b", "12"), nothing, nothing),
         *(write("a", "12"), write("a", "123"), nothing),
     )
-    coming = arrivals.arrivals([str(tmp_path)], 0)
+    coming = filter(None, arrivals.arrivals([str(tmp_path)], 0))
     sizes = [{f.name: f.stamp[0] for f in next(coming)[str(tmp_path)]} for _ in range(3)]
     assert sizes == [{"a": "1"}, {"a": "1", "b": "2"}, {"a": "3", "b": "2"}]
 
@@ -64,6 +66,42 @@ def test_a_watched_run_grows_with_its_folder_and_reads_no_half_written_file(
     where = ["frame", "label", "y", "x", "area_px"]
     whole = ms.run(images, tmp_path / "whole", **options)
     assert_frame_equal(run.cells()[where].compute(), whole.cells()[where].compute())
+
+
+def test_a_watch_keeps_its_map_for_a_few_scans_and_refits_it_when_they_stop(
+    small_screen, client, tmp_path, between_listings
+):
+    (images := tmp_path / "images").mkdir()
+    files, seen = sorted((small_screen / "images").glob("*_A1_*")), []
+    options = {"segmenter": lambda image: image < 80, "until": "analyze", "client": client}
+    # Two intervals are three waits.
+    options |= {"settings": {"embed.length": 2}, "interval_min": 0.25, "progress": False}
+
+    def scan(*frames):
+        return lambda: [shutil.copy2(files[frame], images) for frame in frames]
+
+    def look():
+        run = ms.open(tmp_path / "out")
+        assert not run.outdated
+        models = [(tmp_path / "out" / file).read_bytes() for file in (SPACE, ATLAS, STATES)]
+        seen.append((models, run.snippets().compute(), "provisional" in run.manifest.notes))
+
+    between_listings(
+        *(scan(0, 1, 2, 3), nothing, lambda: (look(), scan(4)()), nothing),
+        *(lambda: (look(), scan(5)()), nothing, lambda: (look(), scan(6)()), nothing),
+        *(look, nothing, nothing, look),
+    )
+    ms.run(images, tmp_path / "out", watch=True, **options)
+    models, snippets, provisional = zip(*seen, strict=True)
+    assert provisional == (False, True, False, True, False)
+    assert models[0] == models[1] != models[2] == models[3] != models[4]
+    assert [each["frame"].max() for each in snippets] == [3, 4, 5, 6, 6]
+    assert_frame_equal(snippets[3].query("frame < 6")[PLACE], snippets[2][PLACE])
+
+    # With another length and back, everything is fitted anew.
+    for length in (3, 2):
+        again = ms.run(images, tmp_path / "out", **options | {"settings": {"embed.length": length}})
+    assert_frame_equal(again.snippets().compute(), snippets[4])
 
 
 def test_ctrl_c_before_the_first_file_is_only_an_interruption(client, tmp_path, between_listings):

@@ -23,7 +23,7 @@ def _fit(given: StepInput) -> Outputs:
         cells,
         model,
         settings.states,
-        n_frames=len(given["times"].times_h),
+        n_frames=max(field.layout.n_frames for field in given.stores.values()),
         seed=settings.seed,
         all_tracked=settings.track.links_all_cells,
         # A reference's states come with its map, unless the user asks for a number of their own.
@@ -72,7 +72,8 @@ STATE_MODEL = Step(
     "analyze",
     _fit,
     settings=("seed", "states.method", "states.count", "states.merge", "track.links_all_cells"),
-    after=(*_PLACED, "times", "reference.states"),
+    after=(*_PLACED, "reference.states"),
+    fits_sample=True,
     files=(models.STATES,),
     topic="dynamics",
 )

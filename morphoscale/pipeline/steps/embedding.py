@@ -1,6 +1,7 @@
 """The space of snippets and its map, fitted on sums and a sample, and each snippet's place."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import partial
 
 import numpy as np
@@ -25,6 +26,7 @@ from morphoscale.results import Results
 from morphoscale.store import models
 from morphoscale.store.field import FieldStore
 from morphoscale.store.location import Location
+from morphoscale.store.memos import kept_memo
 
 MODEL = ("space", "atlas")
 """What a step comes after that calls `snippet_model`."""
@@ -120,14 +122,17 @@ def _lay_out(sample: Location, file: Location, settings: EmbedSettings, backend:
 
 def _snippets_task(given: StepInput, field: FieldStore) -> Callable[[], Columns]:
     if given.has("atlas") and field.key[:2] in given["included"]:
-        return partial(_place, field, given.digest_of(*MODEL), given.has("reference.card"))
+        how = given.digest_of(*MODEL), given.has("reference.card"), given["provisional"]
+        return partial(_place, field, *how)
     return partial(Columns, no_snippets())
 
 
-def _place(field: FieldStore, digest: str, novelty: bool) -> Columns:
+def _place(field: FieldStore, digest: str, novelty: bool, provisional: bool) -> Columns:
     model = models.read_snippet_model(field.root, digest)
     cells = field.cells(cell_columns(model.space.scaling.features))
-    return Columns(model.place(field.key, cells, novelty=novelty))
+    with kept_memo(field.memo_file("snippets")) if provisional else nullcontext() as memo:
+        memo = memo and memo.about(digest)
+        return Columns(model.place(field.key, cells, novelty=novelty, memo=memo))
 
 
 def _novelty(given: StepInput) -> Results:
@@ -152,6 +157,7 @@ SPACE = Step(
     after=(*CELLS, "appearance", "encoding.columns"),
     topic="embed",
     files=(models.SPACE,),
+    fits_sample=True,
 )
 ATLAS_OF_REFERENCE = Step(
     "atlas",
@@ -170,13 +176,14 @@ ATLAS = Step(
     # While the space is still to be fitted, a map is to be prepared for.
     when=lambda given: given["space"] or not given.has("space"),
     files=(models.ATLAS, models.CARD),
+    fits_sample=True,
     prepare=_prepare,
 )
 SNIPPETS = Step(
     "snippets",
     "embed",
     _snippets_task,
-    after=(*CELLS, *MODEL, "reference.card"),
+    after=(*CELLS, *MODEL, "reference.card", "provisional"),
     per="field",
     every_cell=False,
 )

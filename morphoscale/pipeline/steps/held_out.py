@@ -68,6 +68,7 @@ LIKELIHOOD = Step(
     settings=("seed", "embed"),
     after=(*_AFTER, "space"),
     when=lambda given: given["space"],
+    fits_sample=True,
 )
 SWEEP = Step(
     "sweep",
@@ -76,4 +77,5 @@ SWEEP = Step(
     settings=("seed", "embed", "sweep"),
     after=_AFTER,
     when=lambda given: given.settings.sweep.enabled,
+    fits_sample=True,
 )
