@@ -164,4 +164,4 @@ class StepInput:
 
 def _on_cells(job: tuple[FieldStore, FieldWork[Result]], columns: Sequence[str]) -> Result:
     field, work = job
-    return work(field.key, field.cells(columns))
+    return work(field.key, field.columns(columns))

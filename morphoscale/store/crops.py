@@ -19,7 +19,7 @@ _MOST_AT_ONCE = 4096
 
 def usable_rows(field: FieldStore) -> Ints:
     """The rows of the cells that are alive and wholly in view."""
-    return np.flatnonzero(usable(field.cells(USABILITY)))
+    return np.flatnonzero(usable(field.columns(USABILITY)))
 
 
 def field_crops(field: FieldStore, rows: Ints, scale: CropScale) -> Crops:

@@ -22,7 +22,7 @@ from morphoscale.store.digest import digest
 from morphoscale.store.frame_array import FrameArray, FrameReader, FrameRecord
 from morphoscale.store.layout import Layout
 from morphoscale.store.location import Location
-from morphoscale.store.parquet import parquet_bytes, read_arrow, read_record
+from morphoscale.store.parquet import as_arrow, parquet_bytes, read_arrow, read_record
 from morphoscale.store.shard import WHOLE
 
 _LAYOUT = TypeAdapter(Layout)
@@ -58,22 +58,28 @@ class FieldStore:
     # Tables
 
     def cells(self, columns: Collection[str] | None = None) -> pd.DataFrame:
-        """The cell table: the key, `time_h`, and those of `columns` that its groups have.
+        """The cell table: the key, `time_h`, and those of `columns` that its groups have."""
+        return self.columns(None if columns is None else [*KEY_COLUMNS, "time_h", *columns])
+
+    def columns(self, names: Collection[str] | None) -> pd.DataFrame:
+        """`frame`, `label`, and those of the cell table's `names` (or all) that there are.
 
         A group with rows for only some cells leaves NaN for the others. Of two groups with the same
         column, the later one counts.
         """
         first, *others = self.groups
-        if columns is not None and "dead" in columns:
-            columns = [*columns, MARKED_DEAD]
-        wanted = None if columns is None else {*KEY_COLUMNS, *columns}
+        wanted = None if names is None else {"frame", "label", *names}
+        if wanted and "dead" in wanted:
+            wanted.add(MARKED_DEAD)
         found = self._read(first, wanted)
-        frame, ours = found["frame"].to_numpy(), _cell_numbers(found)
-        joined = {name: found[name] for name in KEY_COLUMNS} | {"time_h": self._times_h[frame]}
+        ours = _cell_numbers(found)
+        joined = {name: found[name] for name in KEY_COLUMNS if not wanted or name in wanted}
+        if not wanted or "time_h" in wanted:
+            joined["time_h"] = np.array(self.layout.times_h, float)[ours >> 32]
         joined |= zip(found.column_names, found.columns, strict=True)
         for group in others:
             # The tracker's `dead` gives way to a classifier's.
-            if columns is not None and set(columns) <= joined.keys() - {"dead"}:
+            if wanted and wanted <= joined.keys() - {"dead"}:
                 break
             more = self._read(group, wanted and wanted - set(FieldKey._fields))
             own = [name for name in more.column_names if name not in KEY_COLUMNS]
@@ -86,7 +92,7 @@ class FieldStore:
                 joined.pop(name, None)
                 joined[name] = more[name]
         table = pa.table(joined).to_pandas(use_threads=False)
-        if MARKED_DEAD in table:  # And both give way to the user's.
+        if MARKED_DEAD in joined:  # And both give way to the user's.
             marked = table.pop(MARKED_DEAD)
             table["dead"] = np.where(marked.isna(), table["dead"], marked == 1)
         return table
@@ -106,16 +112,12 @@ class FieldStore:
 
     def write_group(self, file: Location, table: pd.DataFrame, record: Mapping[str, Any]) -> None:
         """Write one of the `group_files`, from a table that has `frame` and `label`."""
-        key = pd.DataFrame(
-            {
-                "plate": pd.Series(self.key.plate, table.index, dtype="str"),
-                "well": pd.Series(self.key.well, table.index, dtype="str"),
-                "field": np.int32(self.key.field),
-                "frame": table["frame"].astype(np.int32),
-                "label": table["label"].astype(np.int64),
-            }
-        )
-        keyed = pd.concat([key, table.drop(columns=list(KEY_COLUMNS), errors="ignore")], axis=1)
+        given, (plate, well, field) = as_arrow(table), self.key
+        constant = [pa.scalar(text, pa.large_string()) for text in (plate, well)]
+        key = [pa.repeat(each, len(table)) for each in (*constant, pa.scalar(field, pa.int32()))]
+        key += [given["frame"].cast(pa.int32()), given["label"].cast(pa.int64())]
+        own = {name: given[name] for name in given.column_names if name not in KEY_COLUMNS}
+        keyed = pa.table(dict(zip(KEY_COLUMNS, key, strict=True)) | own)
         file.write_bytes(parquet_bytes(keyed, record))
 
     def group_files(self, group: Group) -> list[Location]:
@@ -236,10 +238,6 @@ class FieldStore:
     def _group(self, name: str) -> Group:
         return {group.name: group for group in self.groups}[name]
 
-    @property
-    def _times_h(self) -> Any:
-        return np.array(self.layout.times_h, dtype=float)
-
     def _record(self, name: str) -> Location:
         return self.root / "records" / f"{self.stem}.{name}"
 
@@ -258,7 +256,7 @@ def recorded(file: Location) -> dict[str, Any]:
 
 def _cell_numbers(group: pa.Table) -> Ints:
     """One number for each cell of a field. Labels fit in 32 bits."""
-    frame, label = (np.asarray(group[name], np.int64) for name in ("frame", "label"))
+    frame, label = (group[name].to_numpy().astype(np.int64) for name in ("frame", "label"))
     numbers: Ints = frame << 32 | label
     return numbers
 

@@ -18,6 +18,7 @@ from morphoscale.errors import DamagedFileError
 from morphoscale.paths import absolute, is_remote
 
 PARTIAL = ".partial"
+_DISK = fsspec.filesystem("file")
 
 
 @dataclass(frozen=True)
@@ -42,9 +43,10 @@ class Location:
 
     @property
     def fs(self) -> Any:
+        if self.is_local:
+            return _DISK
         # Other processes write here too, so a cached listing would be out of date.
-        protocol = "file" if self.is_local else self.url.partition("://")[0]
-        return fsspec.filesystem(protocol, use_listings_cache=False)
+        return fsspec.filesystem(self.url.partition("://")[0], use_listings_cache=False)
 
     def exists(self) -> bool:
         return bool(self.fs.exists(self.url))

@@ -1,7 +1,8 @@
 """Parquet files with checksums, which carry their completion record in their footer."""
 
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import pandas as pd
@@ -14,8 +15,13 @@ _FOOTER_KEY = b"morphoscale"
 _SYMPTOMS = (pa.ArrowException, OSError, KeyError, TypeError, ValueError)
 
 
-def parquet_bytes(table: pd.DataFrame, record: Mapping[str, Any]) -> memoryview:
-    arrow = pa.Table.from_pandas(table, preserve_index=False, nthreads=1)
+def as_arrow(table: pd.DataFrame) -> pa.Table:
+    """`Table.from_pandas` spends most of a small table's time on metadata that is not kept."""
+    return pa.table({str(name): pa.array(column) for name, column in table.items()})
+
+
+def parquet_bytes(table: pd.DataFrame | pa.Table, record: Mapping[str, Any]) -> memoryview:
+    arrow = as_arrow(table) if isinstance(table, pd.DataFrame) else table
     arrow = arrow.replace_schema_metadata({_FOOTER_KEY: json.dumps(record)})
     # Measurements seldom repeat: a dictionary or compression would mostly cost time.
     repeating = [column.name for column in arrow.schema if not pa.types.is_floating(column.type)]
@@ -37,18 +43,25 @@ def read_parquet(file: Location, columns: Collection[str] | None = None) -> pd.D
 
 def read_arrow(file: Location, columns: Collection[str] | None = None) -> pa.Table:
     """The file's rows, with those of `columns` that it has."""
-    with file.vouched(*_SYMPTOMS), file.open() as stream:
+    with _opened(file) as stream:
         parquet = pq.ParquetFile(stream, pre_buffer=False, page_checksum_verification=True)
         names = [name for name in parquet.schema_arrow.names if columns is None or name in columns]
         return parquet.read(names, use_threads=False)
 
 
 def read_record(file: Location) -> dict[str, Any]:
-    with file.vouched(*_SYMPTOMS), file.open() as stream:
+    with _opened(file) as stream:
         return dict(json.loads(pq.read_metadata(stream).metadata[_FOOTER_KEY]))
 
 
 def read_types(file: Location) -> pd.Series:
     """The type of each column, without reading any."""
-    with file.vouched(*_SYMPTOMS), file.open() as stream:
+    with _opened(file) as stream:
         return pq.read_schema(stream).empty_table().to_pandas(use_threads=False).dtypes
+
+
+@contextmanager
+def _opened(file: Location) -> Iterator[Any]:
+    """Arrow reads its own files without calling back into Python for each column."""
+    with file.vouched(*_SYMPTOMS), pa.OSFile(file.url) if file.is_local else file.open() as stream:
+        yield stream

@@ -42,9 +42,9 @@ def _task(given: StepInput, field: FieldStore) -> Callable[[], Columns]:
 
 def _label(field: FieldStore, digest: str | None) -> Columns:
     if digest is None:
-        return Columns(no_states(field.cells([])))
+        return Columns(no_states(field.columns([])))
     states, scaling = models.read_states(field.root, digest)
-    return Columns(states.label(field.cells(states.columns(scaling)), scaling))
+    return Columns(states.label(field.columns(states.columns(scaling)), scaling))
 
 
 def _describe(given: StepInput) -> Results:

@@ -129,7 +129,7 @@ def _snippets_task(given: StepInput, field: FieldStore) -> Callable[[], Columns]
 
 def _place(field: FieldStore, digest: str, novelty: bool, provisional: bool) -> Columns:
     model = models.read_snippet_model(field.root, digest)
-    cells = field.cells(cell_columns(model.space.scaling.features))
+    cells = field.columns(cell_columns(model.space.scaling.features))
     with kept_memo(field.memo_file("snippets")) if provisional else nullcontext() as memo:
         memo = memo and memo.about(digest)
         return Columns(model.place(field.key, cells, novelty=novelty, memo=memo))
