@@ -28,6 +28,7 @@ from morphoscale.segment.prepare import (
     normalise,
     normalised_bytes,
     resize,
+    soften,
     working_diameter,
     working_shape,
 )
@@ -99,6 +100,8 @@ class NetworkSegmenter:
         """The network's maps of a `clean` frame: (outputs, y, x), at half the working size."""
         height, width = shape = working_shape(pixels.shape, diameter_px)
         pixels = resize(pixels, shape)
+        if self._model.network.architecture.block_px > OUTPUT_STRIDE:
+            pixels = soften(pixels)
         if self._arithmetic == "int8":
             given = normalised_bytes(pixels)
         else:

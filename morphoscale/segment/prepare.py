@@ -1,4 +1,4 @@
-"""What is done to a frame before the network sees it, in training and in use alike."""
+"""What is done to a frame before the network sees it, in training and in use."""
 
 import numpy as np
 import torch
@@ -13,6 +13,7 @@ DIAMETER_LIMITS_PX = (8.0, 1000.0)
 WORKING_DIAMETERS_PX = (27.0, 36.0)
 """Frames are resized only as far as it takes to bring the median cell into this range."""
 
+NEIGHBOURS_SHARE = 0.2
 BACKGROUND_BLOCK_PX = 32
 CONTRAST_QUANTILE = 0.99
 
@@ -95,6 +96,25 @@ def _detail(images: Tensor) -> tuple[Tensor, Tensor]:
     strongest = max(1, round((1 - CONTRAST_QUANTILE) * sample.shape[1]))
     contrast = sample.topk(strongest, sorted=False).values.mean(dim=1)
     return detail, (4 / contrast.clamp(min=1e-30))[:, None, None, None]
+
+
+@kernel
+def soften(pixels: Floats) -> Floats:
+    """Blur about as much as a network's training views were, by being turned and zoomed.
+
+    It takes texture as fine as a pixel, which it has never seen, for the seams between cells.
+    """
+    height, width = pixels.shape
+    beside, own = np.float32(NEIGHBOURS_SHARE), np.float32(1 - 2 * NEIGHBOURS_SHARE)
+    soft, row = np.empty((height, width), np.float32), np.empty(width + 2, np.float32)
+    for y in range(height):
+        above, level, below = pixels[max(y - 1, 0)], pixels[y], pixels[min(y + 1, height - 1)]
+        for x in range(width):
+            row[x + 1] = own * level[x] + beside * (above[x] + below[x])
+        row[0], row[-1] = row[1], row[-2]
+        for x in range(width):
+            soft[y, x] = own * row[x + 1] + beside * (row[x] + row[x + 2])
+    return soft
 
 
 @kernel
