@@ -3,6 +3,7 @@
 from typing import Any
 
 import pandas as pd
+from pandas.api.types import is_numeric_dtype
 
 
 def spreadsheet_csv(table: pd.DataFrame) -> bytes:
@@ -12,8 +13,8 @@ def spreadsheet_csv(table: pd.DataFrame) -> bytes:
 def disarmed(table: pd.DataFrame) -> pd.DataFrame:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     safe = table.rename(columns=_as_text)
-    for name in safe.select_dtypes(exclude=["number", "bool"]):
-        if any(map(_is_formula, safe[name].astype(str).unique())):
+    for name, kind in safe.dtypes.items():
+        if not is_numeric_dtype(kind) and any(map(_is_formula, safe[name].astype(str).unique())):
             safe[name] = safe[name].map(_as_text)
     return safe
 

@@ -74,8 +74,9 @@ def test_a_watch_keeps_its_map_for_a_few_scans_and_refits_it_when_they_stop(
     (images := tmp_path / "images").mkdir()
     files, seen = sorted((small_screen / "images").glob("*_A1_*")), []
     options = {"segmenter": lambda image: image < 80, "until": "analyze", "client": client}
+    settings = {"embed.length": 2, "embed.microstates": 4, "states.count": 2}
     # Two intervals are three waits.
-    options |= {"settings": {"embed.length": 2}, "interval_min": 0.25, "progress": False}
+    options |= {"settings": settings, "interval_min": 0.25, "progress": False}
 
     def scan(*frames):
         return lambda: [shutil.copy2(files[frame], images) for frame in frames]
@@ -98,9 +99,9 @@ def test_a_watch_keeps_its_map_for_a_few_scans_and_refits_it_when_they_stop(
     assert [each["frame"].max() for each in snippets] == [3, 4, 5, 6, 6]
     assert_frame_equal(snippets[3].query("frame < 6")[PLACE], snippets[2][PLACE])
 
-    # With another length and back, everything is fitted anew.
-    for length in (3, 2):
-        again = ms.run(images, tmp_path / "out", **options | {"settings": {"embed.length": length}})
+    for step in ("space", "atlas", "state_model"):
+        (tmp_path / "out/records/steps" / f"{step}.json").unlink()
+    again = ms.run(images, tmp_path / "out", **options)
     assert_frame_equal(again.snippets().compute(), snippets[4])
 
 

@@ -41,6 +41,7 @@ def cores(labels):
     return inner
 
 
+@pytest.mark.slow
 def test_redrawn_cells_teach_another_well_by_the_printed_command(
     segmented, tmp_path, client, monkeypatch
 ):

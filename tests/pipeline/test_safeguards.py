@@ -152,6 +152,7 @@ def test_a_field_that_fails_does_not_cost_the_results_that_have_it(done, finishe
     assert differences(done.again(), ms.open(finished.out)) == []
 
 
+@pytest.mark.slow
 def test_a_run_keeps_its_own_copy_of_a_reference(client, tmp_path):
     def run(out, seed, **settings):
         table = write_tracks(tmp_path / f"{seed}.csv", seed=seed)

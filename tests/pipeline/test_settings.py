@@ -235,7 +235,8 @@ def results(run):
     return found, about
 
 
-SLOW = {"design", "sweep", "markers", "tracks", "codes", "clusters", "cluster tables"}
+SLOW = {"wells", "design", "reference", "sweep", "markers", "tracks"}
+SLOW |= {"codes", "clusters", "cluster tables"}
 
 
 @pytest.mark.parametrize(

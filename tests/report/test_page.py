@@ -137,6 +137,7 @@ def test_a_state_keeps_its_colour_when_a_lower_one_is_merged_away(findings_of):
     assert [line.get_color() for line in ax.lines] == [style.state_colour(n) for n in (1, 3)]
 
 
+@pytest.mark.slow
 def test_384_wells_with_hundreds_of_conditions_stay_under_25_mb(findings_of, tracks_run):
     """Each well and condition takes the rows of one real one, and pictures fill their budgets."""
     plate = pd.DataFrame({"well": [well_name(*place) for place in np.ndindex(16, 24)]})

@@ -72,7 +72,7 @@ def describe_markers(
     if fitted:
         on_map = _Map(np.unique(fitted.numbers), fitted.grid, times.periods(1, WINDOWS), gates)
     axes = _Axes(list(channels), times.periods(1, PERIODS), seed, on_map)
-    summed = sum_wells(cells, partial(_sum_field, axes), [*axes.columns, *USABILITY])
+    summed = sum_wells(cells, partial(_sum_field, axes), [*KEY_COLUMNS, *axes.columns, *USABILITY])
     sums = summed.sums
     over_time = _over_time(design, times, axes, sums["time"])
     tables = {"marker_cells": summed.sample, "marker_over_time": over_time}
