@@ -45,8 +45,8 @@ def watch(request: Request, client: Client | None, *, show_progress: bool) -> No
         except KeyboardInterrupt:
             if not (manifest := request.folder.read_manifest()):
                 raise  # There is no run to give back.
-            for note in manifest.notes.get(PROVISIONAL, []) if show_progress else []:
-                print(note, file=sys.stderr)
+            if show_progress and manifest.is_provisional:
+                print(PROVISIONAL, file=sys.stderr)
 
 
 def _updates(request: Request) -> Iterator[tuple[Listings, bool]]:
@@ -64,7 +64,7 @@ def _updates(request: Request) -> Iterator[tuple[Listings, bool]]:
 def _patience_s(folder: RunFolder) -> float:
     """How long to wait for another scan before refitting what is provisional."""
     manifest = folder.read_manifest()
-    if not manifest or PROVISIONAL not in manifest.notes:
+    if not (manifest and manifest.is_provisional):
         return math.inf
     return QUIET_INTERVALS * 60 * (manifest.interval_min or USUAL_INTERVAL_MIN)
 

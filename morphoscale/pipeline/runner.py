@@ -26,10 +26,6 @@ _PLANNING_THREADS = 8
 """Planning reads a few small records for each field, which is slow on network storage."""
 
 _TOPICS = {step.name: step.topic for step in STEPS if step.topic}
-_PROVISIONAL_NOTE = (
-    "The map and the states were fitted a few scans ago, and every cell is described by them. "
-    "They are refitted once scans stop coming, or by `morphoscale resume`."
-)
 
 Graphs = dict[FieldKey, list[Task]]
 
@@ -252,5 +248,5 @@ class Runner:
             manifest.choices |= facts.get("choices", {})
             manifest.weights |= facts.get("weights", {})
             if self.records[name].digest != plan.done[name]:
-                manifest.notes[PROVISIONAL] = [_PROVISIONAL_NOTE]
+                manifest.notes["provisional"] = [PROVISIONAL]
         self.folder.save(manifest)

@@ -15,8 +15,10 @@ Stage = Literal[
 ]
 STAGES: tuple[Stage, ...] = get_args(Stage)
 
-PROVISIONAL = "provisional"
-"""The topic of the note that a watch leaves while it keeps models of earlier scans."""
+PROVISIONAL = (
+    "The map and the states were fitted a few scans ago, and describe the cells seen since too. "
+    "They are refitted once scans stop coming, or by `morphoscale resume`."
+)
 
 
 class PublishedTable(NamedTuple):
@@ -81,6 +83,11 @@ class Manifest(BaseModel):
     """By field and frame: how often a file that had been unreadable could be read after all."""
     task_seconds: dict[str, float] = {}
     """Time spent in each stage's tasks, summed over workers and over resumed runs."""
+
+    @property
+    def is_provisional(self) -> bool:
+        """Whether a watch has kept models of earlier scans."""
+        return "provisional" in self.notes
 
     @property
     def good_fields(self) -> list[FieldKey]:

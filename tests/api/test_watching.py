@@ -85,7 +85,7 @@ def test_a_watch_keeps_its_map_for_a_few_scans_and_refits_it_when_they_stop(
         run = ms.open(tmp_path / "out")
         assert not run.outdated
         models = [(tmp_path / "out" / file).read_bytes() for file in (SPACE, ATLAS, STATES)]
-        seen.append((models, run.snippets().compute(), "provisional" in run.manifest.notes))
+        seen.append((models, run.snippets().compute(), run.manifest.is_provisional))
 
     between_listings(
         *(scan(0, 1, 2, 3), nothing, lambda: (look(), scan(4)()), nothing),

@@ -18,6 +18,7 @@ from morphoscale.dynamics.hmm.forecast import Forecasts
 from morphoscale.dynamics.hmm.lineages import Lineages
 from morphoscale.dynamics.hmm.model import HiddenMarkovModel
 from morphoscale.dynamics.hmm.starts import LEAST_SHARE
+from morphoscale.dynamics.hmm.threads import fit_each
 
 MOST_STATES = 8
 REGIONS = 3
@@ -106,6 +107,15 @@ def choose_states(
     return Choice(model, finding, scores, "wells" if by_well else "lineages")
 
 
+def compile_kernels() -> None:
+    """Fit and score a tiny model. After a fresh install, that is worth doing early."""
+    rng, rows = np.random.default_rng(0), np.arange(3 * FEWEST_STEPS)
+    parent = np.where(rows % 30, rows - 1, -1)
+    cells = Lineages(rng.normal(size=(2, len(rows))), rows >= 0, parent, np.ones_like(rows))
+    model = best_fit(cells, [{2: rows % 2}], 2, iterations=1)
+    Forecasts(cells, cells).gains(model)
+
+
 class _Halves:
     def __init__(self, cells: Lineages, units: Ints) -> None:
         # The units take turns in order of size, so that the halves are even.
@@ -117,12 +127,12 @@ class _Halves:
         self.can_be_tested = min(len(first.followed), len(second.followed)) >= FEWEST_STEPS
         tested = np.concatenate([rows[1][second.followed], rows[0][first.followed]])
         self._units = np.unique(units[tested], return_inverse=True)[1]
-        pairs = [(first, second), (second, first)] if self.can_be_tested else []
-        self._forecasts = [Forecasts(*pair) for pair in pairs]
+        fitted = self.cells if self.can_be_tested else []
+        self._forecasts = fit_each(first, Forecasts, fitted, fitted[::-1])
 
     def score(self, models: Sequence[HiddenMarkovModel]) -> Score:
         """Of a model fitted on each half."""
-        gains = [each.gains(model) for each, model in zip(self._forecasts, models, strict=False)]
+        gains = fit_each(self.cells[0], Forecasts.gains, self._forecasts, models)
         chains = [model.chain for model in models]
         stays = ((np.diag(c.transitions) - c.start) / (1 - c.start + 1e-9) for c in chains)
         return Score(

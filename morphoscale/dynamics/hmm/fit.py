@@ -11,6 +11,7 @@ from morphoscale.dynamics.hmm.chain import Chain
 from morphoscale.dynamics.hmm.lineages import Lineages
 from morphoscale.dynamics.hmm.model import HiddenMarkovModel
 from morphoscale.dynamics.hmm.starts import changing_looks, joinings, k_means
+from morphoscale.dynamics.hmm.threads import fit_each
 
 ITERATIONS, FIRST_ITERATIONS = 20, 3
 SETTLED = 1e-3
@@ -37,16 +38,22 @@ def first_guesses(
     """The `joinings` from each of these counts, found in all looks and in those that change."""
     views = product(counts, (changing_looks(cells), cells.looks))
     guesses = (k_means(looks, cells, count, rng) for count, looks in views)
-    return [joinings(_refine(cells, labels, FIRST_ITERATIONS), cells) for labels in guesses]
+    return fit_each(
+        cells, lambda labels: joinings(_refine(cells, labels, FIRST_ITERATIONS), cells), guesses
+    )
 
 
 def best_fit(
     cells: Lineages, starts: list[dict[int, Ints]], count: int, iterations: int = FIRST_ITERATIONS
 ) -> HiddenMarkovModel:
     count = min(count, max(map(max, starts)))
-    models = [_refine(cells, start[count], iterations) for start in starts if count in start]
+    guesses = (start[count] for start in starts if count in start)
+    models = fit_each(cells, lambda labels: _refine(cells, labels, iterations), guesses)
     drift_frames = min(model.drift_frames for model in models)
-    return max(models, key=lambda model: _classification_likelihood(model, cells, drift_frames))
+    scores = fit_each(
+        cells, lambda each: _classification_likelihood(each, cells, drift_frames), models
+    )
+    return models[scores.index(max(scores))]
 
 
 def _refine(cells: Lineages, labels: Ints, iterations: int) -> HiddenMarkovModel:

@@ -7,6 +7,7 @@ from morphoscale.analysis.clusters.marker_tables import PREFIX
 from morphoscale.analysis.states.find import EVIDENCE, describe_states
 from morphoscale.analysis.states.fitting import fit_states
 from morphoscale.analysis.states.state_model import no_states
+from morphoscale.dynamics.hmm.choice import compile_kernels
 from morphoscale.pipeline.step import CELLS, Columns, Outputs, Step, StepInput
 from morphoscale.pipeline.steps.embedding import MODEL, snippet_model
 from morphoscale.results import Results
@@ -74,6 +75,7 @@ STATE_MODEL = Step(
     settings=("seed", "states.method", "states.count", "states.merge", "track.links_all_cells"),
     after=(*_PLACED, "reference.states"),
     fits_sample=True,
+    prepare=lambda given: given.engine.warm_up(compile_kernels),
     files=(models.STATES,),
     topic="dynamics",
 )
