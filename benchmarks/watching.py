@@ -54,6 +54,8 @@ def _one_more_scan(movie: Path, client: Client) -> dict[str, dict[str, float]]:
             shutil.copy2(file, images)
             runs = {stage: (seconds(stage), seconds(stage)) for stage in STAGES}
             costs = {stage: runs[stage][0] - runs[stage][1] for stage in STAGES}
+            # While a watch keeps its models, each run marks the report and so writes it again.
+            costs["report"] = runs["report"][0] - runs["analyze"][1]
             return {"listing and planning": runs["ingest"][1], **costs}
 
         for done, n_frames in pairwise([-SCANS, SHORT, len(files) - SCANS]):

@@ -23,6 +23,7 @@ from morphoscale.pipeline.image_inputs import IMAGE_INPUTS, Images, marker_chann
 from morphoscale.pipeline.product import Product
 from morphoscale.pipeline.request import Request
 from morphoscale.sources.experiment import read_experiment
+from morphoscale.sources.images.appended import keep_stamps
 from morphoscale.sources.images.inventory import Inventory
 from morphoscale.sources.tracks.read import TrackTable
 from morphoscale.store.digest import digest
@@ -127,7 +128,8 @@ def read_inputs(request: Request) -> RunInputs:
         images, properties, encoding, appearance = None, Properties(), Encoding(), source.features
     else:
         check_libraries(settings.features, settings.track)
-        images = Images.of(source, experiment.masks, settings, request.segmenter)
+        source, masks = keep_stamps(source, experiment.masks, watching=request.provisional)
+        images = Images.of(source, masks, settings, request.segmenter)
         properties = Properties.of(request.properties, source.movies[experiment.fields[0]].dtype)
         encoding = plan_encoding(settings, FEATURES + properties.columns, wells, reference)
         levels = marker_features(settings.markers, images.markers, source)

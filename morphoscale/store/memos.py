@@ -25,7 +25,7 @@ def read_memo(file: Location) -> Memo:
 def write_memo(file: Location, memo: Memo, besides: Collection[str] = ()) -> None:
     """Keep what was used of a memo that was read from this file, `besides` what another keeps."""
     used = {key: packed for key, packed in memo.used.items() if key not in besides}
-    if used.keys() != memo.known.keys():
+    if used != memo.known:
         table = pa.table({"key": [*used], "packed": [*used.values()]})
         buffer = pa.BufferOutputStream()
         # The entries are unique, and compressed where that pays.

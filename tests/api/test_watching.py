@@ -1,6 +1,8 @@
 import shutil
 
+import numpy as np
 import pytest
+import tifffile
 from pandas.testing import assert_frame_equal
 
 import morphoscale as ms
@@ -103,6 +105,46 @@ def test_a_watch_keeps_its_map_for_a_few_scans_and_refits_it_when_they_stop(
         (tmp_path / "out/records/steps" / f"{step}.json").unlink()
     again = ms.run(images, tmp_path / "out", **options)
     assert_frame_equal(again.snippets().compute(), snippets[4])
+
+
+def test_a_growing_stack_costs_a_watch_its_new_frames_unless_the_old_ones_change(
+    small_screen, client, tmp_path, between_listings
+):
+    movie = np.stack([tifffile.imread(f) for f in sorted((small_screen / "images").glob("*_A1_*"))])
+    stack, log, calls = tmp_path / "movie.tif", tmp_path / "calls", []
+
+    def segmenter(image):
+        with log.open("a") as file:
+            file.write(".")
+        return image < 80
+
+    def save(frames):
+        def event():
+            calls.append(len(log.read_text()))
+            log.write_text("")
+            tifffile.imwrite(stack, frames, imagej=True, metadata={"axes": "TYX"})
+
+        return event
+
+    log.touch()
+    stack.touch()
+    between_listings(
+        *(save(movie[:4]), nothing, save(movie[:5]), nothing, save(movie[:6]), nothing),
+        *(save(movie[::-1]), nothing, save(np.concatenate([movie[::-1], movie[:1]])), nothing),
+    )
+    options = {"segmenter": segmenter, "until": "segment", "client": client, "progress": False}
+    ms.run(stack, tmp_path / "out", watch=True, **options)
+    run = ms.run(stack, tmp_path / "out", **options)
+    assert calls[2:4] == [1, 1]
+    assert calls[4] >= 7
+    assert log.read_text() == "."
+    assert np.array_equal(run.movie("A01").compute(), tifffile.imread(stack))
+
+    # Between two runs, a file may have been edited anywhere.
+    edited = np.concatenate([tifffile.imread(stack), movie[1:2]])
+    edited[3] = movie[0]
+    save(edited)()
+    assert np.array_equal(ms.run(stack, tmp_path / "out", **options).movie("A01").compute(), edited)
 
 
 def test_ctrl_c_before_the_first_file_is_only_an_interruption(client, tmp_path, between_listings):
