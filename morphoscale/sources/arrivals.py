@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from time import sleep
 
-from morphoscale.errors import InputError
-from morphoscale.sources.files import File, Listings, list_files
+from morphoscale.sources.files import File, Listings, list_files, stamps_below
+from morphoscale.store.digest import digest
 
 
 def arrivals(paths: Sequence[str], every_s: float) -> Iterator[Listings | None]:
@@ -25,10 +25,9 @@ def arrivals(paths: Sequence[str], every_s: float) -> Iterator[Listings | None]:
 
 
 def _listings(paths: Sequence[str]) -> dict[str, list[File]]:
-    listings = {path: list_files(path) for path in paths}
-    if zarrs := [file for files in listings.values() for file in files if file.is_zarr]:
-        raise InputError(
-            f"{zarrs[0].path} is an OME-Zarr, whose growth cannot be watched. "
-            "Run `morphoscale resume` after a scan instead."
-        )
-    return listings
+    return {path: list(map(_with_chunks, list_files(path))) for path in paths}
+
+
+def _with_chunks(file: File) -> File:
+    """An OME-Zarr counts as one file, which changes with any of its own."""
+    return file._replace(stamp=digest(stamps_below(file.path))) if file.is_zarr else file

@@ -3,12 +3,14 @@ import shutil
 import numpy as np
 import pytest
 import tifffile
+import zarr
 from pandas.testing import assert_frame_equal
 
 import morphoscale as ms
 from morphoscale.analysis.embedding import PLACE
 from morphoscale.sources import arrivals
 from morphoscale.store.models import ATLAS, SPACE, STATES
+from tests.sources.making import write_zarr
 
 
 @pytest.fixture
@@ -145,6 +147,17 @@ def test_a_growing_stack_costs_a_watch_its_new_frames_unless_the_old_ones_change
     edited[3] = movie[0]
     save(edited)()
     assert np.array_equal(ms.run(stack, tmp_path / "out", **options).movie("A01").compute(), edited)
+
+
+def test_an_ome_zarr_is_followed_as_it_grows(small_screen, client, tmp_path, between_listings):
+    movie = np.stack([tifffile.imread(f) for f in sorted((small_screen / "images").glob("*_A1_*"))])
+    write_zarr(path := tmp_path / "movie.ome.zarr", movie[:3], chunks=(1, *movie.shape[1:]))
+    between_listings(nothing, lambda: zarr.open_array(path / "0").append(movie[3:5]), nothing)
+    options = {"segmenter": lambda image: image < 80, "until": "segment", "client": client}
+    run = ms.run(path, tmp_path / "out", watch=True, **options)
+    found = run.labels("A01").compute()
+    assert len(found) == 5
+    assert np.array_equal(found > 0, movie[:5] < 80)
 
 
 def test_ctrl_c_before_the_first_file_is_only_an_interruption(client, tmp_path, between_listings):

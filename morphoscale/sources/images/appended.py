@@ -1,6 +1,6 @@
 """Stacks to which a microscope appends. Their files change, and their earlier frames do not."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -52,9 +52,10 @@ def keep_stamps(
             },
         )
         for key, movie in inventory.movies.items()
+        if not movie.in_place  # Its chunks have stamps of their own.
     }
     kept_masks = {key: kept(series, PlaneReader.labels, key) for key, series in masks.items()}
-    return replace(inventory, movies=movies), kept_masks
+    return replace(inventory, movies=inventory.movies | movies), kept_masks
 
 
 def _follow(series: Series, read: Read, watching: bool, before: _Stack | None) -> _Stack | None:
@@ -64,16 +65,17 @@ def _follow(series: Series, read: Read, watching: bool, before: _Stack | None) -
         return before
     if not watching or len({plane.slices[0].path for plane in series.values()}) == len(series):
         return None
-    earlier: dict[int, str] = {}
+    first_stamps = dict(stamps)
     if before and before.stamps.keys() < stamps.keys() and before.checksum is not None:
-        ends = series[min(before.stamps)], series[max(before.stamps)]
-        earlier = before.first_stamps if _checksum(read, *ends) == before.checksum else {}
-    return _Stack(
-        stamps, stamps | earlier, _checksum(read, series[min(series)], series[max(series)])
-    )
+        grown = {series[frame].slices[0].path for frame in stamps.keys() - before.stamps.keys()}
+        is_same = _checksum(read, series, before.stamps) == before.checksum
+        for frame, stamp in before.stamps.items():
+            if stamps[frame] == stamp or (is_same and series[frame].slices[0].path in grown):
+                first_stamps[frame] = before.first_stamps[frame]
+    return _Stack(stamps, first_stamps, _checksum(read, series, stamps))
 
 
-def _checksum(read: Read, *planes: Plane) -> int | None:
+def _checksum(read: Read, series: Series, frames: Collection[int]) -> int | None:
     with PlaneReader() as reader, suppress(UnreadableImageError):
-        return crc32(np.stack([read(reader, plane) for plane in planes]).data)
+        return crc32(np.stack([read(reader, series[end(frames)]) for end in (min, max)]).data)
     return None
