@@ -45,14 +45,10 @@ class SnippetModel:
 
     def _recall(self, vectors: Floats, frames: Ints, memo: Memo) -> Placement:
         """Search the atlas only for the frames whose vectors are new."""
-        parts = [
-            recall(
-                memo.about(blake2b(some.tobytes()).digest()),
-                Placement,
-                partial(self.atlas.place, some),
-            )
-            for some in np.split(vectors, np.flatnonzero(np.diff(frames)) + 1)
-        ]
+        parts = []
+        for some in np.split(vectors, np.flatnonzero(np.diff(frames)) + 1):
+            own = memo.about(blake2b(some.tobytes()).digest())
+            parts.append(recall(own, Placement, partial(self.atlas.place, some)))
         return Placement(*map(np.concatenate, zip(*parts, strict=True)))
 
 

@@ -34,11 +34,9 @@ def watch(request: Request, client: Client | None, *, show_progress: bool) -> No
     cluster = nullcontext(client) if client else connect(request.settings.cluster)
     with cluster as workers:
         try:
-            for listings, provisional in _updates(request):
+            for listings, update in _updates(request):
                 with listed_as(listings):
-                    outcome = _update(
-                        replace(request, provisional=provisional), workers, show_progress
-                    )
+                    outcome = _update(update, workers, show_progress)
                 if show_progress:
                     news = f"{datetime.now():%H:%M} {outcome} Waiting for more files; Ctrl-C stops."
                     print(news, file=sys.stderr)
@@ -49,15 +47,15 @@ def watch(request: Request, client: Client | None, *, show_progress: bool) -> No
                 print(PROVISIONAL, file=sys.stderr)
 
 
-def _updates(request: Request) -> Iterator[tuple[Listings, bool]]:
-    """The files for each update, and whether more scans are expected."""
+def _updates(request: Request) -> Iterator[tuple[Listings, Request]]:
+    """The files for each update, which is provisional while scans keep coming."""
     paths = [path for path in (request.input, request.masks, request.plate_map) if path]
     listings: Listings = {}
     left_s = math.inf
     for new in arrivals(paths, EVERY_S):
         left_s -= EVERY_S
         if new or left_s <= 0:
-            yield (listings := new or listings), bool(new)
+            yield (listings := new or listings), replace(request, provisional=bool(new))
             left_s = _patience_s(request.folder) if new else math.inf
 
 

@@ -51,10 +51,6 @@ class RunInputs:
     corrections: RunCorrections
     notes: list[str]
 
-    @property
-    def n_frames(self) -> int:
-        return sum(len(self.source.times_h[key.plate]) for key in self.fields)
-
     def products(self, manifest: Manifest) -> dict[str, Product]:
         """By the names under which steps may come after them."""
         source, included = self.source, set(well_keys(self.design.included))

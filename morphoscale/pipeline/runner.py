@@ -151,8 +151,8 @@ class Runner:
 
     def _outlasting(self, planned: Planned, record: StepRecord) -> StepRecord | None:
         """The record, if it may stand although the fields' data have changed."""
-        step, inputs = planned.given.step, self.inputs
-        if step.fits_sample and inputs.request.provisional and record.is_recent(inputs.n_frames):
+        step, n_frames = planned.given.step, self.inputs.source.n_frames
+        if step.fits_sample and self.inputs.request.provisional and record.is_recent(n_frames):
             return record  # With its old digest, so that any other run refits it.
         holds = step.still_holds and step.still_holds(planned.given)
         return record.model_copy(update={"digest": planned.digest}) if holds else None
@@ -178,7 +178,7 @@ class Runner:
         record = StepRecord(
             digest=planned.digest,
             recipe=planned.recipe,
-            n_frames=self.inputs.n_frames,
+            n_frames=self.inputs.source.n_frames,
             tables=tables,
             files={file: steps.checksum(file) for file in (*tables.values(), *outputs.files)},
             notes=list(outputs.notes),

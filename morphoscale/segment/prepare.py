@@ -100,9 +100,9 @@ def _detail(images: Tensor) -> tuple[Tensor, Tensor]:
 
 @kernel
 def soften(pixels: Floats) -> Floats:
-    """Blur about as much as a network's training views were, by being turned and zoomed.
+    """A slight blur, such as every training view got from being turned and zoomed.
 
-    It takes texture as fine as a pixel, which it has never seen, for the seams between cells.
+    Without it, the network cuts flat cells along texture that is as fine as a pixel.
     """
     height, width = pixels.shape
     beside, own = np.float32(NEIGHBOURS_SHARE), np.float32(1 - 2 * NEIGHBOURS_SHARE)

@@ -31,3 +31,4 @@ def test_a_memo_spares_the_search_of_unchanged_frames_and_changes_no_place():
     assert_frame_equal(recalled, model.place(KEY, table, novelty=True), check_exact=True)
     # The snippets that end in frames 3 and 4 hold the changed cell, and frame 9 is new.
     assert len(second.used.keys() - first.used.keys()) == 3
+    assert model.place(KEY, table.query("frame == 0"), memo=Memo()).empty

@@ -6,8 +6,11 @@ from hmmlearn.hmm import CategoricalHMM
 from scipy import stats
 
 from benchmarks.nulls import SWITCHING
+from morphoscale.dynamics.hmm import threads
 from morphoscale.dynamics.hmm.chain import Chain
+from morphoscale.dynamics.hmm.choice import choose_states
 from morphoscale.dynamics.hmm.emissions import TAILS, log_densities, squared_distances, whitening
+from morphoscale.dynamics.hmm.lineages import Lineages
 from morphoscale.dynamics.hmm.warp import Warp
 
 CHAIN = Chain(np.array([0.5, 0.3, 0.2]), SWITCHING)
@@ -76,3 +79,15 @@ def test_only_features_whose_noise_grows_with_them_are_warped():
         return changes[level[0] > 0, 1].std() / changes[level[0] < 0, 1].std()
 
     assert unevenness(warp(after) - warp(before)) < unevenness(after - before) / 2
+
+
+def test_threads_change_no_fit(monkeypatch):
+    rng, rows = np.random.default_rng(0), np.arange(1200)
+    looks = rng.normal(size=(2, len(rows))) + 5 * (np.cumsum(rng.random(len(rows)) < 0.05) % 2)
+    cells = Lineages(looks, rows >= 0, np.where(rows % 40, rows - 1, -1), np.ones_like(rows))
+    in_turn = choose_states(cells, rows // 200, np.random.default_rng(1))
+    monkeypatch.setattr(threads, "FEWEST_CELLS", 0)
+    together = choose_states(cells, rows // 200, np.random.default_rng(1))
+    assert len(together.model.means) == 2
+    assert together.scores == in_turn.scores
+    assert np.array_equal(together.model.means, in_turn.model.means)

@@ -5,7 +5,7 @@ from scipy import ndimage
 
 from morphoscale.errors import MorphoscaleError
 from morphoscale.segment.network_segmenter import BUILTIN_WEIGHTS, NetworkSegmenter
-from morphoscale.segment.prepare import clean
+from morphoscale.segment.prepare import clean, soften
 from morphoscale.segment.scores import MatchCounts, match_outlines, median_diameter
 from morphoscale.segment.unet import UNet
 from morphoscale.simulate.microscope import film
@@ -147,3 +147,16 @@ def test_real_phase_contrast_fields_that_it_never_saw(builtin, data):
         [labels] = builtin.segment([field.image], field.diameter_px)
         counts += match_outlines(labels, field.labels, field.known)
     assert counts.f1 >= 0.87
+
+
+@pytest.mark.parametrize("shape", [(2, 2), (5, 37), (40, 3)])
+def test_softening_is_a_small_convolution(shape):
+    pixels = expected = np.random.default_rng(0).normal(size=shape).astype(np.float32)
+    for axis in (0, 1):
+        expected = ndimage.convolve1d(expected, [0.2, 0.6, 0.2], axis, mode="nearest")
+    np.testing.assert_allclose(soften(pixels), expected, atol=1e-6)
+
+
+def test_flat_cells_with_fine_texture_stay_whole(builtin, data):
+    field = datasets.outlined(data, "livecell", 5)
+    assert match_outlines(builtin.segment([field.image], 28)[0], field.labels).f1 > 0.82

@@ -121,7 +121,6 @@ SAMPLE = Step(
     after=(*_CODES, "included", "calibration.features"),
     when=lambda given: given.settings.louvain.enabled and given.has("codes"),
     files=(models.CLUSTER_SAMPLE,),
-    fits_sample=True,
 )
 MODEL = Step(
     "clustering",

@@ -61,5 +61,4 @@ OMEGA = Step(
     settings=("seed", "latent.types", "latent.omega"),
     after=(*CELLS, "design.wells", "encoding.size"),
     when=lambda given: given.has("codes"),
-    fits_sample=True,
 )

@@ -103,10 +103,9 @@ def _say_cellpose_cost(given: StepInput) -> None:
     segmenter, engine = given["segmenter"], given.engine
     if segmenter.cellpose and not engine.has_gpu:
         inventory: Inventory = given["frames"]
-        movies = list(inventory.movies.values())
-        n_frames = sum(len(movie.planes[inventory.channel]) for movie in movies)
+        shape = next(iter(inventory.movies.values())).shape
         diameter_px = given.settings.segment.cell_diameter_px or USUAL_DIAMETER_PX
-        engine.progress.say(cpu_cost(n_frames, movies[0].shape, diameter_px, segmenter.rounds))
+        engine.progress.say(cpu_cost(inventory.n_frames, shape, diameter_px, segmenter.rounds))
 
 
 FROM_MASKS = Step(

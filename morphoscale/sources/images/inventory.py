@@ -75,3 +75,8 @@ class Inventory:
     notes: tuple[str, ...] = ()
     layout: str = ""
     """The convention that the files follow, in words."""
+
+    @property
+    def n_frames(self) -> int:
+        """Of all fields, without missed scans."""
+        return sum(len(movie.planes[self.channel]) for movie in self.movies.values())

@@ -47,6 +47,11 @@ class TrackTable:
     stamps: dict[FieldKey, str]
     """A digest of each field's cells and drift."""
 
+    @property
+    def n_frames(self) -> int:
+        """Of all fields."""
+        return sum(len(self.times_h[key.plate]) for key in self.fields)
+
 
 def read_tracks(
     path: str,
