@@ -1,4 +1,4 @@
-"""What a run gains by adapting its segmenter to the HaCaT movie, judged by the nuclear stain.
+"""What a run and `train` gain by adapting to the HaCaT movie, judged by the nuclear stain.
 
 `python -m benchmarks.segmentation_adaptation [FOLDER]`, with MORPHOSCALE_DATA set. `FOLDER` keeps
 the run.
@@ -6,6 +6,7 @@ the run.
 
 import json
 import os
+import subprocess
 import sys
 import tempfile
 import time
@@ -24,6 +25,7 @@ from morphoscale.store.models import SEGMENTER
 from training.datasets import plane
 
 MOVIE = "hacat_movie"
+SEEDS = range(3)
 SCORED_FRAMES = range(0, 206, 5)
 
 
@@ -36,12 +38,20 @@ def measure(out: Path) -> dict[str, object]:
     seconds, builtin = time.process_time() - began, NetworkSegmenter(BUILTIN_WEIGHTS)
     images = [plane(data, MOVIE, "images", frame) for frame in SCORED_FRAMES]
     diameter_px = builtin.estimate_diameter(images[::5]) or 30
+    taught = [NetworkSegmenter(_train(movie, out.with_name(f"{s}.safetensors"), s)) for s in SEEDS]
     return {
         "builtin": _one_nucleus_f1(data, builtin.segment(images, diameter_px)),
         "run": _one_nucleus_f1(data, labels),
         "adapted": (out / SEGMENTER).exists(),
         "cpu_s": round(seconds),
+        "train": [_one_nucleus_f1(data, each.segment(images, diameter_px)) for each in taught],
     }
+
+
+def _train(movie: Path, model: Path, seed: int) -> Path:
+    command = [sys.executable, "-m", "morphoscale", "train", movie, "-o", model, f"--seed={seed}"]
+    subprocess.run(command, check=True, stdout=sys.stderr)
+    return model
 
 
 def _one_nucleus_f1(data: Path, found: Iterable[Labels]) -> float:
@@ -54,4 +64,4 @@ def _one_nucleus_f1(data: Path, found: Iterable[Labels]) -> float:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        print(json.dumps(measure(Path([*sys.argv[1:], scratch][0])), indent=2))
+        print(json.dumps(measure(Path([*sys.argv[1:], f"{scratch}/out"][0])), indent=2))
