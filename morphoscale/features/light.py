@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from morphoscale.arrays import Floats, Image, Labels, fast_kernel, kernel
+from morphoscale.arrays import Floats, Image, Labels, kernel
 from morphoscale.features.runs import PixelRuns, for_kernels
 
 MIN_FREE_SHARE = 1 / 8
@@ -51,9 +51,10 @@ def backgrounds(image: Image, labels: Labels, cells: PixelRuns, margin: int) -> 
     return levels
 
 
-@fast_kernel
+@kernel
 def _typical(values: Floats, count: int) -> float:
     """A mean that ignores halos and debris like a median, without moving in whole grey levels."""
+    # Sums that may be reordered end in other bits once Numba takes the caller from its cache.
     low, high = -np.inf, np.inf
     for _ in range(CLIPPING_ROUNDS):
         total = deviation = 0.0
