@@ -8,7 +8,7 @@ from scipy import stats
 from benchmarks.nulls import SWITCHING
 from morphoscale.dynamics.hmm import threads
 from morphoscale.dynamics.hmm.chain import Chain
-from morphoscale.dynamics.hmm.choice import choose_states
+from morphoscale.dynamics.hmm.choice import Score, choose_states
 from morphoscale.dynamics.hmm.emissions import TAILS, log_densities, squared_distances, whitening
 from morphoscale.dynamics.hmm.lineages import Lineages
 from morphoscale.dynamics.hmm.warp import Warp
@@ -91,3 +91,20 @@ def test_threads_change_no_fit(monkeypatch):
     assert len(together.model.means) == 2
     assert together.scores == in_turn.scores
     assert np.array_equal(together.model.means, in_turn.model.means)
+
+
+def test_a_rare_state_in_between_does_not_let_a_wide_one_be_cut():
+    def score(n_states, gain, separation):
+        return Score(n_states, gain, gain / 2, 2 * gain, separation, 0.02, 0.6, 0.3)
+
+    three, with_rare, cut = score(3, 0.36, 8.2), score(4, 0.46, 3.4), score(5, 0.68, 2.2)
+    assert with_rare.improves_on([three])
+    assert not cut.improves_on([three, with_rare])
+    assert cut.improves_on([with_rare])
+
+
+@pytest.mark.parametrize(
+    ("share", "stay", "counts"), [(0.016, 0.45, False), (0.016, 0.8, True), (0.2, 0.45, True)]
+)
+def test_what_is_both_rare_and_brief_is_no_state(share, stay, counts):
+    assert Score(4, 0.46, 0.3, 0.6, 3.4, share, stay, 0.3).switches == counts

@@ -17,7 +17,7 @@ from morphoscale.dynamics.hmm.fit import best_fit, first_guesses, fit_model
 from morphoscale.dynamics.hmm.forecast import Forecasts
 from morphoscale.dynamics.hmm.lineages import Lineages
 from morphoscale.dynamics.hmm.model import HiddenMarkovModel
-from morphoscale.dynamics.hmm.starts import LEAST_SHARE
+from morphoscale.dynamics.hmm.starts import BRIEF_STAY, LEAST_SHARE, LEAST_SHARE_IF_BRIEF
 from morphoscale.dynamics.hmm.threads import fit_each
 
 MOST_STATES = 8
@@ -62,17 +62,19 @@ class Score(NamedTuple):
 
     @property
     def switches(self) -> bool:
-        distinct = self.separation >= DISTINCT and self.smallest_share >= LEAST_SHARE
+        least_share = LEAST_SHARE_IF_BRIEF if self.least_stay < BRIEF_STAY else LEAST_SHARE
+        distinct = self.separation >= DISTINCT and self.smallest_share >= least_share
         return distinct and self.beats_null and self.least_stay > 1 / math.e
 
     @property
     def stands_apart(self) -> bool:
         return self.separation >= APART and self.smallest_share >= LEAST_SHARE
 
-    def improves_on(self, fewer: "Score") -> bool:
+    def improves_on(self, fewer: Sequence["Score"]) -> bool:
+        """`fewer` are the smaller counts that were each the best so far."""
         # The forecasts have one scatter for all states, so cutting a wide state always gains.
-        cuts = fewer.stands_apart and self.separation < UNCUT
-        return not cuts and self.gain > (1 + FURTHER_GAIN) * fewer.gain + LEAST_GAIN
+        cuts = any(each.stands_apart for each in fewer) and self.separation < UNCUT
+        return not cuts and self.gain > (1 + FURTHER_GAIN) * fewer[-1].gain + LEAST_GAIN
 
 
 @dataclass(frozen=True)
@@ -162,12 +164,12 @@ def _try_counts(halves: _Halves, counts: Sequence[int], rng: np.random.Generator
 
 
 def _conclude(scores: Sequence[Score], *, can_be_tested: bool) -> tuple[Finding, int | None]:
-    best = None
+    best: list[Score] = []
     for score in scores:
-        if score.switches and (best is None or score.improves_on(best)):
-            best = score
+        if score.switches and (not best or score.improves_on(best)):
+            best.append(score)
     if best:
-        return "switching", best.n_states
+        return "switching", best[-1].n_states
     for score in reversed([score for score in scores if score.stands_apart]):
         if not can_be_tested:
             return "untested", score.n_states

@@ -15,6 +15,8 @@ from morphoscale.dynamics.hmm.model import HiddenMarkovModel
 TRIES, CELLS = 2, 1500
 LEAST_SHARE = 0.01
 """Of the cells, for a state."""
+BRIEF_STAY, LEAST_SHARE_IF_BRIEF = 0.5, 0.05
+"""What is brief, such as mitosis, must be commoner than that to count."""
 
 
 def changing_looks(cells: Lineages) -> Floats:
@@ -61,8 +63,8 @@ def joinings(model: HiddenMarkovModel, cells: Lineages) -> dict[int, Ints]:
         pairs = list(combinations(range(len(groups)), 2))
         # What is too rare or brief for a state, such as mitosis, must not take the place of one.
         shares, moves = groups @ sizes / sizes.sum(), groups @ steps @ groups.T
-        brief = np.diag(moves) < moves.sum(axis=1) / 2
-        slight = shares < np.where(brief, 5 * LEAST_SHARE, LEAST_SHARE)
+        brief = np.diag(moves) < BRIEF_STAY * moves.sum(axis=1)
+        slight = shares < np.where(brief, LEAST_SHARE_IF_BRIEF, LEAST_SHARE)
         pairs = [pair for pair in pairs if slight[list(pair)].sum() == 1] or pairs
         options = np.array([_join(groups, *pair) for pair in pairs])
         groups = options[likelihoods(options).argmax()]
